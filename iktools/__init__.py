@@ -1,0 +1,3 @@
+"""Why inverse kinematics looks wrong, in numbers."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,65 @@
+"""The exceptions that iktools raises, and the wording of "did you mean"."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_MOST_LISTED = 8
+_LONGEST_QUOTED = 120
+
+
+class IktoolsError(Exception):
+    """The base of every exception that iktools raises on purpose."""
+
+
+class InputError(IktoolsError):
+    """Bad input. The message reads "file: place: cause"."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place` (a file, or a path inside one) in front of any InputError raised within."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def quoted(name: object) -> str:
+    text = str(name)
+    return f'"{text}"' if len(text) <= _LONGEST_QUOTED else f'"{text[:_LONGEST_QUOTED]}…"'
+
+
+def listed(names: Iterable[object], last: str = "or") -> str:
+    """`"a", "b" or "c"`, cut short when there are many."""
+    words = [quoted(name) for name in names]
+    if len(words) > _MOST_LISTED:
+        words = [*words[:_MOST_LISTED], f"{len(words) - _MOST_LISTED} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:
+    """The known names that `name` is most likely a slip for, best first."""
+    from difflib import SequenceMatcher
+
+    wanted = name.casefold()[:_LONGEST_QUOTED]
+    scores = {}
+    for candidate in known:
+        folded = candidate.casefold()[:_LONGEST_QUOTED]
+        # A namespace should not make `mixamorig:Head` look far from `Haed`.
+        spellings = {folded, folded.rpartition(":")[2]}
+        likeness = max(SequenceMatcher(None, wanted, text).ratio() for text in spellings)
+        contained = len(wanted) > 2 and wanted in folded
+        scores[candidate] = max(likeness, 0.6 + 0.3 * likeness if contained else 0.0)
+    floor = max(0.55, max(scores.values(), default=0.0) - 0.08)
+    close = [candidate for candidate, score in scores.items() if score >= floor]
+    return sorted(close, key=lambda candidate: -scores[candidate])[:count]
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """An error for a name that is not among `known`, with the nearest ones, or else all."""
+    choices = list(dict.fromkeys(known))
+    if close := nearest(name, choices):
+        hint = f"Did you mean {listed(close)}?"
+    else:
+        hint = f"Choose from {listed(choices)}." if choices else "There are none."
+    return InputError(f"unknown {kind} {quoted(name)}. {hint}")

@@ -1,0 +1,1 @@
+"""glTF 2.0 and VRM, read as plain JSON plus bytes."""

@@ -1,0 +1,54 @@
+"""A glTF, GLB or VRM file as a Rig."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from iktools.errors import InputError, located
+from iktools.formats.gltf.animations import read_clips
+from iktools.formats.gltf.document import Document, open_document
+from iktools.formats.gltf.nodes import read_skeleton
+from iktools.formats.gltf.vrm import ROLE_OF_VRM_BONE, read_humanoid_map
+from iktools.rig.model import Rig
+from iktools.rig.skeleton import Skeleton
+from iktools.rig.skin import Mesh
+
+_LARGEST_WORLD_NUMBER = 1e30
+
+
+def load_rig(path: Path) -> Rig:
+    return read_rig(open_document(path))
+
+
+def read_rig(document: Document) -> Rig:
+    with located(document.path), np.errstate(all="ignore"):
+        skeleton, has_skin = read_skeleton(document)
+        humanoid = read_humanoid_map(document, skeleton)
+        vrm_bones = humanoid.bones if humanoid else {}
+        rig = Rig(
+            skeleton=skeleton,
+            clips=read_clips(document, skeleton),
+            path=document.path,
+            has_skin=has_skin,
+            vrm_bones=vrm_bones,
+            vrm_roles={
+                role: vrm_bones[bone]
+                for bone, role in ROLE_OF_VRM_BONE.items()
+                if bone in vrm_bones
+            },
+            vrm_version=humanoid.version if humanoid else None,
+            is_vrm_animation=bool(humanoid and humanoid.is_animation),
+            read_meshes=partial(_meshes, document, skeleton),
+        )
+        if not (np.abs(rig.rest_world) <= _LARGEST_WORLD_NUMBER).all():
+            raise InputError("nodes: their scales multiply to an absurdly large size")
+    return rig
+
+
+def _meshes(document: Document, skeleton: Skeleton) -> Sequence[Mesh]:
+    from iktools.formats.gltf.meshes import read_meshes
+
+    with located(document.path):
+        return read_meshes(document, skeleton)

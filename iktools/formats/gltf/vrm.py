@@ -1,0 +1,64 @@
+"""The humanoid map of a VRM 0.x, a VRM 1.0 or a VRM animation."""
+
+from dataclasses import dataclass
+
+from iktools.formats.gltf.document import Document
+from iktools.rig.skeleton import Skeleton
+
+_CENTRE_ROLES = {
+    "hips": "hips",
+    "spine": "spine",
+    "chest": "spine1",
+    "upperChest": "spine2",
+    "neck": "neck",
+    "head": "head",
+}
+_SIDED_ROLES = {
+    "Shoulder": "shoulder",
+    "UpperArm": "arm",
+    "LowerArm": "forearm",
+    "Hand": "hand",
+    "UpperLeg": "upleg",
+    "LowerLeg": "leg",
+    "Foot": "foot",
+    "Toes": "toebase",
+}
+ROLE_OF_VRM_BONE = _CENTRE_ROLES | {
+    side + bone: side + role for side in ("left", "right") for bone, role in _SIDED_ROLES.items()
+}
+_THUMB_NAMES_SINCE_1_0 = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
+
+
+@dataclass(frozen=True)
+class HumanoidMap:
+    version: int
+    is_animation: bool
+    bones: dict[str, int]  # VRM 1.0 bone name: joint
+
+
+def read_humanoid_map(document: Document, skeleton: Skeleton) -> HumanoidMap | None:
+    extensions = document.root.child("extensions")
+    name = next((key for key in ("VRMC_vrm", "VRMC_vrm_animation", "VRM") if key in extensions), "")
+    if not name:
+        return None
+    humanoid = extensions.child(name).child("humanoid")
+    if name == "VRM":
+        entries = {_renamed(bone.text("bone")): bone for bone in humanoid.children("humanBones")}
+    else:
+        by_name = humanoid.child("humanBones")
+        entries = {bone: by_name.child(bone) for bone in by_name.data}
+    # Exporters write -1 for an optional bone that the model lacks.
+    nodes = {
+        bone: document.index(entry, "node", "nodes")
+        for bone, entry in entries.items()
+        if entry.data.get("node") not in (None, -1)
+    }
+    joints = skeleton.joint_of_node
+    bones = {bone: joints[node] for bone, node in nodes.items() if node in joints}
+    return HumanoidMap(0 if name == "VRM" else 1, name == "VRMC_vrm_animation", bones)
+
+
+def _renamed(bone: str) -> str:
+    side = "left" if bone.startswith("left") else "right"
+    part = bone.removeprefix(side)
+    return side + _THUMB_NAMES_SINCE_1_0[part] if part in _THUMB_NAMES_SINCE_1_0 else bone

@@ -1,0 +1,107 @@
+"""Text and JSON as people and their editors save them."""
+
+import codecs
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from iktools import capacity
+from iktools.errors import InputError, quoted
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# An unclosed string or comment matches to its end, so that no text is scanned twice.
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_STRING_OR_FILLER = rf"({_STRING})|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|[\xa0\u200b\ufeff\x1a]"
+_STRING_OR_LAST_COMMA = rf"({_STRING})|,(?=\s*+[\]}}])"
+_STRING_OR_BRACKET = rf"{_STRING}|([\[\]{{}}])"
+
+
+def decode_text(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a mark, else Windows-1252. Lines end in LF."""
+    marked = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
+    encoding = marked or json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if marked or encoding != "utf-8":
+            raise InputError(f"byte {error.start}: not valid {encoding.upper()} text") from None
+        text = data.decode("cp1252", errors="replace")
+    text = text.lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def parse_exported_json(text: str) -> Any:
+    """JSON that a program wrote, at the parser's full speed."""
+    return _parse(text)
+
+
+def parse_typed_json(text: str) -> Any:
+    """JSON that a person wrote: comments and trailing commas pass, a repeated key does not."""
+    text = _blank_out(_STRING_OR_LAST_COMMA, _blank_out(_STRING_OR_FILLER, text))
+    depth = 0
+    for bracket in filter(None, re.findall(_STRING_OR_BRACKET, text)):
+        depth += 1 if bracket in "[{" else -1
+        capacity.JSON_NESTING.require(depth)
+    try:
+        return _parse(text, object_pairs_hook=_without_repeats)
+    except _RepeatedKeyError as repeat:
+        line = _line_of_repeat(text, repeat.args[0])
+        raise InputError(f"line {line}: the key {quoted(repeat.args[0])} is repeated") from None
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        raise _RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return result
+
+
+def _line_of_repeat(text: str, key: str) -> int:
+    seen_in_open_objects = [False]
+    for token in re.finditer(rf"({_STRING})(\s*:)?|[{{}}]", text):
+        if token[0] == "{":
+            seen_in_open_objects.append(False)
+        elif token[0] == "}":
+            seen_in_open_objects.pop()
+        elif token[2] and json.loads(token[1], strict=False) == key:
+            if seen_in_open_objects[-1]:
+                return text.count("\n", 0, token.start()) + 1
+            seen_in_open_objects[-1] = True
+    return 1
+
+
+def _blank_out(pattern: str, text: str) -> str:
+    """Replace what `pattern` finds outside strings by spaces, so that errors keep their place."""
+    return re.sub(pattern, lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+
+
+def _parse(text: str, **options: Any) -> Any:
+    try:
+        return json.loads(text, strict=False, **options)
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno}, column {error.colno}: {_cause(error)}") from None
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply") from None
+    except ValueError:
+        raise InputError("the JSON holds a number with too many digits") from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :].strip()
+    if not rest or error.msg.startswith("Unterminated"):
+        return "the JSON stops early. Is the file cut short?"
+    if rest[0] in "'‘’“”„":
+        return f'not valid JSON: use straight double quotes ("), not {rest[0]}'
+    expected = error.msg[0].lower() + error.msg[1:]
+    return f"not valid JSON: {expected}, at {quoted(rest.splitlines()[0][:20])}"

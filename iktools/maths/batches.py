@@ -1,0 +1,61 @@
+"""Slicing and joining records whose arrays all end in a frames axis."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from iktools.maths.arrays import Bools, Ints, spread
+
+Batch = TypeVar("Batch")
+
+
+def _map_arrays(function: Callable[..., Any], *batches: Any) -> Any:
+    """Rebuild the first of `batches`, with each array replaced by `function` of its peers."""
+    first = batches[0]
+    if isinstance(first, np.ndarray):
+        return function(*batches)
+    if isinstance(first, tuple):
+        return tuple(_map_arrays(function, *peers) for peers in zip(*batches, strict=True))
+    if dataclasses.is_dataclass(first) and not isinstance(first, type):
+        changes = {
+            field.name: _map_arrays(function, *(getattr(batch, field.name) for batch in batches))
+            for field in dataclasses.fields(first)
+        }
+        return type(first)(**changes)
+    return first
+
+
+def take(batch: Batch, frames: Ints) -> Batch:
+    """Those frames of an array, dataclass or tuple. An array of one frame stands for all."""
+    taken: Batch = _map_arrays(
+        lambda array: array if array.shape[-1] == 1 else array.take(frames, axis=-1), batch
+    )
+    return taken
+
+
+def concatenate(batches: Sequence[Batch], sizes: Sequence[int]) -> Batch:
+    """One batch with all the frames of `batches`, which hold `sizes` frames each."""
+    if len(batches) == 1:
+        return batches[0]
+    joined: Batch = _map_arrays(
+        lambda *arrays: np.concatenate(list(map(spread, arrays, sizes)), axis=-1), *batches
+    )
+    return joined
+
+
+def chunks(count: int, size: int) -> Iterator[slice]:
+    """Slices of at most `size` that cover `count` frames."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, max(size, 1)))
+
+
+def runs(values: Ints) -> list[slice]:
+    """The stretches of equal neighbours in a (frames,) array."""
+    edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
+    return list(map(slice, edges[:-1], edges[1:])) if len(values) else []
+
+
+def true_runs(mask: Bools) -> list[slice]:
+    """The stretches of frames where `mask` holds."""
+    return [run for run in runs(mask) if mask[run.start]] if mask.any() else []

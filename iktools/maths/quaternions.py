@@ -1,0 +1,173 @@
+"""Unit quaternions of shape (4, ...), in x, y, z, w order."""
+
+import numpy as np
+
+from iktools.maths import vectors
+from iktools.maths.arrays import TINY, Floats, column, join, split
+
+IDENTITY = column((0, 0, 0, 1))
+
+
+def multiply(a: Floats, b: Floats) -> Floats:
+    """The rotation that applies `b`, then `a`."""
+    ax, ay, az, aw = split(a)
+    bx, by, bz, bw = split(b)
+    product = (
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
+    )
+    return join(product, max(a.ndim, b.ndim))
+
+
+def inverse(rotation: Floats) -> Floats:
+    conjugate = -rotation
+    conjugate[3] = rotation[3]
+    return conjugate
+
+
+def relative(start: Floats, end: Floats) -> Floats:
+    """The turn, in the frame of `start`, that leads to `end`."""
+    return multiply(inverse(start), end)
+
+
+def rotate(rotation: Floats, vector: Floats) -> Floats:
+    x, y, z, w = split(rotation)
+    vx, vy, vz = split(vector)
+    tx, ty, tz = 2.0 * (y * vz - z * vy), 2.0 * (z * vx - x * vz), 2.0 * (x * vy - y * vx)
+    turned = (
+        vx + w * tx + y * tz - z * ty,
+        vy + w * ty + z * tx - x * tz,
+        vz + w * tz + x * ty - y * tx,
+    )
+    return join(turned, max(rotation.ndim, vector.ndim))
+
+
+def unrotate(rotation: Floats, vector: Floats) -> Floats:
+    return rotate(inverse(rotation), vector)
+
+
+def normalise(rotation: Floats) -> Floats:
+    """At length 1. A zero quaternion becomes the identity."""
+    size = vectors.length(rotation)
+    result: Floats = rotation / (size + TINY)
+    result[3] += size < 1e-100
+    return result
+
+
+def from_parts(vector: Floats, scalar: Floats) -> Floats:
+    rotation = np.empty((4, *vector.shape[1:]))
+    rotation[:3] = vector
+    rotation[3] = scalar
+    return rotation
+
+
+def about(axis: Floats, angle: Floats) -> Floats:
+    """A turn by `angle` about the unit `axis`."""
+    half = 0.5 * angle
+    return from_parts(axis * np.sin(half), np.cos(half))
+
+
+def from_rotation_vector(vector: Floats) -> Floats:
+    angle = vectors.length(vector)
+    return about(vector / (angle + TINY), angle)
+
+
+def to_rotation_vector(rotation: Floats) -> Floats:
+    """The axis times the angle, the short way round."""
+    scaled: Floats = vectors.unit(rotation[:3]) * np.copysign(angle(rotation), rotation[3])
+    return scaled
+
+
+def angle(rotation: Floats) -> Floats:
+    """How far `rotation` turns, 0 to π."""
+    turned: Floats = 2.0 * np.arctan2(vectors.length(rotation[:3]), np.abs(rotation[3]))
+    return turned
+
+
+def between(start: Floats, end: Floats, half_turn_axis: Floats | None = None) -> Floats:
+    """The shortest turn from the direction `start` to `end`; none if either is zero.
+
+    Opposite directions turn about `half_turn_axis`, or else about any axis that is square to them.
+    """
+    sizes = np.sqrt(vectors.dot(start, start) * vectors.dot(end, end))
+    rotation = from_parts(vectors.cross(start, end), sizes + vectors.dot(start, end))
+    opposite = rotation[3] < 1e-14 * sizes
+    if opposite.any():
+        direction = vectors.unit(start)
+        axis = vectors.perpendicular(direction)
+        if half_turn_axis is not None:
+            axis = vectors.unit_or(vectors.reject(half_turn_axis, direction), axis, 1e-6)
+        rotation = np.where(opposite, from_parts(axis, np.zeros(1)), rotation)
+    return normalise(rotation)
+
+
+def power(rotation: Floats, fraction: Floats | float) -> Floats:
+    """That fraction of the turn, about the same axis."""
+    return from_rotation_vector(to_rotation_vector(rotation) * fraction)
+
+
+def slerp(start: Floats, end: Floats, fraction: Floats | float) -> Floats:
+    return multiply(start, power(relative(start, end), fraction))
+
+
+def twist_angle(rotation: Floats, axis: Floats) -> Floats:
+    """How far `rotation` turns about the unit `axis`, −π to π."""
+    sign = np.copysign(1.0, rotation[3])
+    twist: Floats = 2.0 * np.arctan2(sign * vectors.dot(rotation[:3], axis), sign * rotation[3])
+    return twist
+
+
+def swing_twist(rotation: Floats, axis: Floats) -> tuple[Floats, Floats]:
+    """(swing, twist angle), where `rotation = swing × about(axis, twist angle)`."""
+    twist = twist_angle(rotation, axis)
+    return multiply(rotation, about(axis, -twist)), twist
+
+
+def from_euler(angles: Floats, order: str) -> Floats:
+    """`angles` are about x, y and z. Order "YXZ" means `Ry × Rx × Rz`."""
+    rotation = IDENTITY
+    for letter in order:
+        index = "XYZ".index(letter)
+        rotation = multiply(rotation, about(np.eye(3)[:, [index]], angles[index]))
+    return rotation
+
+
+def to_matrix(rotation: Floats) -> Floats:
+    """(3, 3, ...)"""
+    x, y, z, w = split(rotation)
+    x2, y2, z2 = x + x, y + y, z + z
+    xx, yy, zz = x * x2, y * y2, z * z2
+    xy, xz, yz = x * y2, x * z2, y * z2
+    wx, wy, wz = w * x2, w * y2, w * z2
+    entries = (
+        (1.0 - (yy + zz), xy - wz, xz + wy),
+        (xy + wz, 1.0 - (xx + zz), yz - wx),
+        (xz - wy, yz + wx, 1.0 - (xx + yy)),
+    )
+    return np.array(entries).reshape(3, 3, *rotation.shape[1:])
+
+
+def from_matrix(matrix: Floats) -> Floats:
+    """The rotation of an orthonormal (3, 3, ...) matrix."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrix
+    # Each row is the quaternion times one of its components; the largest is the most exact.
+    rows = np.array(
+        (
+            (1.0 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+            (xy + yx, 1.0 - xx + yy - zz, yz + zy, xz - zx),
+            (xz + zx, yz + zy, 1.0 - xx - yy + zz, yx - xy),
+            (zy - yz, xz - zx, yx - xy, 1.0 + xx + yy + zz),
+        )
+    )
+    largest = np.einsum("ii...->i...", rows).argmax(axis=0)
+    return normalise(np.take_along_axis(rows, largest[None, None], axis=0)[0])
+
+
+def unroll(track: Floats) -> Floats:
+    """The same rotations, signed so that neighbours along the last axis never point apart."""
+    flips = np.where(vectors.dot(track[..., 1:], track[..., :-1]) < 0.0, -1.0, 1.0)
+    unrolled = track.copy()
+    unrolled[..., 1:] *= np.cumprod(flips, axis=-1)
+    return unrolled

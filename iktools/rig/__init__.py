@@ -1,0 +1,1 @@
+"""What a character is: its skeleton, poses, clips, skin, roles and limbs."""

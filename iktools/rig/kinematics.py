@@ -1,0 +1,50 @@
+"""Forward kinematics, and its reverse. `placement` (3, 4, frames) is where the model stands."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from iktools.maths import transforms
+from iktools.maths.arrays import Floats
+from iktools.rig.pose import Marker, Pose
+from iktools.rig.skeleton import NO_PARENT, Skeleton
+
+
+def world_transforms(
+    skeleton: Skeleton, pose: Pose, placement: Floats = transforms.IDENTITY
+) -> Floats:
+    """(3, 4, joints, frames). The positions are `[:, 3]`."""
+    local = pose.transforms()
+    world = np.empty_like(local)
+    for depth, (level, parents) in enumerate(skeleton.levels):
+        above = world.take(parents, axis=2) if depth else placement[:, :, None]
+        transforms.multiply(above, local[:, :, level], out=world[:, :, level])
+    return world
+
+
+def transforms_along(pose: Pose, path: Sequence[int], above: Floats) -> list[Floats]:
+    """The transform (3, 4, frames) of each joint on a `path` that hangs from `above`."""
+    local = pose.transforms(path)
+    found = []
+    for step in range(len(path)):
+        above = transforms.multiply(above, local[:, :, step])
+        found.append(above)
+    return found
+
+
+def world_transform(skeleton: Skeleton, pose: Pose, joint: int, placement: Floats) -> Floats:
+    """(3, 4, frames) of one joint, at the cost of its ancestors only."""
+    if joint == NO_PARENT:
+        return placement
+    return transforms_along(pose, skeleton.lineage(joint), placement)[-1]
+
+
+def world_position(skeleton: Skeleton, pose: Pose, marker: Marker, placement: Floats) -> Floats:
+    return marker.position(world_transform(skeleton, pose, marker.joint, placement))
+
+
+def local_pose(skeleton: Skeleton, world: Floats, placement: Floats = transforms.IDENTITY) -> Pose:
+    """The pose whose world transforms are `world` (3, 4, joints, frames)."""
+    parents = np.array(skeleton.parents)
+    above = np.where((parents == NO_PARENT)[:, None], placement[:, :, None], world[:, :, parents])
+    return Pose(*transforms.decompose(transforms.multiply(transforms.inverse(above), world)))

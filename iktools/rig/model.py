@@ -1,0 +1,34 @@
+"""Everything that one rig file holds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from iktools.maths.arrays import Floats
+from iktools.rig.clip import Clip
+from iktools.rig.kinematics import world_transforms
+from iktools.rig.skeleton import Skeleton
+from iktools.rig.skin import Mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    skeleton: Skeleton
+    clips: Sequence[Clip] = ()
+    path: Path | None = None  # None for a skeleton written into a scene
+    has_skin: bool = False
+    vrm_bones: Mapping[str, int] = field(default_factory=dict)  # VRM 1.0 bone name: joint
+    vrm_roles: Mapping[str, int] = field(default_factory=dict)  # role: joint
+    vrm_version: int | None = None  # 0 faces −Z, 1 faces +Z
+    is_vrm_animation: bool = False
+    read_meshes: Callable[[], Sequence[Mesh]] = tuple  # called once, on first use
+
+    @cached_property
+    def meshes(self) -> Sequence[Mesh]:
+        return self.read_meshes()
+
+    @cached_property
+    def rest_world(self) -> Floats:
+        """(3, 4, joints, 1): the rest pose in the file's own space."""
+        return world_transforms(self.skeleton, self.skeleton.rest)

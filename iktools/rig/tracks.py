@@ -1,0 +1,98 @@
+"""Keyframe tracks, packed so that all of a kind are sampled at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from iktools.maths import quaternions, vectors
+from iktools.maths.arrays import TINY, Floats, Ints, clamp
+
+Property = Literal["translation", "rotation", "scale"]
+Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    joint: int
+    property: Property
+    interpolation: Interpolation
+    times: Floats  # (keys,), never decreasing
+    values: Floats  # (keys, components); for CUBICSPLINE in, value and out rows for each key
+
+
+class TrackBundle:
+    """Tracks of one property and interpolation, their keys laid end to end."""
+
+    def __init__(self, tracks: Sequence[Track]) -> None:
+        self.property = tracks[0].property
+        self.joints = [track.joint for track in tracks]
+        self._interpolation = tracks[0].interpolation
+        # Exporters share one array of times among many tracks, and then one search serves all.
+        timelines = {id(track.times): track.times for track in tracks}
+        row_of = {key: row for row, key in enumerate(timelines)}
+        self._timelines = list(timelines.values())
+        self._timeline_rows = np.array([row_of[id(track.times)] for track in tracks])
+        self._first_keys = np.cumsum([0, *(len(track.times) for track in tracks[:-1])])[:, None]
+        values = np.concatenate([track.values for track in tracks], dtype=float).T
+        if self.property == "rotation" and self._interpolation != "CUBICSPLINE":
+            values = quaternions.normalise(values)
+        self._values: Floats = np.ascontiguousarray(values)
+
+    def sample(self, times: Floats) -> Floats:
+        """(components, tracks, frames). Outside its keys a track holds the nearest."""
+        keys, fraction, gap = self._locate(times)
+        if self._interpolation == "CUBICSPLINE":
+            return self._cubic(keys, fraction, gap)
+        sampled: Floats = self._values.take(keys, axis=1)
+        if self._interpolation == "STEP":
+            return sampled
+        if self.property != "rotation":
+            sampled += self._steps.take(keys, axis=1) * fraction
+            return sampled
+        towards, arcs = self._arcs
+        sine = np.sin(arcs.take(keys) * fraction)
+        sampled *= np.sqrt(1.0 - sine * sine)
+        sampled += towards.take(keys, axis=1) * sine
+        return sampled
+
+    def _locate(self, times: Floats) -> tuple[Ints, Floats, Floats]:
+        """For each track and frame: the key before, the way to the next, and the time between."""
+        found = [_locate_on(timeline, times) for timeline in self._timelines]
+        rows = self._timeline_rows if len(found) > 1 else slice(None)
+        keys, fraction, gap = (np.array(part)[rows] for part in zip(*found, strict=True))
+        return keys + self._first_keys, fraction, gap
+
+    @cached_property
+    def _steps(self) -> Floats:
+        return np.roll(self._values, -1, axis=1) - self._values
+
+    @cached_property
+    def _arcs(self) -> tuple[Floats, Floats]:
+        """For each key: the quaternion square to it that leads to the next, and the arc there."""
+        following = np.roll(self._values, -1, axis=1)
+        cosine = vectors.dot(self._values, following)
+        square = (following - self._values * cosine) * np.copysign(1.0, cosine)
+        sine = vectors.length(square)
+        return square / (sine + TINY), np.arctan2(sine, np.abs(cosine))
+
+    def _cubic(self, keys: Ints, u: Floats, gap: Floats) -> Floats:
+        start, out_tangent, in_tangent, end = (
+            self._values.take(3 * keys + row, axis=1, mode="clip") for row in (1, 2, 3, 4)
+        )
+        sampled: Floats = (
+            start
+            + (end - start) * (u * u * (3.0 - 2.0 * u))
+            + (out_tangent * (1.0 - u) - in_tangent * u) * (gap * u * (1.0 - u))
+        )
+        return quaternions.normalise(sampled) if self.property == "rotation" else sampled
+
+
+def _locate_on(timeline: Floats, times: Floats) -> tuple[Ints, Floats, Floats]:
+    # Key times are float32, so frame 3 at 30 Hz is stored a hair after 0.1 s.
+    keys = np.maximum(timeline.searchsorted(times * (1.0 + 1e-7), side="right") - 1, 0)
+    start = timeline[keys]
+    gap = timeline.take(keys + 1, mode="clip") - start
+    return keys, clamp((times - start) / np.where(gap > 0.0, gap, np.inf), 0.0, 1.0), gap
