@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from iktools.maths import transforms
 from iktools.maths.arrays import Floats, Ints
 
 
@@ -23,3 +26,21 @@ class Mesh:
     triangles: Ints  # (3, triangles)
     skin: Skin | None
     colour: tuple[float, float, float] | None  # linear RGB
+
+
+def posed_vertices(mesh: Mesh, world: Floats) -> Floats:
+    """(3, vertices), given one frame's `world` transforms (3, 4, joints).
+
+    Weights count relative to their sum. A vertex with no weight follows its first influence.
+    """
+    skin = mesh.skin
+    if skin is None:
+        return transforms.apply_to_point(world[:, :, mesh.joint, None], mesh.vertices)
+    totals = skin.weights.sum(axis=0)
+    shares = skin.weights / np.where(totals > 0.0, totals, np.inf)
+    shares[0] += totals <= 0.0
+    moves = transforms.multiply(world[:, :, skin.joints], skin.inverse_binds)
+    posed = np.zeros(mesh.vertices.shape)
+    for influence, share in zip(skin.influences, shares, strict=True):
+        posed += share * transforms.apply_to_point(moves.take(influence, axis=2), mesh.vertices)
+    return posed

@@ -39,9 +39,15 @@ def read_accessor(document: Document, index: int, expected_type: str) -> Floats:
         values = np.broadcast_to(np.zeros((), dtype), (count, width))
     if "sparse" in accessor:
         values = _with_sparse(document, accessor.child("sparse"), values)
-    if accessor.data.get("normalized") and dtype.kind != "f":
-        values = np.maximum(values / np.iinfo(dtype).max, -1.0)
-    return values
+    return normalized(values) if accessor.data.get("normalized") else values
+
+
+def normalized(values: Floats) -> Floats:
+    """Integers as fractions of their type's largest value."""
+    if values.dtype.kind == "f":
+        return values
+    fractions: Floats = np.maximum(values / np.iinfo(values.dtype).max, -1.0)
+    return fractions
 
 
 def is_finite(values: Floats) -> bool:
