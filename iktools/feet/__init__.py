@@ -1,0 +1,1 @@
+"""Feet on real ground: rays, grounding, contacts, locking and gait."""
