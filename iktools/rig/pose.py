@@ -75,7 +75,7 @@ def fade(incoming: Pose, solved: Pose, weight: Floats) -> Pose:
     return Pose(np.where(weight == 1.0, solved.translation, moved), pose.rotation, pose.scale)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Marker:
     """A point that is fixed to a joint: the joint's origin, or a virtual tip."""
 

@@ -1,0 +1,1 @@
+"""What is wrong with a rig, a clip or a solve, and why."""
