@@ -1,52 +1,120 @@
-"""From a rig to its body."""
+"""From a rig to its body: limbs first, then the trunk between them, then the facing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from iktools.maths.arrays import column
+from iktools.maths import vectors
+from iktools.maths.arrays import Floats, column
 from iktools.rig.model import Rig
-from iktools.rig.roles.body import ROLES, Body, Role
-from iktools.rig.roles.names import name_tokens
-
-_WORDS = {
-    "hips": "hips hip pelvis",
-    "spine": "spine abdomen",
-    "spine1": "chest",
-    "neck": "neck",
-    "head": "head",
-    "shoulder": "shoulder clavicle collar",
-    "forearm": "forearm lowerarm armlower",
-    "arm": "arm shldr",
-    "hand": "hand",
-    "upleg": "upleg upperleg legupper thigh",
-    "leg": "leg shin calf",
-    "foot": "foot",
-    "toebase": "toe ball",
-}
+from iktools.rig.roles.body import ROLES, SIDES, Body, Role
+from iktools.rig.roles.characters import characters
+from iktools.rig.roles.extremities import extremities
+from iktools.rig.roles.facing import Y, creature_forward, find_forward, find_up
+from iktools.rig.roles.figure import (
+    SLOTS,
+    Chain,
+    Figure,
+    Found,
+    joints_of,
+    limbs_of,
+    roles_of,
+    roots_of,
+)
+from iktools.rig.roles.named_limbs import named_limbs, unsided_limbs
+from iktools.rig.roles.posture import is_humanoid
+from iktools.rig.roles.reasons import explained
+from iktools.rig.roles.trunk import trunk_roles
 
 
 def find_body(rig: Rig, overrides: Mapping[str, int] = {}) -> Body:
-    found: dict[str, Role] = {}
-    for joint in rig.skeleton.bones:
-        tokens = name_tokens(rig.skeleton.names[joint])
-        side = "left" * bool({"l", "left"} & {*tokens}) or "right" * bool(
-            {"r", "right"} & {*tokens}
-        )
-        for part, words in _WORDS.items():
-            if side + part in ROLES and any(word in "".join(tokens) for word in words.split()):
-                found.setdefault(side + part, Role(joint, "name", f'"{part}"'))
-                break
-    found |= {role: Role(joint, "vrm", "the VRM map") for role, joint in rig.vrm_roles.items()}
-    given = {role: Role(joint, "override", "set by you") for role, joint in overrides.items()}
-    found = {role: it for role, it in found.items() if it.joint not in overrides.values()} | given
-    at = {role: rig.rest_world[:, 3, it.joint, 0] for role, it in found.items()}
-    up, forward = column((0, 1, 0)), column((0, 0, 1))
-    if not {"leftupleg", "rightupleg", "leftarm"} <= set(at):
-        return Body(False, given, up, forward)
-    trunk = at["leftarm"] - at["leftupleg"]
-    if trunk[1] < 0.5 * np.linalg.norm(trunk):
-        return Body(False, given, up, forward)
-    ahead = np.cross(at["leftupleg"] - at["rightupleg"], up[:, 0])
-    forward = column(np.sign(ahead) * (np.arange(3) == np.abs(ahead).argmax()))
-    return Body(True, {role: found[role] for role in ROLES if role in found}, up, forward)
+    """The roles and facing of `rig`. `overrides` (role: joint) win, and guide the search."""
+    chosen = {role: Role(joint, "override", "overridden") for role, joint in overrides.items()}
+    mapped = {role: joint for role, joint in rig.vrm_roles.items() if rig.skeleton.is_bone[joint]}
+    given = _merged(overrides, mapped)
+    figure = Figure(rig, given)
+    has_map = all(limbs_of(mapped, kind) for kind in SLOTS)
+    found = given if has_map else _search(figure, given, rig.vrm_version)
+    if not found:
+        return Body(False, _in_order(chosen), column(Y), column(creature_forward(figure)))
+    roles = {
+        role: Role(joint, "vrm", "the VRM humanoid map")
+        if role in given
+        else explained(role, joint, figure.labels[joint])
+        for role, joint in found.items()
+    }
+    up = find_up(figure, found)
+    forward = find_forward(figure, found, up, rig.vrm_version)
+    return Body(True, _in_order(roles | chosen), column(up), column(forward))
+
+
+def _in_order(roles: Mapping[str, Role]) -> dict[str, Role]:
+    return {role: roles[role] for role in ROLES if role in roles}
+
+
+def _merged(first: Found, second: Found) -> dict[str, int]:
+    """`first`, and as much of `second` as needs neither a role nor a joint that is taken."""
+    merged = dict(first)
+    for role, joint in second.items():
+        if role not in merged and joint not in merged.values():
+            merged[role] = joint
+    return merged
+
+
+def _search(figure: Figure, given: Found, vrm_version: int | None) -> Found:
+    """The roles of the first character that is a humanoid, or none."""
+    for bones in characters(figure, given.values()):
+        found = _limbs(figure, bones, given, vrm_version)
+        if not any(limbs_of(found, kind) for kind in SLOTS):
+            continue
+        found = _merged(found, extremities(figure, bones, found))
+        found = _merged(found, trunk_roles(figure, bones, found))
+        if is_humanoid(figure, bones, found):
+            return found
+    return {}
+
+
+def _limbs(figure: Figure, bones: Sequence[int], given: Found, vrm_version: int | None) -> Found:
+    found = dict(given)
+    taken = set(given.values())
+    free = [bone for bone in bones if bone not in taken]
+    for kind in SLOTS:
+        found = _merged(found, named_limbs(figure, bones, kind, given))
+    lacking = [kind for kind in SLOTS if sum(len(it) > 1 for it in limbs_of(found, kind)) < 2]
+    pairs: dict[str, Sequence[Chain]] = {
+        kind: pair for kind in lacking if (pair := unsided_limbs(figure, free, kind))
+    }
+    if len(pairs) < len(lacking):
+        from iktools.rig.roles.shaped_limbs import shaped_limbs  # most rigs never need it
+
+        shaped = shaped_limbs(figure, bones, _with_pairs(found, pairs))
+        pairs = {kind: shaped[kind] for kind in lacking if kind in shaped} | pairs
+    if not pairs:
+        return found
+    left = _leftwards(figure, found, _with_pairs(found, pairs), vrm_version)
+    return _with_pairs(found, {kind: _left_first(figure, it, left) for kind, it in pairs.items()})
+
+
+def _with_pairs(found: Found, pairs: Mapping[str, Sequence[Chain]]) -> Found:
+    for kind, chains in pairs.items():
+        for side, chain in zip(SIDES, chains, strict=True):
+            found = _merged(found, roles_of(chain, side, kind))
+    return found
+
+
+def _leftwards(figure: Figure, sided: Found, either: Found, vrm_version: int | None) -> Floats:
+    """The body's left: as the `sided` limbs have it, else from the facing of `either` way round."""
+    for kind in SLOTS:
+        if len(roots := roots_of(sided, kind)) == 2:
+            named: Floats = figure.points[roots[0]] - figure.points[roots[1]]
+            return named
+    up = find_up(figure, either)
+    either = _merged(either, extremities(figure, (), either))
+    return vectors.cross(up, find_forward(figure, either, up, vrm_version))
+
+
+def _left_first(figure: Figure, pair: Sequence[Chain], left: Floats) -> Sequence[Chain]:
+    def leftness(chain: Chain) -> tuple[int, float]:
+        joints = joints_of(chain)
+        sides = [figure.labels[joint].side for joint in joints]
+        return sides.count("left") - sides.count("right"), float(figure.points[joints[0]] @ left)
+
+    return sorted(pair, key=leftness, reverse=True)

@@ -1,0 +1,58 @@
+"""The bones at either end of a limb: the collar bone and the toes."""
+
+from collections.abc import Sequence
+
+from iktools.rig.roles.body import SIDES
+from iktools.rig.roles.figure import Figure, Found, roots_of
+
+
+def extremities(figure: Figure, bones: Sequence[int], found: Found) -> dict[str, int]:
+    ends = {}
+    for side in SIDES:
+        if side + "arm" in found:
+            ends[side + "shoulder"] = _collar(figure, bones, found, side)
+        if side + "foot" in found:
+            ends[side + "toebase"] = _toes(figure, found[side + "foot"])
+    return {role: joint for role, joint in ends.items() if joint is not None}
+
+
+def _collar(figure: Figure, bones: Sequence[int], found: Found, side: str) -> int | None:
+    labels, skeleton, arm = figure.labels, figure.skeleton, found[side + "arm"]
+    named = [
+        bone
+        for bone in bones
+        if labels[bone].part in ("collar", "shoulder")
+        and labels[bone].side == labels[arm].side
+        and labels[bone].is_plain
+    ]
+    above = set(skeleton.lineage(arm)[:-1])
+    if labels[arm].side and above.isdisjoint(named):  # an export may have flattened the hierarchy
+        above = set(named).difference(figure.subtree(arm))
+    if named := [bone for bone in named if bone in above]:
+        return min(named, key=lambda it: (labels[it].part != "collar", labels[it].strange_words))
+    arms = roots_of(found, "arm")
+    parent = skeleton.parent_bone(arm)
+    if parent is None or len(arms) < 2 or parent == figure.fork(arms):
+        return None
+    return parent if labels[parent].part in ("", "arm") and labels[parent].is_plain else None
+
+
+def _toes(figure: Figure, foot: int) -> int | None:
+    labels = figure.labels
+    below = [it for it in figure.subtree(foot)[1:] if figure.skeleton.is_bone[it]]
+    plain = [bone for bone in below if labels[bone].is_plain]
+    # Below an `ankle`, the `foot` is the ball of it.
+    for parts in (("toe",), ("foot", "leg", "finger", "")):
+        if named := [bone for bone in plain if labels[bone].part in parts]:
+            nearest = [
+                it for it in named if figure.skeleton.depths[it] == figure.skeleton.depths[named[0]]
+            ]
+            return max(
+                nearest,
+                key=lambda it: (
+                    -labels[it].strange_words,
+                    bool(figure.children[it]),
+                    figure.distance(foot, it),
+                ),
+            )
+    return None

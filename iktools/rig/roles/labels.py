@@ -1,0 +1,100 @@
+"""What each bone's name says about it, before the hierarchy has its say."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from iktools.rig.roles.names import name_tokens
+from iktools.rig.roles.vocabulary import KIND_OF, PART_OF, PART_OF_LONE_WORD, SIDE_OF, WORDS
+from iktools.rig.skeleton import NO_PARENT, Skeleton
+
+TRUNK_PARTS = ("hips", "spine", "neck", "head")
+
+_HALVES = {
+    ("arm", "upper"): "upperarm",
+    ("arm", "lower"): "forearm",
+    ("leg", "upper"): "thigh",
+    ("leg", "lower"): "shin",
+}
+# In a name with two parts the higher wins: `LegAnkle` is a foot, and `HandThumb` is no hand.
+_PRECEDENCE = {"arm": 0, "leg": 0, "finger": 2, "thumb": 3} | dict.fromkeys(
+    ("face", "tail", "wing", "other"), 4
+)
+_PART_OF_GIVEN_ROLE = {"shoulder": "collar", "arm": "upperarm", "upleg": "thigh", "leg": "shin"}
+_SHARED_BY = 0.9  # a word in this share of the names is the character's, and says nothing
+_FEWEST_TO_SHARE = 10
+
+
+class Label(NamedTuple):
+    side: str = ""  # "left", "right" or none
+    part: str = ""  # a part of the vocabulary, or none
+    word: str = ""  # what named the part
+    use: str = ""  # "helper" (never a role), "control" (a last resort), "deform" or none
+    strange_words: int = 0
+
+    @property
+    def is_plain(self) -> bool:
+        return self.use not in ("helper", "control")
+
+
+def read_labels(skeleton: Skeleton, given: Mapping[str, int]) -> list[Label]:
+    """A label for each joint. The limb roles in `given` stand in for their joints' names."""
+    words = [
+        tuple(token for token in name_tokens(name) if not token.isdigit()) if is_bone else ()
+        for name, is_bone in zip(skeleton.names, skeleton.is_bone, strict=True)
+    ]
+    shared = _shared_words(words)
+    known = {each: _label([word for word in each if word not in shared]) for each in set(words)}
+    if any(label.use == "deform" and label.part in ("shin", "forearm") for label in known.values()):
+        # Where the bones that deform say so, the rest are there to drive them.
+        known = {each: it._replace(use=it.use or "control") for each, it in known.items()}
+    labels = [known[each] for each in words]
+    for role, joint in given.items():
+        part = role.removeprefix("left").removeprefix("right")
+        if part != role:
+            labels[joint] = Label(role.removesuffix(part), _PART_OF_GIVEN_ROLE.get(part, part))
+    return _with_inherited_sides(labels, skeleton.parents)
+
+
+def _shared_words(words: Sequence[tuple[str, ...]]) -> set[str]:
+    named = [each for each in words if each]
+    counts = Counter(word for each in named for word in set(each))
+    least = max(_FEWEST_TO_SHARE, _SHARED_BY * len(named))
+    return {word for word, count in counts.items() if count >= least}
+
+
+def _label(words: Sequence[str]) -> Label:
+    sides = [word for word in words if word in SIDE_OF]
+    side = SIDE_OF[max(sides, key=len)] if sides else ""
+    kinds = {KIND_OF[word]: word for word in words if word in KIND_OF}
+    part, word = _part(words)
+    for half in kinds.keys() & ("upper", "lower"):
+        if (part, half) in _HALVES:
+            part, word = _HALVES[part, half], f"{kinds[half]} {word}"
+    if part in ("hip", "hips"):
+        part = "hip" if side else "hips"
+    elif side and part in TRUNK_PARTS:
+        part = "other"
+    elif part == "hand" and not {"middle", "mid"}.isdisjoint(words):
+        part = "finger"
+    is_helper = "twist" in kinds or "helper" in kinds or (part == "head" and "top" in words)
+    use = "helper" if is_helper else next((it for it in ("control", "deform") if it in kinds), "")
+    return Label(side, part, word, use, sum(word not in WORDS for word in words))
+
+
+def _part(words: Sequence[str]) -> tuple[str, str]:
+    parts = [(PART_OF[word], word) for word in reversed(words) if word in PART_OF]
+    if parts:
+        return max(parts, key=lambda found: _PRECEDENCE.get(found[0], 1))
+    lone = ((PART_OF_LONE_WORD[word], word) for word in words if word in PART_OF_LONE_WORD)
+    return next(lone, ("", ""))
+
+
+def _with_inherited_sides(labels: list[Label], parents: Sequence[int]) -> list[Label]:
+    for joint, parent in enumerate(parents):
+        label = labels[joint]
+        if parent == NO_PARENT or label.side or label.part in TRUNK_PARTS:
+            continue
+        if labels[parent].side:
+            labels[joint] = label._replace(side=labels[parent].side)
+    return labels

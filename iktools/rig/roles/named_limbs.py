@@ -1,0 +1,162 @@
+"""Limbs from names: the root, middle and tip that words and hierarchy together speak best for."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import product
+
+from iktools.rig.roles.body import SIDES
+from iktools.rig.roles.figure import Chain, Figure, Found, chain_of, joints_of, roles_of
+from iktools.rig.roles.proportions import is_fan, limb_fit
+from iktools.rig.skeleton import NO_PARENT
+
+_SURE = 10.0
+SLOT_SCORES: Mapping[str, Sequence[Mapping[str, float]]] = {
+    "arm": (
+        {"upperarm": _SURE, "arm": 7.0, "shoulder": 5.0},
+        {"forearm": _SURE, "arm": 5.0},
+        {"hand": _SURE, "palm": 6.0, "arm": 3.0},
+    ),
+    "leg": (
+        {"thigh": _SURE, "leg": 7.0, "hip": 5.0},
+        {"shin": _SURE, "leg": 5.0},
+        {"foot": _SURE, "leg": 3.0},
+    ),
+}
+"""For a limb's root, middle and tip: how well each part speaks for it."""
+
+_UNNAMED = 1.5  # the score of a bone that only its place speaks for
+_JOINED = 4.0  # for each bone that is below the one before
+_RIVALS = 6  # for each slot
+
+
+def named_limbs(figure: Figure, bones: Sequence[int], kind: str, given: Found) -> dict[str, int]:
+    """The roles of the left and right limbs of one kind, among `bones`."""
+    elsewhere = set(given.values()).difference(*(chain_of(given, side, kind) for side in SIDES))
+    usable = [bone for bone in bones if bone not in elsewhere]
+    pools = {side: _pool(figure, usable, side, kind) for side in SIDES}
+    chains = {
+        side: _best_chain(figure, pools[side], kind, chain_of(given, side, kind)) for side in SIDES
+    }
+    found: dict[str, int] = {}
+    for side, other in (SIDES, SIDES[::-1]):
+        chain = chains[side]
+        if None in chain and None not in chains[other]:
+            fixed = _like(figure, chains[other], joints_of(chain), chain_of(given, side, kind))
+            chain = _best_chain(figure, pools[side], kind, fixed)
+        found |= roles_of(chain, side, kind)
+    return found
+
+
+def unsided_limbs(figure: Figure, bones: Sequence[int], kind: str) -> list[Chain]:
+    """Two limbs whose names do not say which is which, or none."""
+    pool = [joint for joint in _pool(figure, bones, "", kind) if figure.labels[joint].part]
+    chains = []
+    for _ in SIDES:
+        root, middle, tip = _best_chain(figure, pool, kind, (None,) * 3)
+        if root is None or middle is None:
+            return []
+        chains.append((root, middle, tip))
+        branch = {*figure.subtree(root), *figure.skeleton.lineage(root), tip}
+        pool = [joint for joint in pool if joint not in branch]
+    return [*chains]
+
+
+def _pool(figure: Figure, bones: Sequence[int], side: str, kind: str) -> list[int]:
+    """The bones named for this limb, then the unnamed ones above and below its upper part."""
+    labels, parents = figure.labels, figure.skeleton.parents
+    root, middle, tip = SLOT_SCORES[kind]
+    usable = [it for it in bones if labels[it].side == side and labels[it].use != "helper"]
+    named = [it for it in usable if any(labels[it].part in slot for slot in (root, middle, tip))]
+    near = {it for it in named if labels[it].part in root or labels[it].part in middle}
+    above = {parents[it] for it in named}
+    above |= {parents[it] for it in above if it != NO_PARENT}
+    unnamed = []
+    for joint in usable:
+        if not labels[joint].part and (parents[joint] in near or joint in above):
+            near.add(joint)
+            unnamed.append(joint)
+    return named + unnamed
+
+
+def _like(figure: Figure, model: Chain, joints: Sequence[int], given: Chain) -> Chain:
+    """`joints` in the slots that their words have in the whole limb of the other side."""
+    words = [figure.labels[joint].word for joint in joints_of(model)]
+    by_word = {figure.labels[joint].word: joint for joint in joints if joint not in given}
+    return tuple(
+        by_word.get(word) if fixed is None and word and words.count(word) == 1 else fixed
+        for word, fixed in zip(words, given, strict=True)
+    )
+
+
+def _best_chain(figure: Figure, pool: Sequence[int], kind: str, fixed: Chain) -> Chain:
+    free = [joint for joint in pool if joint not in fixed]
+    slots = [
+        _rivals(figure, free, scores) if joint is None else {joint: 10.0 * _SURE}
+        for scores, joint in zip(SLOT_SCORES[kind], fixed, strict=True)
+    ]
+    is_below = cache(figure.skeleton.is_below)
+    scores: dict[Chain, float] = {}
+    for chain in product(*([*slot, None] for slot in slots)):
+        joints = joints_of(chain)
+        joined = list(map(is_below, joints[1:], joints))
+        if _holds_together(figure, chain, joined, kind, fixed):
+            named = sum(slot[it] for slot, it in zip(slots, chain, strict=True) if it is not None)
+            scores[chain] = named + _JOINED * sum(joined)
+    fits = {chain: limb_fit(figure, chain) for chain in scores}
+    # Proportions settle `leg1`, `leg2`, `leg3`, but only break ties between a thigh and a shin.
+    parts = {figure.labels[it].part for it in pool if figure.labels[it].is_plain}
+    is_sure = any(slot.get(part) == _SURE for slot in SLOT_SCORES[kind][:2] for part in parts)
+    weight = (1.4 if is_sure else 24.0) / (max(fits.values()) or 1.0)
+    return max(scores, key=lambda chain: scores[chain] + weight * fits[chain])
+
+
+def _rivals(figure: Figure, pool: Sequence[int], by_part: Mapping[str, float]) -> dict[int, float]:
+    scores = {}
+    for joint in pool:
+        label = figure.labels[joint]
+        if label.part and label.part not in by_part:
+            continue
+        score = by_part.get(label.part, _UNNAMED)
+        if score == _SURE and _continues_its_parent(figure, joint):
+            score -= 3.0
+        if label.part:
+            score += 1.5 * bool(figure.child_bones(joint)) - 0.5 * min(label.strange_words, 3)
+        scores[joint] = score if label.is_plain else 0.2 * score
+    return dict(sorted(scores.items(), key=lambda item: -item[1])[:_RIVALS])
+
+
+def _continues_its_parent(figure: Figure, joint: int) -> bool:
+    """`forearm.001` below `forearm` is the second half of one segment."""
+    parent = figure.skeleton.parent_bone(joint)
+    return parent is not None and figure.labels[parent] == figure.labels[joint]
+
+
+def _holds_together(
+    figure: Figure, chain: Chain, joined: Sequence[bool], kind: str, fixed: Chain
+) -> bool:
+    """Whether these bones could be one limb. `joined` says which are below the one before."""
+    joints = joints_of(chain)
+    if len(set(joints)) < len(joints) or any(map(figure.skeleton.is_below, joints, joints[1:])):
+        return False
+    for slot, joint in enumerate(chain):
+        if joint is None or joint == fixed[slot]:
+            continue
+        label, step = figure.labels[joint], joints.index(joint)
+        is_joined = any(joined[max(0, step - 1) : step + 1])
+        score = SLOT_SCORES[kind][slot].get(label.part, 0.0)
+        # Only a sure name stands apart from the rest: a foot on the root, never an IK handle.
+        if not is_joined and not (label.is_plain and score >= (_SURE if slot else 7.0)):
+            return False
+        if slot == 2 and score < 5.0 and not _ends_a_limb(figure, chain):
+            return False
+    return not joints or any(figure.labels[joint].part for joint in joints)
+
+
+def _ends_a_limb(figure: Figure, chain: Chain) -> bool:
+    """Whether a tip that is not named as one lies where one would, and is not one of the fingers."""
+    root, middle, tip = chain
+    if root is None or middle is None or tip is None:
+        return False
+    upper, lower = figure.distance(root, middle), figure.distance(middle, tip)
+    is_finger = not figure.labels[tip].part and is_fan(figure, middle)
+    return 0.45 * upper <= lower <= 2.2 * upper and not is_finger

@@ -1,0 +1,89 @@
+"""Whether limbs and a trunk make a humanoid, or an animal that shares its names."""
+
+from collections.abc import Sequence
+
+from iktools.maths import vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.roles.body import SIDES
+from iktools.rig.roles.figure import SLOTS, Figure, Found, limbs_of, roots_of
+from iktools.rig.roles.named_limbs import SLOT_SCORES
+
+_UPRIGHT = 0.5  # the cosine of the most that a trunk leans from +Y
+_HANGING = 0.6  # the cosine of the most that standing legs turn from the trunk's line
+
+
+def is_humanoid(figure: Figure, bones: Sequence[int], found: Found) -> bool:
+    arms, legs = limbs_of(found, "arm"), limbs_of(found, "leg")
+    if not _has_enough(figure, found):
+        return False
+    if not (arms and legs) and _is_a_creature(figure, bones, "arm" if arms else "leg"):
+        return False
+    trunk = trunk_direction(figure, found)
+    if not legs or trunk is None:
+        return True
+    long_legs = [leg for leg in legs if len(leg) > 1]
+    if any(-_direction(figure, leg) @ trunk > _HANGING for leg in long_legs):
+        # In line with its legs, a body may lie any way round in the file.
+        return trunk[1] > 0.8 or not _is_on_all_fours(figure, arms, legs)
+    return trunk[1] > _UPRIGHT and not _is_on_all_fours(figure, arms, legs)
+
+
+def trunk_direction(figure: Figure, found: Found) -> Floats | None:
+    """From the thighs to the shoulders, or as much of that way as the body has."""
+    column = [found[role] for role in ("hips", "spine", "neck", "head") if role in found]
+    arms, legs = roots_of(found, "arm"), roots_of(found, "leg")
+    if len(arms) != len(legs) and len(column) > 1:  # a lone limb is off the centre line
+        arms, legs = (roots if len(roots) == 2 else [] for roots in (arms, legs))
+    top = arms or [joint for joint in column[-1:] if joint != found.get("hips")]
+    bottom = legs or [
+        joint for joint in column[:1] if joint in (found.get("hips"), found.get("spine"))
+    ]
+    if not top or not bottom:
+        return None
+    direction = vectors.unit(figure.centre(top) - figure.centre(bottom))
+    return direction if direction.any() else None
+
+
+def _has_enough(figure: Figure, found: Found) -> bool:
+    limbs = [limb for kind in SLOTS for limb in limbs_of(found, kind)]
+    roots = {root for kind in SLOTS for root in roots_of(found, kind)}
+    jointed = sum(len(limb) > 1 and limb[0] in roots for limb in limbs)
+    has_head = "head" in found and figure.labels[found["head"]].part == "head"
+    has_trunk = has_head and ("spine" in found or "hips" in found)
+    return jointed > 1 or len(limbs) == 4 or (has_trunk and jointed + len(limbs) > 1)
+
+
+def _is_a_creature(figure: Figure, bones: Sequence[int], kind: str) -> bool:
+    """For a body with one kind of limb: whether it has too many, or wings where arms would be."""
+    labels, parents = figure.labels, figure.skeleton.parents
+    if kind == "leg" and any(labels[bone].part == "wing" for bone in bones):
+        return True
+    parts = SLOT_SCORES[kind][0].keys() | SLOT_SCORES[kind][1].keys()
+    within: set[int] = set()
+    starts = dict.fromkeys(SIDES, 0)
+    for bone in bones:
+        label = labels[bone]
+        if parents[bone] in within:
+            within.add(bone)
+        elif label.side and label.part in parts and label.is_plain:
+            within.add(bone)
+            starts[label.side] += label.part == kind or bool(figure.child_bones(bone))
+    return min(starts.values()) > (1 if kind == "leg" else 2)
+
+
+def _direction(figure: Figure, limb: Sequence[int]) -> Floats:
+    return vectors.unit(figure.points[limb[-1]] - figure.points[limb[0]])
+
+
+def _is_on_all_fours(
+    figure: Figure, arms: Sequence[Sequence[int]], legs: Sequence[Sequence[int]]
+) -> bool:
+    """Whether the arms run beside the legs, down to the same floor."""
+    if not arms or len({len(limb) for limb in (*arms, *legs)}) > 1:
+        return False
+    shoulder, hand, hip, foot = (
+        figure.centre(limb[end] for limb in limbs) for limbs in (arms, legs) for end in (0, -1)
+    )
+    down = vectors.unit(foot - hip)
+    is_beside = vectors.unit(hand - shoulder) @ down > 0.7
+    return bool(is_beside and (foot - hand) @ down < 0.2 * ((foot - shoulder) @ down))
