@@ -1,0 +1,106 @@
+"""Moving a glTF's buffers and images into the one binary chunk of a GLB."""
+
+import re
+
+from iktools.errors import InputError
+from iktools.formats.gltf.document import MESHOPT_EXTENSIONS, Document
+from iktools.formats.gltf.fields import Fields
+from iktools.formats.gltf.writing.draft import Draft, Json
+
+_IMAGE_SIGNATURES = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/webp": rb"RIFF....WEBP",
+    "image/ktx2": rb"\xabKTX 20",
+    "image/avif": rb"....ftypavi[fs]",
+    "image/vnd-ms.dds": rb"DDS ",
+}
+
+
+def self_contained_draft(document: Document) -> Draft:
+    """A draft of `document` that needs no side files, apart from its `missing_images`."""
+    for key in ("accessors", "animations"):
+        document.root.array(key)  # refuses anything that cannot be appended to
+    draft = Draft(document.root.data)
+    _merge_buffers(draft, document)
+    for index, image in enumerate(document.root.children("images")):
+        if found := _read_image(document, image):
+            mime_type, data = found
+            embedded = {"mimeType": mime_type, "bufferView": draft.add_view(data)}
+            draft.json["images"][index] = _without(image.data, "uri") | embedded
+    return draft
+
+
+def missing_images(document: Document) -> list[str]:
+    """The URIs that a written copy still refers to: URLs, and files that gave no image."""
+    images = document.root.children("images")
+    outside = (image for image in images if not image.text("uri", "data:").startswith("data:"))
+    return list(dict.fromkeys(i.text("uri") for i in outside if not _read_image(document, i)))
+
+
+def _read_image(document: Document, image: Fields) -> tuple[str, bytes] | None:
+    """(MIME type, bytes). Going by content keeps a model from pulling other files into a copy."""
+    if "uri" not in image:
+        return None
+    try:
+        data = document.read_uri(image)
+    except InputError:
+        return None
+    kinds = (kind for kind, start in _IMAGE_SIGNATURES.items() if re.match(start, data, re.DOTALL))
+    return next(((kind, data) for kind in kinds), None)
+
+
+def _merge_buffers(draft: Draft, document: Document) -> None:
+    """All data goes into buffer 0. Meshopt's placeholders, which have none, follow it."""
+    merged: list[Json] = []
+    placeholders: list[Json] = []
+    places: list[tuple[int, int, int]] = []  # for each old buffer: new index, start and size
+    for index, buffer in enumerate(document.root.children("buffers")):
+        data = _buffer_data(document, index, buffer)
+        if data is None:
+            placeholders.append(buffer.data)
+            places.append((len(placeholders), 0, buffer.integer("byteLength")))
+        else:
+            merged.append(_without(buffer.data, "uri", *["extensions"] * _is_fallback(buffer)))
+            places.append((0, draft.add_bytes(data), len(data)))
+
+    def moved(span: Fields) -> Json:
+        index, start, size = places[document.index(span, "buffer", "buffers")]
+        offset = span.integer("byteOffset", 0)
+        # Once buffers lie end to end, a view that overruns its own would read the next.
+        if index == 0 and offset + span.integer("byteLength") > size:
+            raise InputError(f"{span.place}: runs past the end of its buffer. Is it cut short?")
+        return span.data | {"buffer": index} | ({"byteOffset": start + offset} if start else {})
+
+    draft.json["buffers"] = [merged[0] if merged else {}, *placeholders]
+    draft.json["bufferViews"] = []
+    for view in document.root.children("bufferViews"):
+        extensions = view.child("extensions")
+        packed = {
+            key: moved(extensions.child(key)) for key in MESHOPT_EXTENSIONS if key in extensions
+        }
+        changes = {"extensions": extensions.data | packed} if packed else {}
+        draft.append("bufferViews", moved(view) | changes)
+
+
+def _buffer_data(document: Document, index: int, buffer: Fields) -> memoryview | None:
+    try:
+        return document.buffer(index)
+    except InputError:
+        if _is_fallback(buffer) or ("uri" not in buffer and _is_compressed(document)):
+            return None
+        raise
+
+
+def _is_fallback(buffer: Fields) -> bool:
+    extensions = buffer.child("extensions")
+    return any(extensions.child(key).data.get("fallback") for key in MESHOPT_EXTENSIONS)
+
+
+def _is_compressed(document: Document) -> bool:
+    """Marking a placeholder as `fallback` is optional."""
+    return any(key in document.root.array("extensionsUsed") for key in MESHOPT_EXTENSIONS)
+
+
+def _without(data: Json, *keys: str) -> Json:
+    return {key: value for key, value in data.items() if key not in keys}

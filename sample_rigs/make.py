@@ -1,0 +1,21 @@
+"""Write the sample models: `python -m sample_rigs.make [FOLDER]`."""
+
+import sys
+from pathlib import Path
+
+from .export import glb_of_figure
+from .humanoid import humanoid
+
+FIGURES = {
+    "humanoid.glb": humanoid,
+}
+
+
+def make(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, figure in FIGURES.items():
+        (folder / name).write_bytes(glb_of_figure(figure()))
+
+
+if __name__ == "__main__":
+    make(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)

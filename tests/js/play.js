@@ -1,0 +1,30 @@
+// Usage: node play.js FILE.glb CLIP TIMES
+// Plays a clip in three.js. Prints {node index: its world position at each of the JSON TIMES}.
+import { readFile } from "node:fs/promises";
+import { AnimationMixer, LoopOnce, Texture, Vector3 } from "three";
+import { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+
+const [path, clipName, times] = process.argv.slice(2);
+
+// Node cannot decode images, and positions do not need them.
+const blankTextures = () => ({ name: "blank_textures", loadTexture: async () => new Texture() });
+const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).register(blankTextures);
+const gltf = await loader.parseAsync(new Uint8Array(await readFile(path)).buffer, "");
+const nodes = await gltf.parser.getDependencies("node");
+
+const clip = gltf.animations.find((candidate) => candidate.name === clipName);
+if (!clip) throw new Error(`${path} has no clip called ${clipName}`);
+const mixer = new AnimationMixer(gltf.scene);
+const action = mixer.clipAction(clip).setLoop(LoopOnce);
+action.clampWhenFinished = true;
+
+const positions = Object.fromEntries(nodes.map((_, index) => [index, []]));
+for (const time of JSON.parse(times)) {
+  action.reset().play();
+  mixer.setTime(time);
+  nodes.forEach((node, index) => {
+    positions[index].push(node.getWorldPosition(new Vector3()).toArray());
+  });
+}
+console.log(JSON.stringify(positions));
