@@ -12,7 +12,7 @@ from iktools import capacity
 from iktools.errors import InputError, located
 from iktools.formats.files import read_bytes
 from iktools.formats.gltf.accessors import is_finite
-from iktools.formats.obj import plain_obj
+from iktools.formats.plain_meshes import plain_obj, plain_ply
 from iktools.formats.text import decode_text
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, Ints
@@ -71,6 +71,7 @@ def _parse(path: Path) -> list[dict[str, Any]]:
                 data = plain_obj(data)
                 loaded = obj.load_obj(io.BytesIO(data), skip_materials=True, maintain_order=True)
             elif suffix == ".ply":
+                data = plain_ply(data)
                 loaded = ply.load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)
             elif _is_binary_stl(data):
                 loaded = stl.load_stl_binary(io.BytesIO(data))
@@ -83,7 +84,7 @@ def _parse(path: Path) -> list[dict[str, Any]]:
         advice = "Is it damaged? Export it again, with faces as triangles."
         raise InputError(f"cannot be read as {kind}. {advice}") from None
     parts = loaded["geometry"].values() if "geometry" in loaded else [loaded]
-    return [part for part in parts if np.ndim(part.get("faces")) == 2 and len(part["faces"])]
+    return [part for part in parts if np.ndim(part.get("faces", ())) == 2 and len(part["faces"])]
 
 
 def _is_binary_stl(data: bytes) -> bool:

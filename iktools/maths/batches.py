@@ -47,7 +47,8 @@ def concatenate(batches: Sequence[Batch], sizes: Sequence[int]) -> Batch:
 
 def chunks(count: int, size: int) -> Iterator[slice]:
     """Slices of at most `size` that cover `count` frames."""
-    return (slice(start, min(start + size, count)) for start in range(0, count, max(size, 1)))
+    size = max(size, 1)
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def runs(values: Ints) -> list[slice]:

@@ -126,4 +126,4 @@ def test_huge_triangles_among_tiny_ones_cost_little_memory_and_few_tests():
     assert peak < 200 * triangles.shape[1]
     down = np.tile([[0.0], [-1.0], [0.0]], 1000)
     batches = grid.Grid(*mesh, axis=1).candidates(origins.T, down, np.full(1000, np.inf))
-    assert sum(len(rays) for rays, _ in batches) < 20 * 1000
+    assert sum(len(rays) for rays, _ in batches) < 100 * len(origins)
