@@ -72,7 +72,11 @@ def rotation_of(transform: Floats) -> Floats:
     """
     shape = (3, *(1,) * (transform.ndim - 2))
     x, y, z = (vectors.unit(transform[:, axis]) for axis in range(3))
-    y = vectors.unit_or(y, vectors.unit_or(vectors.cross(z, x), vectors.Y.reshape(shape)))
+    if not y.any(axis=0).all():  # a scale of zero: square to whichever axes are left
+        left = vectors.unit(x + z)
+        spare_y = vectors.cross(left, vectors.perpendicular(left))
+        spare_y = vectors.unit_or(spare_y, vectors.Y.reshape(shape))
+        y = vectors.unit_or(y, vectors.unit_or(vectors.cross(z, x), spare_y))
     spare_z = vectors.unit_or(vectors.cross(x, y), -vectors.cross(y, vectors.perpendicular(y)))
     z = vectors.unit_or(vectors.reject(z, y), spare_z)
     return quaternions.from_matrix(np.stack((vectors.cross(y, z), y, z), axis=1))

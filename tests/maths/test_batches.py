@@ -1,0 +1,44 @@
+from dataclasses import dataclass
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from iktools.maths import arrays, batches
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    moving: np.ndarray
+    held: tuple[np.ndarray, ...]
+
+
+def test_records_are_taken_apart_and_joined_by_frame():
+    record = Record("a", np.arange(15).reshape(3, 5), (np.ones((3, 1)),))
+    parts = [batches.take(record, np.array(frames)) for frames in ([0, 1], [2, 3, 4])]
+    assert parts[1].held[0].shape == (3, 1)
+    joined = batches.concatenate(parts, [2, 3])
+    assert joined.name == "a"
+    assert_array_equal(joined.moving, record.moving)
+    assert_array_equal(joined.held[0], np.ones((3, 5)), strict=True)
+
+
+@given(st.integers(0, 30), st.integers(0, 9))
+def test_chunks_cover_every_frame_once(count, size):
+    pieces = [range(count)[chunk] for chunk in batches.chunks(count, size)]
+    assert [frame for piece in pieces for frame in piece] == list(range(count))
+    assert all(0 < len(piece) <= max(size, 1) for piece in pieces)
+
+
+def test_runs():
+    assert batches.runs(np.array([4, 4, 7, 4])) == [slice(0, 2), slice(2, 3), slice(3, 4)]
+    assert batches.true_runs(np.array([1, 0, 1, 1], bool)) == [slice(0, 1), slice(2, 4)]
+    assert batches.runs(np.array([])) == batches.true_runs(np.zeros(3, bool)) == []
+
+
+@given(st.sampled_from([(3,), (3, 1), (3, 1, 1), (3, 4), (4, 2, 5)]))
+def test_join_undoes_split(shape):
+    array = np.random.default_rng(0).normal(size=shape)
+    assert_array_equal(arrays.join(arrays.split(array), array.ndim), array, strict=True)
