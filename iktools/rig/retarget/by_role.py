@@ -1,0 +1,138 @@
+"""A VRM animation on any humanoid.
+
+Each bone turns away from the T-pose, in the world, as its partner does. Only the hips translate.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import Floats, column
+from iktools.rig.character import Character
+from iktools.rig.clip import Clip
+from iktools.rig.retarget.keys import linear_track, sample_densely
+from iktools.rig.retarget.pairing import Pairs, nearest_above
+from iktools.rig.roles import SIDES
+from iktools.rig.skeleton import NO_PARENT
+from iktools.rig.tracks import Track
+
+_ARM = ("arm", "forearm", "hand")
+_LEG = ("upleg", "leg", "foot")
+_TURN_IN_X_MIRROR = column((1, -1, -1))
+
+
+def pair_roles(source: Character, target: Character) -> Pairs:
+    """By role, and where both have a VRM map also the fingers, eyes and jaw."""
+    roles = target.role_joints
+    pairs = {joint: roles[role] for role, joint in source.rig.vrm_roles.items() if role in roles}
+    with_role, taken = set(source.rig.vrm_roles.values()), set(pairs.values())
+    for bone, joint in source.rig.vrm_bones.items():
+        partner = target.rig.vrm_bones.get(bone)
+        if partner is not None and joint not in with_role and partner not in taken:
+            pairs[joint] = partner
+            taken.add(partner)
+    return pairs
+
+
+def tracks_by_role(clip: Clip, source: Character, target: Character, pairs: Pairs) -> list[Track]:
+    times, world = sample_densely(clip, source.skeleton)
+    facing = _facing(target)
+    to_t_pose = _turns_to_t_pose(source, target, facing)
+    turns = {NO_PARENT: quaternions.IDENTITY}  # away from the target's rest, in the world
+    for joint, partner in pairs.items():
+        rest = transforms.rotation_of(source.rig.rest_world[:, :, joint])
+        turn = quaternions.multiply(
+            transforms.rotation_of(world[:, :, joint]), quaternions.inverse(rest)
+        )
+        turn[:3] = quaternions.rotate(facing, turn[:3])
+        turns[partner] = quaternions.multiply(turn, to_t_pose.get(partner, quaternions.IDENTITY))
+    anchors = nearest_above(target.skeleton, turns)
+    tracks = []
+    for joint in pairs.values():
+        inherited = turns[anchors[target.skeleton.parents[joint]]]
+        rotation = _turned(target, joint, quaternions.relative(inherited, turns[joint]))
+        tracks.append(linear_track(joint, "rotation", times, rotation))
+    hips = source.rig.vrm_roles.get("hips")
+    if hips in pairs:
+        path = _hips_path(source, target, world[:, 3, hips], facing)
+        inward = transforms.inverse(_parent_rest(target, pairs[hips]))
+        local = transforms.apply_to_point(inward, path)
+        tracks.append(linear_track(pairs[hips], "translation", times, local))
+    return tracks
+
+
+def _facing(target: Character) -> Floats:
+    """The turn (4, 1) from a body that stands along +Y and faces +Z to the target at rest."""
+    if target.rig.vrm_version is not None:
+        return column((0, 1, 0, 0)) if target.rig.vrm_version == 0 else quaternions.IDENTITY
+    up, forward = target.body.up, target.body.forward
+    axes = (vectors.cross(up, forward), up, forward, vectors.ZERO)
+    return transforms.rotation_of(np.stack(axes, axis=1))
+
+
+def _turns_to_t_pose(source: Character, target: Character, facing: Floats) -> dict[int, Floats]:
+    """The world turn (4, 1) that lays each limb bone of the target along the source's."""
+    if target.rig.vrm_version is not None:
+        return {}
+    turns = {}
+    for limb in ([side + part for part in parts] for parts in (_ARM, _LEG) for side in SIDES):
+        turn = quaternions.IDENTITY
+        for role, next_role in pairwise(limb):
+            given = quaternions.rotate(turn, _segment(target, role, next_role))
+            wanted = quaternions.rotate(facing, _segment(source, role, next_role))
+            turns[role] = turn = quaternions.multiply(quaternions.between(given, wanted), turn)
+        # A hand rests in line with its forearm, but a foot rests flat however the leg stands.
+        if limb[-1].endswith("hand"):
+            turns[limb[-1]] = turn
+    return {joint: turns[role] for role, joint in target.role_joints.items() if role in turns}
+
+
+def _turned(target: Character, joint: int, turn: Floats) -> Floats:
+    """The joint's local rotation (4, frames) after a `turn` about the axes of the world at rest."""
+    parent = _parent_rest(target, joint)
+    axis = quaternions.unrotate(transforms.rotation_of(parent), turn[:3])
+    if transforms.handedness(parent)[0] < 0.0:
+        axis = axis * _TURN_IN_X_MIRROR
+    rest = target.skeleton.rest.rotation[:, joint]
+    return quaternions.multiply(quaternions.from_parts(axis, turn[3]), rest)
+
+
+def _hips_path(source: Character, target: Character, path: Floats, facing: Floats) -> Floats:
+    """The source's `path` (3, frames) in the target's world, scaled to its body."""
+    given, wanted = _position(source, "hips"), _position(target, "hips")
+    if target.rig.vrm_version is not None and given[1, 0] > 0.0 and wanted[1, 0] > 0.0:
+        scaled: Floats = quaternions.rotate(facing, path) * (wanted[1] / given[1])
+        return scaled
+    # Only a VRM is sure to stand on its origin, so other rigs are compared by their legs.
+    source_leg, target_leg = _leg_length(source), _leg_length(target)
+    ratio = target_leg / source_leg if source_leg and target_leg else 1.0
+    moved: Floats = wanted + quaternions.rotate(facing, path - given) * ratio
+    return moved
+
+
+def _leg_length(character: Character) -> float:
+    return max(
+        sum(
+            float(vectors.length(_segment(character, side + start, side + end))[0])
+            for start, end in pairwise(_LEG)
+        )
+        for side in SIDES
+    )
+
+
+def _segment(character: Character, start: str, end: str) -> Floats:
+    """From one role to another at rest (3, 1), or zero if either is missing."""
+    if start not in character.role_joints or end not in character.role_joints:
+        return vectors.ZERO
+    segment: Floats = _position(character, end) - _position(character, start)
+    return segment
+
+
+def _position(character: Character, role: str) -> Floats:
+    return character.rig.rest_world[:, 3, character.role_joints[role]]
+
+
+def _parent_rest(character: Character, joint: int) -> Floats:
+    parent = character.skeleton.parents[joint]
+    return transforms.IDENTITY if parent == NO_PARENT else character.rig.rest_world[:, :, parent]
