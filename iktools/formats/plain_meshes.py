@@ -1,4 +1,4 @@
-"""Reduces OBJ and PLY files to what trimesh reads correctly with no optional package."""
+"""Reduces OBJ, PLY and STL files to what trimesh reads correctly with no optional package."""
 
 import io
 import re
@@ -7,6 +7,7 @@ from iktools.errors import InputError
 from iktools.formats.text import decode_text
 
 _COMMENT, _UV_AND_NORMAL = re.compile(rb"#[^\n]*"), re.compile(rb"/\S*")
+_STL_SPARE_LINE = re.compile(rb"^[ \t]*(?:facet|outer|endloop|endfacet).*\n|(?<=solid).+", re.M)
 _PLY_REMARK = re.compile(rb"\s*(comment|obj_info|$)")
 
 
@@ -42,6 +43,11 @@ def plain_ply(data: bytes) -> bytes:
     if b"format ascii" in header and (found := body.rstrip().count(b"\n")) < declared:
         raise InputError(f"the file is cut short: it has {found:,} of {declared:,} lines of data")
     return b"\n".join([*lines, end]) + body
+
+
+def plain_stl(data: bytes) -> bytes:
+    """A text STL without names and normals, which trimesh prints a traceback about if odd."""
+    return _STL_SPARE_LINE.sub(b"", decode_text(data).encode(errors="replace").lower())
 
 
 def _absolute(word: bytes, vertex_count: int) -> bytes:

@@ -12,8 +12,7 @@ from iktools import capacity
 from iktools.errors import InputError, located
 from iktools.formats.files import read_bytes
 from iktools.formats.gltf.accessors import is_finite
-from iktools.formats.plain_meshes import plain_obj, plain_ply
-from iktools.formats.text import decode_text
+from iktools.formats.plain_meshes import plain_obj, plain_ply, plain_stl
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, Ints
 from iktools.maths.batches import chunks
@@ -76,7 +75,7 @@ def _parse(path: Path) -> list[dict[str, Any]]:
             elif _is_binary_stl(data):
                 loaded = stl.load_stl_binary(io.BytesIO(data))
             else:
-                loaded = stl.load_stl_ascii(io.BytesIO(decode_text(data).encode()))
+                loaded = stl.load_stl_ascii(io.BytesIO(plain_stl(data)))
     except InputError:
         raise
     except Exception:  # trimesh answers a damaged file with whatever its parser trips over

@@ -51,6 +51,7 @@ SQUARES = {
     "relative.obj": OBJ + "f -4 -3 -2 -1\no next\nv 9 9 9 1 0 0\n",
     "text.stl": TEXT_STL,
     "windows.stl": TEXT_STL.upper().replace("SS", "ß").replace("\n", "\r\n").encode("cp1252"),
+    "odd.stl": TEXT_STL.replace("Fuß", "vertex normal ").replace("normal 0", "normal -1.#IND"),
     "binary.stl": BINARY_STL,
     "text.ply": ply("ascii", 2) + POINTS + "3 0 1 2\n3 0 2 3\n",
     "windows.ply": (ply("ascii", 1) + POINTS + "4 0 1 2 3\n").replace("\n", "\r\n"),
