@@ -17,8 +17,8 @@ HEEL = 6.0  # how far the sole reaches behind the ankle
 
 _SIDES = (("Left", 1.0), ("Right", -1.0))
 _STANCE = 0.6  # the share of the cycle, from heel strike on, in which a foot is on the ground
-_STRIKE_AHEAD = 27.0
-_FOOT_LIFT = 7.0
+_STRIKE_AHEAD = 29.0
+_FOOT_LIFT = 6.0
 # The foot's pitch through the cycle, where positive lifts the heel.
 _ROLL_PHASES = (-0.04, 0.12, 0.3, 0.67, 0.96, 1.12)
 _ROLL_ANGLES = (-17.0, 0.0, 0.0, 58.0, -17.0, 0.0)
@@ -59,7 +59,7 @@ def walk(bones: Sequence[Bone]) -> NewClip:
     puppet = Puppet(bones, WALK_SECONDS, fps=60)
     phase = puppet.phase
     left_ahead, over_left = wave(phase + 0.25), wave(phase - 0.04)
-    puppet.shift(vector(1.6 * over_left, -2.3 - 1.4 * wave(2.0 * phase + 0.22)))
+    puppet.shift(vector(1.6 * over_left, -1.9 - 1.3 * wave(2.0 * phase + 0.25)))
     puppet.bend("Hips", turn(x=2.0, y=-5.0 * left_ahead, z=1.5 * over_left))
     puppet.bend("Spine", turn(x=1.0, y=3.0 * left_ahead, z=-2.0 * over_left))
     puppet.bend("Spine1", turn(y=3.0 * left_ahead))

@@ -3,12 +3,13 @@
 import sys
 from pathlib import Path
 
+from .bumps import bumps
+from .crane import crane
 from .export import glb_of_figure
+from .fox import fox
 from .humanoid import humanoid
 
-FIGURES = {
-    "humanoid.glb": humanoid,
-}
+FIGURES = {"humanoid.glb": humanoid, "fox.glb": fox, "crane.glb": crane, "bumps.glb": bumps}
 
 
 def make(folder: Path) -> None:
