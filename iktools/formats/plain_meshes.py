@@ -7,7 +7,7 @@ from iktools.errors import InputError
 from iktools.formats.text import decode_text
 
 _COMMENT, _UV_AND_NORMAL = re.compile(rb"#[^\n]*"), re.compile(rb"/\S*")
-_STL_SPARE_LINE = re.compile(rb"^[ \t]*(?:facet|outer|endloop|endfacet).*\n|(?<=solid).+", re.M)
+_STL_NAME_OR_NORMAL = re.compile(rb"(?<=solid).+|normal.*")
 _PLY_REMARK = re.compile(rb"\s*(comment|obj_info|$)")
 
 
@@ -47,7 +47,7 @@ def plain_ply(data: bytes) -> bytes:
 
 def plain_stl(data: bytes) -> bytes:
     """A text STL without names and normals, which trimesh prints a traceback about if odd."""
-    return _STL_SPARE_LINE.sub(b"", decode_text(data).encode(errors="replace").lower())
+    return _STL_NAME_OR_NORMAL.sub(b"", decode_text(data).encode(errors="replace").lower())
 
 
 def _absolute(word: bytes, vertex_count: int) -> bytes:
