@@ -40,7 +40,7 @@ def _trunk_bones() -> list[Bone]:
 
 def _side_bones(side: str, sign: float) -> list[Bone]:
     def bone(name: str, parent: str, start: Point, end: Point) -> Bone:
-        start, end = np.multiply((start, end), (sign, 1, 1))
+        start, end = np.array((start, end)) * (sign, 1, 1)
         return Bone(side + name, parent, start, end - start)
 
     toe_tip = np.add(_BALL, (0, 0, 7))

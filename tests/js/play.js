@@ -1,5 +1,5 @@
 // Usage: node play.js FILE.glb CLIP TIMES
-// Plays a clip in three.js. Prints {node index: its world position at each of the JSON TIMES}.
+// Plays a clip in three.js. Prints, for each node, its world position at each of the JSON TIMES.
 import { readFile } from "node:fs/promises";
 import { AnimationMixer, LoopOnce, Texture, Vector3 } from "three";
 import { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
@@ -19,7 +19,7 @@ const mixer = new AnimationMixer(gltf.scene);
 const action = mixer.clipAction(clip).setLoop(LoopOnce);
 action.clampWhenFinished = true;
 
-const positions = Object.fromEntries(nodes.map((_, index) => [index, []]));
+const positions = nodes.map(() => []);
 for (const time of JSON.parse(times)) {
   action.reset().play();
   mixer.setTime(time);

@@ -53,7 +53,7 @@ def _interpolation(sampler: Fields) -> Interpolation:
 
 
 def _resample(document: Document, sampler: Fields, times: Floats, *, is_rotation: bool) -> Floats:
-    """The sampler's output at `times`, as accessor rows. Morph weights take a row for each morph."""
+    """The sampler's output at `times`, as accessor rows. Each morph weight takes a row."""
     index = document.index(sampler, "output", "accessors")
     kind = document.item("accessors", index).text("type")
     if kind not in WIDTHS or (is_rotation and kind != "VEC4"):

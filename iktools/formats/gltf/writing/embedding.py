@@ -61,7 +61,8 @@ def _merge_buffers(draft: Draft, document: Document) -> None:
             placeholders.append(buffer.data)
             places.append((len(placeholders), 0, buffer.integer("byteLength")))
         else:
-            merged.append(_without(buffer.data, "uri", *["extensions"] * _is_fallback(buffer)))
+            # A fallback that has real data becomes ordinary data, and must lose its mark.
+            merged.append({} if _is_fallback(buffer) else _without(buffer.data, "uri"))
             places.append((0, draft.add_bytes(data), len(data)))
 
     def moved(span: Fields) -> Json:
