@@ -73,3 +73,9 @@ def smoothstep(fraction: Floats) -> Floats:
     held = np.minimum(np.maximum(fraction, 0.0), 1.0)
     eased: Floats = held * held * (3.0 - 2.0 * held)
     return eased
+
+
+def cap(vector: Floats, longest: Floats | float) -> Floats:
+    """`vector`, shortened where it is longer than `longest`."""
+    capped: Floats = vector * np.minimum(1.0, longest / (length(vector) + TINY))
+    return capped
