@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 
 from iktools.rig.roles.body import SIDES
-from iktools.rig.roles.figure import Figure, Found, roots_of
+from iktools.rig.roles.figure import Figure, Found, chain_of, joints_of, roots_of
 
 
 def extremities(figure: Figure, bones: Sequence[int], found: Found) -> dict[str, int]:
     ends = {}
     for side in SIDES:
-        if side + "arm" in found:
-            ends[side + "shoulder"] = _collar(figure, bones, found, side)
+        if arm := joints_of(chain_of(found, side, "arm")):
+            ends[side + "shoulder"] = _collar(figure, bones, arm[0], roots_of(found, "arm"))
         if side + "foot" in found:
             ends[side + "toebase"] = _toes(figure, found[side + "foot"])
     return {role: joint for role, joint in ends.items() if joint is not None}
 
 
-def _collar(figure: Figure, bones: Sequence[int], found: Found, side: str) -> int | None:
-    labels, skeleton, arm = figure.labels, figure.skeleton, found[side + "arm"]
+def _collar(figure: Figure, bones: Sequence[int], arm: int, arms: Sequence[int]) -> int | None:
+    labels, skeleton = figure.labels, figure.skeleton
     named = [
         bone
         for bone in bones
@@ -30,7 +30,6 @@ def _collar(figure: Figure, bones: Sequence[int], found: Found, side: str) -> in
         above = set(named).difference(figure.subtree(arm))
     if named := [bone for bone in named if bone in above]:
         return min(named, key=lambda it: (labels[it].part != "collar", labels[it].strange_words))
-    arms = roots_of(found, "arm")
     parent = skeleton.parent_bone(arm)
     if parent is None or len(arms) < 2 or parent == figure.fork(arms):
         return None

@@ -75,17 +75,18 @@ def _snapped(direction: Floats, within_radians: float) -> Floats:
 
 
 def _across(figure: Figure, found: Found, up: Floats) -> tuple[Floats, float]:
-    """The line through both sides, and the angle by which shoulders and thighs disagree on it."""
+    """The line through both sides, and the angle by which it may be off, as in a twisted pose."""
     roots = [roots_of(found, kind) for kind in SLOTS]
     pairs = [pair for pair in roots if len(pair) == 2]
-    if not pairs and "hips" in found:
-        pairs = [[*lone, found["hips"]] for lone in roots if lone][:1]
+    is_one_sided = not pairs
+    if is_one_sided and "hips" in found:
+        pairs = [[*lone, found["hips"]] for lone in roots if lone]
     lines = [vectors.reject(figure.points[a] - figure.points[b], up) for a, b in pairs]
-    lines = [line if line @ lines[0] >= 0.0 else -line for line in lines]
-    any_line = vectors.unit_or(vectors.reject(X, up), Z)
-    if not lines or not (total := np.sum(lines, axis=0)).any():
-        return any_line, 0.0
-    return vectors.unit(total), float(vectors.angle_between(lines[0], lines[-1]))
+    total = sum((line if line @ lines[0] >= 0.0 else -line for line in lines), np.zeros(3))
+    if not total.any():
+        return vectors.unit_or(vectors.reject(X, up), Z), 0.0
+    between = float(vectors.angle_between(lines[0], lines[-1]))
+    return vectors.unit(total), _UP_SNAP if is_one_sided else min(between, math.pi - between)
 
 
 def _signs_of_the_front(

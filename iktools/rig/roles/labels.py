@@ -21,7 +21,8 @@ _PRECEDENCE = {"arm": 0, "leg": 0, "finger": 2, "thumb": 3} | dict.fromkeys(
     ("face", "tail", "wing", "other"), 4
 )
 _PART_OF_GIVEN_ROLE = {"shoulder": "collar", "arm": "upperarm", "upleg": "thigh", "leg": "shin"}
-_SHARED_BY = 0.9  # a word in this share of the names is the character's, and says nothing
+_LIMB_PARTS = {"upperarm", "arm", "forearm", "hand", "thigh", "leg", "shin", "foot"}
+_SHARED_BY = 0.9
 _FEWEST_TO_SHARE = 10
 
 
@@ -45,10 +46,14 @@ def read_labels(skeleton: Skeleton, given: Mapping[str, int]) -> list[Label]:
     ]
     shared = _shared_words(words)
     known = {each: _label([word for word in each if word not in shared]) for each in set(words)}
-    if any(label.use == "deform" and label.part in ("shin", "forearm") for label in known.values()):
+    if len({label.part for label in known.values() if label.use == "deform"} & _LIMB_PARTS) > 2:
         # Where the bones that deform say so, the rest are there to drive them.
         known = {each: it._replace(use=it.use or "control") for each, it in known.items()}
     labels = [known[each] for each in words]
+    for joint in _above_both_sides(labels, skeleton.parents):
+        labels[joint] = _label(
+            [it for it in words[joint] if it not in shared and it not in SIDE_OF]
+        )
     for role, joint in given.items():
         part = role.removeprefix("left").removeprefix("right")
         if part != role:
@@ -57,9 +62,15 @@ def read_labels(skeleton: Skeleton, given: Mapping[str, int]) -> list[Label]:
 
 
 def _shared_words(words: Sequence[tuple[str, ...]]) -> set[str]:
-    named = [each for each in words if each]
-    counts = Counter(word for each in named for word in set(each))
-    least = max(_FEWEST_TO_SHARE, _SHARED_BY * len(named))
+    """Words that tell no bone from another: the character's name, or `ctrl` on every limb."""
+    limbs = [each for each in words if any(PART_OF.get(word) in _LIMB_PARTS for word in each)]
+    marks = {word for word in _in_most(limbs) if KIND_OF.get(word) in ("helper", "control")}
+    return marks | _in_most([each for each in words if each])
+
+
+def _in_most(names: Sequence[tuple[str, ...]]) -> set[str]:
+    counts = Counter(word for name in names for word in set(name))
+    least = max(_FEWEST_TO_SHARE, _SHARED_BY * len(names))
     return {word for word, count in counts.items() if count >= least}
 
 
@@ -88,6 +99,19 @@ def _part(words: Sequence[str]) -> tuple[str, str]:
         return max(parts, key=lambda found: _PRECEDENCE.get(found[0], 1))
     lone = ((PART_OF_LONE_WORD[word], word) for word in words if word in PART_OF_LONE_WORD)
     return next(lone, ("", ""))
+
+
+def _above_both_sides(labels: Sequence[Label], parents: Sequence[int]) -> list[int]:
+    """Bones that seem to have a side but carry limbs of both, as the vertebra `L5` does."""
+    carried: dict[int, set[str]] = {}
+    for joint in reversed(range(len(labels))):
+        label = labels[joint]
+        if label.side and label.part in _LIMB_PARTS and label.is_plain:
+            carried.setdefault(joint, set()).add(label.side)
+        if joint in carried:
+            carried.setdefault(parents[joint], set()).update(carried[joint])
+    both = (joint for joint, sides in carried.items() if len(sides) > 1 and joint != NO_PARENT)
+    return [joint for joint in both if labels[joint].side and labels[joint].part not in _LIMB_PARTS]
 
 
 def _with_inherited_sides(labels: list[Label], parents: Sequence[int]) -> list[Label]:

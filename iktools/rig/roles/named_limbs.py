@@ -19,13 +19,13 @@ SLOT_SCORES: Mapping[str, Sequence[Mapping[str, float]]] = {
     "leg": (
         {"thigh": _SURE, "leg": 7.0, "hip": 5.0},
         {"shin": _SURE, "leg": 5.0},
-        {"foot": _SURE, "leg": 3.0},
+        {"foot": _SURE, "heel": 3.0, "leg": 3.0},
     ),
 }
 """For a limb's root, middle and tip: how well each part speaks for it."""
 
 _UNNAMED = 1.5  # the score of a bone that only its place speaks for
-_JOINED = 4.0  # for each bone that is below the one before
+_JOINED = 6.0  # for each bone that is below the one before
 _RIVALS = 6  # for each slot
 
 
@@ -34,15 +34,13 @@ def named_limbs(figure: Figure, bones: Sequence[int], kind: str, given: Found) -
     elsewhere = set(given.values()).difference(*(chain_of(given, side, kind) for side in SIDES))
     usable = [bone for bone in bones if bone not in elsewhere]
     pools = {side: _pool(figure, usable, side, kind) for side in SIDES}
-    chains = {
-        side: _best_chain(figure, pools[side], kind, chain_of(given, side, kind)) for side in SIDES
-    }
+    fixed = {side: chain_of(given, side, kind) for side in SIDES}
+    chains = {side: _best_chain(figure, pools[side], kind, fixed[side]) for side in SIDES}
     found: dict[str, int] = {}
     for side, other in (SIDES, SIDES[::-1]):
         chain = chains[side]
-        if None in chain and None not in chains[other]:
-            fixed = _like(figure, chains[other], joints_of(chain), chain_of(given, side, kind))
-            chain = _best_chain(figure, pools[side], kind, fixed)
+        if _sureness(figure, chain, kind) < _sureness(figure, chains[other], kind):
+            chain = _after(figure, chains[other], pools[other], pools[side], kind, fixed[side])
         found |= roles_of(chain, side, kind)
     return found
 
@@ -78,14 +76,36 @@ def _pool(figure: Figure, bones: Sequence[int], side: str, kind: str) -> list[in
     return named + unnamed
 
 
-def _like(figure: Figure, model: Chain, joints: Sequence[int], given: Chain) -> Chain:
-    """`joints` in the slots that their words have in the whole limb of the other side."""
-    words = [figure.labels[joint].word for joint in joints_of(model)]
-    by_word = {figure.labels[joint].word: joint for joint in joints if joint not in given}
-    return tuple(
-        by_word.get(word) if fixed is None and word and words.count(word) == 1 else fixed
-        for word, fixed in zip(words, given, strict=True)
+def _sureness(figure: Figure, chain: Chain, kind: str) -> float:
+    slots = zip(SLOT_SCORES[kind], chain, strict=True)
+    return sum(slot.get(figure.labels[it].part, _UNNAMED) for slot, it in slots if it is not None)
+
+
+def _after(
+    figure: Figure,
+    model: Chain,
+    passed: Sequence[int],
+    pool: Sequence[int],
+    kind: str,
+    fixed: Chain,
+) -> Chain:
+    """A limb read as the other side was, where `model` was chosen from among `passed`.
+
+    With `LeftArm` missing, only the right side shows that `LeftShoulder` is no upper arm.
+    """
+    labels = figure.labels
+    if None in model or not all(labels[joint].word for joint in joints_of(model)):
+        return _best_chain(figure, pool, kind, fixed)
+    words = [labels[joint].word for joint in joints_of(model)]
+    refused = {labels[joint].word for joint in passed}.difference(words, [""])
+    pool = [joint for joint in pool if labels[joint].word not in refused]
+    chain = _best_chain(figure, pool, kind, fixed)
+    by_word = {labels[joint].word: joint for joint in joints_of(chain) if joint not in fixed}
+    moved = tuple(
+        by_word.get(word) if joint is None and words.count(word) == 1 else joint
+        for word, joint in zip(words, fixed, strict=True)
     )
+    return _best_chain(figure, pool, kind, moved)
 
 
 def _best_chain(figure: Figure, pool: Sequence[int], kind: str, fixed: Chain) -> Chain:
@@ -115,12 +135,14 @@ def _rivals(figure: Figure, pool: Sequence[int], by_part: Mapping[str, float]) -
     for joint in pool:
         label = figure.labels[joint]
         if label.part and label.part not in by_part:
+            if _continues_its_parent(figure, joint):  # `thigh.001` may be a shin never renamed
+                scores[joint] = 0.0
             continue
         score = by_part.get(label.part, _UNNAMED)
         if score == _SURE and _continues_its_parent(figure, joint):
             score -= 3.0
         if label.part:
-            score += 1.5 * bool(figure.child_bones(joint)) - 0.5 * min(label.strange_words, 3)
+            score += 0.6 * bool(figure.child_bones(joint)) - 0.5 * min(label.strange_words, 3)
         scores[joint] = score if label.is_plain else 0.2 * score
     return dict(sorted(scores.items(), key=lambda item: -item[1])[:_RIVALS])
 
@@ -147,16 +169,26 @@ def _holds_together(
         # Only a sure name stands apart from the rest: a foot on the root, never an IK handle.
         if not is_joined and not (label.is_plain and score >= (_SURE if slot else 7.0)):
             return False
+        if slot == 1 and (score < _SURE or not is_joined) and _is_bypassed(figure, chain):
+            return False
         if slot == 2 and score < 5.0 and not _ends_a_limb(figure, chain):
             return False
     return not joints or any(figure.labels[joint].part for joint in joints)
 
 
+def _is_bypassed(figure: Figure, chain: Chain) -> bool:
+    """Whether the way from root to tip misses the middle, as it does a pole called `Knee`."""
+    root, middle, tip = chain
+    if root is None or middle is None or tip is None:
+        return False
+    return figure.skeleton.is_below(tip, root) and not figure.skeleton.is_below(tip, middle)
+
+
 def _ends_a_limb(figure: Figure, chain: Chain) -> bool:
-    """Whether a tip that is not named as one lies where one would, and is not one of the fingers."""
+    """Whether a tip that is not named as one lies where one would, and is no finger."""
     root, middle, tip = chain
     if root is None or middle is None or tip is None:
         return False
     upper, lower = figure.distance(root, middle), figure.distance(middle, tip)
     is_finger = not figure.labels[tip].part and is_fan(figure, middle)
-    return 0.45 * upper <= lower <= 2.2 * upper and not is_finger
+    return 0.55 * upper <= lower <= 2.2 * upper and not is_finger

@@ -21,11 +21,15 @@ def is_humanoid(figure: Figure, bones: Sequence[int], found: Found) -> bool:
     trunk = trunk_direction(figure, found)
     if not legs or trunk is None:
         return True
-    long_legs = [leg for leg in legs if len(leg) > 1]
-    if any(-_direction(figure, leg) @ trunk > _HANGING for leg in long_legs):
-        # In line with its legs, a body may lie any way round in the file.
-        return trunk[1] > 0.8 or not _is_on_all_fours(figure, arms, legs)
-    return trunk[1] > _UPRIGHT and not _is_on_all_fours(figure, arms, legs)
+    hangs = [-float(_direction(figure, leg) @ trunk) for leg in legs if len(leg) > 1]
+    if trunk[1] > _UPRIGHT:
+        # Sitting, with the arms out, is not told from all fours without hands and feet.
+        is_plain = trunk[1] > 0.8 and (max(hangs, default=0.0) > _HANGING or len(legs[0]) < 3)
+        return is_plain or not _is_on_all_fours(figure, arms, legs)
+    # A body may lie any way round in the file, but not with its arms to the ground like forelegs.
+    is_propped = any(_direction(figure, arm)[1] < -0.7 for arm in arms)
+    is_in_line = bool(hangs) and min(hangs) > _HANGING and max(hangs) > 0.8
+    return is_in_line and not is_propped
 
 
 def trunk_direction(figure: Figure, found: Found) -> Floats | None:

@@ -2,48 +2,53 @@
 
 from itertools import pairwise
 
-from iktools.rig.roles.figure import Chain, Figure
+from iktools.rig.roles.figure import Chain, Figure, joints_of
 
 COINCIDENT = 0.02  # of the length in question
 _MOST_JOINTS_IN_A_SEGMENT = 12
 _STRAIGHT = 1.01  # the way through a split segment, over its length
+_UNEVEN = 2.7  # no limb has one segment this many times the other
 _GUESSED = 0.6  # what a length is worth when the joint that would confirm it is missing
 
 
 def limb_fit(figure: Figure, chain: Chain) -> float:
-    """The shorter segment's length, less for all that is unlike a limb.
+    """A mean of the two segments' lengths, less for all that is unlike a limb.
 
     A limb is the two longest neighbouring segments of its branch, so the best fit is the limb.
     """
     root, middle, tip = chain
     if root is not None and middle is not None and tip is not None:
-        shorter = min(figure.distance(root, middle), figure.distance(middle, tip))
-        return shorter * _wholeness(figure, root, middle) * _wholeness(figure, middle, tip)
-    if middle is None and root is not None and tip is not None:
-        return _GUESSED * figure.distance(root, tip) / 2.0
-    end = tip if root is None else root
-    if middle is None or end is None:
+        shorter, longer = sorted((figure.distance(root, middle), figure.distance(middle, tip)))
+        (upper, above), (lower, below) = _split(figure, root, middle), _split(figure, middle, tip)
+        alike = 1.0 if above == below else 0.8  # riggers split both segments the same way
+        mean: float = shorter**0.65 * longer**0.35 if longer < _UNEVEN * shorter else shorter
+        return mean * upper * lower * alike
+    ends = joints_of(chain)
+    if len(ends) < 2:
         return 0.0
-    # With no third joint, one between these two is more likely the middle than a twist bone.
-    depths = figure.skeleton.depths
-    return _GUESSED * figure.distance(end, middle) / max(1, abs(depths[end] - depths[middle]))
+    # With no third joint, one between these two is more likely part of the limb than a twist bone.
+    steps = max(1, abs(figure.skeleton.depths[ends[0]] - figure.skeleton.depths[ends[1]]))
+    if middle is None:
+        return _GUESSED * figure.distance(*ends) / 2.0 * 0.85 ** (steps - 1)
+    return _GUESSED * figure.distance(*ends) / steps
 
 
-def _wholeness(figure: Figure, top: int, bottom: int) -> float:
-    """0 to 1: how surely the joints between two others only split one straight segment."""
+def _split(figure: Figure, top: int, bottom: int) -> tuple[float, int]:
+    """How surely (0 to 1) the joints between two only split one segment, and into how many."""
     way = [bottom]
     while way[-1] > top and len(way) < _MOST_JOINTS_IN_A_SEGMENT:
         way.append(figure.skeleton.parents[way[-1]])
     if way[-1] != top:
-        return _GUESSED
+        return _GUESSED, 1
     length = figure.distance(top, bottom)
     steps = [figure.distance(a, b) for a, b in pairwise(way)]
-    pieces = [step for step in steps if step > COINCIDENT * length]
-    if len(pieces) < 2:
-        return 1.0
-    if sum(pieces) > _STRAIGHT * length or any(is_fan(figure, joint) for joint in way[1:-1]):
-        return 0.4
-    return 0.5 + 0.5 * min(pieces) / max(pieces)
+    pieces = [step for step in steps if step > COINCIDENT * length] or [1.0]
+    if len(pieces) > 1 and (
+        sum(pieces) > _STRAIGHT * length or any(is_fan(figure, joint) for joint in way[1:-1])
+    ):
+        return 0.4, len(pieces)
+    # Each joint passed costs a little, so of two in one place the one next to the segment wins.
+    return (0.4 + 0.6 * min(pieces) / max(pieces)) * 0.97 ** (len(steps) - 1), len(pieces)
 
 
 def is_fan(figure: Figure, joint: int) -> bool:

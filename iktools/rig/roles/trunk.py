@@ -67,7 +67,10 @@ class _Trunk:
         named = self.named["hips"]
         if not self.legs:
             return next(iter(named), None)
-        forks = self._meeting(self.legs + self.arms), self._meeting(self.legs)
+        forks = (
+            self._meeting(self.legs + (self.arms or self.named["spine"][-1:])),
+            self._meeting(self.legs),
+        )
         lines = [self.skeleton.lineage(fork)[::-1] for fork in forks]
         for line in lines:
             if carrying := set(named).intersection(line):
@@ -76,25 +79,37 @@ class _Trunk:
         for line in lines:
             if close := [it for it in line[:2] if it in self.free and self._gap(it) <= near]:
                 # A Biped's thighs hang from its first spine bone, above the pelvis.
-                return close[-1] if self._gap(close[-1]) < 0.3 * self._gap(close[0]) else close[0]
-        loose = named or [it for it in self.named["spine"] if self._gap(it) <= near]
+                return close[-1] if self._gap(close[-1]) < 0.45 * self._gap(close[0]) else close[0]
+        unplaced = (it for it in self.named["spine"] or self.named[""] if self._gap(it) <= near)
+        loose = named or [it for it in unplaced if self.figure.children[it]]
         return min(loose, key=self._gap, default=None)
 
     def head(self) -> int | None:
-        if named := self.named["head"]:
-            carried = set(self.figure.subtree(self.chest))
-            return min(
-                named,
-                key=lambda it: (
-                    it not in carried,
-                    self.labels[it].strange_words,
-                    not self._is_on_a_neck(it),
-                ),
-            )
+        labels, carried = self.labels, set(self.figure.subtree(self.chest))
+
+        def doubts(joint: int) -> tuple[bool, int, bool]:
+            return joint not in carried, labels[joint].strange_words, not self._is_on_a_neck(joint)
+
+        named = min(self.named["head"], key=doubts, default=None)
         if not self.arms:
-            return None
+            return named
+        # With more to its name than the arms have, it may be a `head_cheek` or a `HeadLamp`.
+        if named is not None and labels[named].strange_words <= labels[self.arms[0]].strange_words:
+            return named
         line = [it for it in self._way_up() if self.heights[it] > 0.97 * self.length]
-        return self._head_of(line) if line else None
+        if not line:
+            controls = (it for it in sorted(self.free) if labels[it].part == "head")
+            last_resort = next((it for it in controls if labels[it].use == "control"), None)
+            return last_resort if named is None else named
+        head = self._head_of(line)
+        if named is not None and not (
+            self._is_a_face(head) and self.skeleton.is_below(named, head)
+        ):
+            return named
+        return None if self.named["neck"] == [head] else head
+
+    def _is_a_face(self, joint: int) -> bool:
+        return any(self.labels[it].part == "face" for it in self.figure.children[joint])
 
     def _is_on_a_neck(self, joint: int) -> bool:
         parent = self.skeleton.parent_bone(joint)
@@ -107,16 +122,19 @@ class _Trunk:
         start = max(column, key=heights.__getitem__, default=self.chest)
         if column and heights[start] < self.length and self.chest in self.free:
             start = self.chest
+        shoulders = figure.centre(self.arms)
         across = vectors.unit(figure.points[self.arms[0]] - figure.points[self.arms[-1]])
-        aside = abs((figure.points - figure.centre(self.arms)) @ across).tolist()
+        offsets = (figure.points - shoulders).T
+        off_axis = vectors.reject(offsets, vectors.unit(shoulders - self.base)[:, None])
+        aside = (1.5 * abs(across @ offsets) + 0.4 * vectors.length(off_axis)).tolist()
         off_the_arms = set(figure.subtree(start)).difference(
             *map(figure.subtree, self.arms), *map(self.skeleton.lineage, self.arms)
         )
         usable = {it for it in off_the_arms & self.free if self.labels[it].is_plain}
-        top = max(sorted(usable), key=lambda it: heights[it] - 2.0 * aside[it], default=start)
+        top = max(sorted(usable), key=lambda it: heights[it] - aside[it], default=start)
         line = self.skeleton.lineage(top)
-        above_the_chest = set(line).difference(self.skeleton.lineage(self.chest))
-        return [it for it in line if it in above_the_chest & self.free and self.labels[it].is_plain]
+        above_the_chest = self.free.difference(self.skeleton.lineage(self.chest))
+        return [it for it in line if it in above_the_chest and self.labels[it].is_plain]
 
     def _head_of(self, line: Sequence[int]) -> int:
         """The joint that the face hangs from, else the last that is not the tip of the head."""
@@ -129,7 +147,12 @@ class _Trunk:
             *(b for a, b in pairwise(line) if distance(a, b) > COINCIDENT * self.length),
         ]
         steps = [distance(a, b) for a, b in pairwise(stops)]
-        longest_neck = 1.3 * steps[-2] if len(steps) > 1 else 0.45 * self.length
+        if len(steps) > 1:
+            longest_neck = 1.3 * steps[-2]
+        else:  # there is no room for a neck above a joint that is well above the shoulders
+            longest_neck = (
+                0.25 if self.heights[stops[0]] > 1.2 * self.length else 0.45
+            ) * self.length
         is_tip = steps and steps[-1] > longest_neck and not self.labels[stops[-1]].part
         return stops[-2] if is_tip else stops[-1]
 
@@ -137,34 +160,48 @@ class _Trunk:
         if head is None:
             return next(iter(self.named["neck"]), None)
         line = [it for it in self.skeleton.lineage(head)[:-1] if it in self.free]
-        plain = [it for it in line if self.labels[it].is_plain]
-        if named := [it for it in plain if self.labels[it].part == "neck"] or self.named["neck"]:
-            return named[0]
-        high = (it for it in plain if it > self.chest and self.heights[it] > 0.97 * self.length)
+        # Some rigs have no neck but a `NeckTwist`.
+        twists = [it for it in line if self.labels[it].part == "neck"]
+        plain = [it for it in twists if self.labels[it].is_plain]
+        if named := plain or self.named["neck"] or twists:
+            return next((it for it in named if it != head), None)
+        below = set(self.skeleton.lineage(self.chest))
+        high = (it for it in line if it not in below and self.heights[it] > 0.97 * self.length)
         return next(high, None) if self.arms else None
 
     def spine(self, hips: int | None, above: int | None) -> list[int]:
         """The bones after `hips`, on the way to the neck or head that is `above` them."""
-        named = set(self.named["spine"])
-        top = self.chest if above is None else self.skeleton.parents[above]
-        way = self.skeleton.lineage(top)
+        labels = self.labels
+        way = self.skeleton.lineage(self.chest if above is None else self.skeleton.parents[above])
         before = set() if hips is None else set(self.skeleton.lineage(hips))
-        if hips is None or named.intersection(way) - before:
-            return self._after_the_pelvis([it for it in way if it in named - before], hips)
-        unnamed = set(self.named[""]) - before
-        if plain := [it for it in way if it in unnamed]:
-            return plain
-        # The limbs and head hang from controls, and the spine that deforms is a branch of its own.
-        loose = [it for it in self.named["spine"] if it not in before and it != above]
-        low = sorted(
-            (it for it in loose if self.heights[it] < self.length), key=self.heights.__getitem__
-        )
-        return self._after_the_pelvis(low, hips)
+        if hips not in way:  # the hips may hang from the first bone of the spine
+            before = {it for it in before if labels[it].word != "spine" or it == hips}
+        way = [it for it in way if it in self.free and it not in before]
+        plain = [it for it in way if labels[it].is_plain and labels[it].part in ("", "spine")]
+        if any(labels[it].part for it in plain):
+            plain = [it for it in plain if labels[it].part or self._is_a_vertebra(it, hips)]
+        elif not any(labels[it].is_plain for it in way):
+            # The limbs and head hang from controls, and the spine that deforms is its own branch.
+            loose = [it for it in self.named["spine"] if it not in before and it != above]
+            low = (it for it in loose if self.heights[it] < self.length)
+            plain = sorted(low, key=self.heights.__getitem__)
+        spine = plain or [it for it in way if labels[it].part == "spine"]
+        return spine[1:] if len(spine) > 1 and self._is_a_pelvis(spine[0], hips) else spine
 
-    def _after_the_pelvis(self, spine: list[int], hips: int | None) -> list[int]:
-        """A spine that is no part of the `hips` found for the legs starts with hips of its own."""
-        if hips is None or len(spine) < 2 or self.labels[hips].part == "hips":
-            return spine
-        is_apart = not self.skeleton.is_below(spine[0], hips)
-        is_low = self.heights[spine[0]] <= self.heights[hips] + COINCIDENT * self.length
-        return spine[1:] if is_apart and is_low else spine
+    def _is_a_vertebra(self, joint: int, hips: int | None) -> bool:
+        """Whether an unnamed bone among named ones is more than an offset for the next."""
+        beside = [] if hips is None else [hips, *self.figure.child_bones(joint)]
+        gaps = [self.figure.distance(joint, other) for other in beside]
+        return min(gaps, default=0.0) > COINCIDENT * self.length
+
+    def _is_a_pelvis(self, joint: int, hips: int | None) -> bool:
+        """Whether the lowest bone of a spine is a second pair of hips."""
+        if hips is None or self.labels[hips].part == "hips":
+            return False
+        if self.labels[joint].part and self.skeleton.is_below(joint, hips):
+            return False
+        margin = COINCIDENT * self.length
+        return bool(
+            self.heights[joint]
+            <= self.heights[hips] + (margin if self.labels[joint].part else -margin)
+        )

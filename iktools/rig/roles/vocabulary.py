@@ -24,24 +24,26 @@ _PARTS = {
         머리""",
     "collar": """clavicle clav collar collarbone scapula scap sternoclavicular clavicula clavicule
         clavicola schlusselbein ключица 鎖骨 锁骨 쇄골""",
-    "shoulder": "shoulder shldr shld hombro epaule schulter ombro spalla kata плечо 肩 肩膀 어깨",
-    "upperarm": "upperarm uparm uarm humerus bicep biceps 上腕 上臂 大臂 二の腕",
-    "arm": "arm brazo bras braco braccio ude рука 腕 臂 手臂 胳膊 팔",
-    "forearm": """forearm lowerarm loarm farm elbow radius ulna antebrazo codo coude ellbogen
+    "shoulder": """shoulder sholder shldr shld hombro epaule schulter ombro spalla kata плечо 肩
+        肩膀 어깨""",
+    "upperarm": "upperarm uparm uarm humerus 上腕 上臂 大臂 二の腕",
+    "arm": "arm bicep biceps brazo bras braco braccio ude рука 腕 臂 手臂 胳膊 팔",
+    "forearm": """forearm forarm lowerarm loarm farm elbow radius ulna antebrazo codo coude ellbogen
         ellenbogen antebraco cotovelo avambraccio gomito hiji предплечье локоть ひじ 肘 前腕 前臂
         小臂 下臂 手肘 팔꿈치""",
     "hand": """hand wrist radiocarpal mano muneca poignet handgelenk mao pulso polso tekubi кисть
         запястье ладонь 手首 手 手腕 手掌 손 손목""",
-    "palm": "palm",
+    "palm": "palm fist",
     "hip": "hip hanche anca",
-    "thigh": """thigh thig upleg upperleg uleg femur muslo cuisse oberschenkel coxa coscia momo
-        бедро 大腿 太もも 太腿 허벅지""",
+    "thigh": """thigh thig thight tigh upleg upperleg uleg femur muslo cuisse oberschenkel coxa
+        coscia momo бедро 大腿 太もも 太腿 허벅지""",
     "leg": "leg pierna jambe bein perna gamba ashi нога 足 腿 다리",
     "shin": """shin calf knee lowerleg loleg shank crus tibia rodilla pantorrilla espinilla genou
         mollet knie unterschenkel schienbein wade joelho canela panturrilha ginocchio hiza голень
         колено ひざ 膝 膝盖 小腿 すね 下腿 무릎 종아리""",
     "foot": """foot feet ankle talocrural pie tobillo pied cheville fuss knochel pe tornozelo
         piede caviglia ashikubi стопа ступня лодыжка 足首 脚 腳 脚踝 脚掌 발 발목""",
+    "heel": "heel",
     "toe": """toe toes toebase ball forefoot metatarsophalangeal orteil orteils zeh zehe zehen
         tsumasaki носок つま先 足先 脚趾 脚尖 발가락""",
     "thumb": "thumb pulgar pouce daumen polegar pollice 親指 拇指",
@@ -53,7 +55,7 @@ _PARTS = {
     "wing": "wing wings ala aile flugel asa крыло 翼 羽 翅膀",
     "other": """hair ponytail skirt cape cloak coat cloth dress sleeve scarf ribbon belt armor
         armour pad guard weapon sword shield gun prop breast bust ear horn antenna tentacle fin
-        heel forehead camera light mesh geo 髪 スカート 袖""",
+        forehead camera light mesh geo 髪 スカート 袖""",
 }
 
 _KINDS = {
