@@ -17,6 +17,7 @@ from iktools.maths.arrays import Floats, column
 from iktools.maths.spaces import GLTF, SPACES, Space
 from iktools.rig.captured_names import CapturedName, match_captured
 from iktools.rig.character import Character
+from iktools.rig.kinematics import world_transforms
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
 
@@ -30,6 +31,7 @@ _PART_OF_KEY = {
 }
 _PARTS = ("translation", "rotation", "scale")
 _NAMES_SHOWN = 4
+_LARGEST_WORLD_NUMBER = 1e30
 
 _Parts = dict[str, Floats]
 """Those of translation (3, 1), rotation (4, 1) and scale (3, 1) that were given, in glTF's axes."""
@@ -44,7 +46,7 @@ class CapturedPose:
 
 def load_pose(path: Path, character: Character, space: Space = GLTF) -> CapturedPose:
     """The pose in the file, whose numbers are in `space` unless it names its own."""
-    with located(path):
+    with located(path), np.errstate(all="ignore"):
         root = Fields(parse_typed_json(decode_text(read_bytes(path, capacity.TEXT_BYTES))), "")
         is_report = "schemaVersion" in root and "command" in root
         if not is_report:
@@ -58,11 +60,7 @@ def load_pose(path: Path, character: Character, space: Space = GLTF) -> Captured
         if not matches:
             raise root.error("bones", _why_none([name for name, _ in bones], character.skeleton))
         parts = {joint: bones[index][1] for joint, index in matches.items()}
-        if _is_world(root):
-            above = transforms.IDENTITY if placement is None else placement
-            pose = _from_world(character.skeleton, parts, above)
-        else:
-            pose = _overlaid(character.skeleton.rest, parts)
+        pose = _pose(character.skeleton, parts, placement, _is_world(root))
     matched = set(matches.values())
     unmatched = (name.label for index, (name, _) in enumerate(bones) if index not in matched)
     return CapturedPose(pose, placement, tuple(dict.fromkeys(unmatched)))
@@ -171,6 +169,16 @@ def _why_none(names: list[CapturedName], skeleton: Skeleton) -> str:
     given = listed((name.label for name in names[:_NAMES_SHOWN]), "and")
     known = listed(map(skeleton.label, skeleton.bones[:_NAMES_SHOWN]), "and")
     return f"none matches the model. These start with {given}; the model's with {known}."
+
+
+def _pose(
+    skeleton: Skeleton, parts: Mapping[int, _Parts], placement: Floats | None, is_world: bool
+) -> Pose:
+    above = transforms.IDENTITY if placement is None else placement
+    pose = _from_world(skeleton, parts, above) if is_world else _overlaid(skeleton.rest, parts)
+    if not (np.abs(world_transforms(skeleton, pose, above)) <= _LARGEST_WORLD_NUMBER).all():
+        raise InputError("bones: their scales multiply to an absurdly large size")
+    return pose
 
 
 def _overlaid(pose: Pose, parts: Mapping[int, _Parts]) -> Pose:

@@ -16,7 +16,7 @@ needs_node = pytest.mark.skipif(
 )
 
 
-def _run(script, *arguments):
+def run_script(script, *arguments):
     command = ["node", SCRIPTS / script, *arguments]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120)
     assert done.returncode == 0, done.stderr
@@ -25,10 +25,10 @@ def _run(script, *arguments):
 
 def validator_errors(path):
     """Each error as "CODE at /json/pointer". Warnings are left out."""
-    return _run("validate.js", path)[0]
+    return run_script("validate.js", path)[0]
 
 
 def three_positions(path, clip_name, times):
     """(3, nodes, frames): the world position of every node of a GLB, by its index in the file."""
-    positions = _run("play.js", path, clip_name, json.dumps([float(time) for time in times]))
+    positions = run_script("play.js", path, clip_name, json.dumps([float(time) for time in times]))
     return np.array(positions).transpose(2, 0, 1)

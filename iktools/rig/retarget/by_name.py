@@ -85,25 +85,36 @@ class _Transfer:
 
     def _bridge(self, joint: int, anchor: int, growth: float) -> tuple[Floats, bool]:
         """The bridge under which the two rest poses agree best, and whether it only rescales."""
-        partner = self._pairs[joint]
-        parent, target_parent = (
-            self._source.skeleton.parents[joint],
-            self._target.skeleton.parents[partner],
-        )
+        parent = self._source.skeleton.parents[joint]
+        target_parent = self._target.skeleton.parents[self._pairs[joint]]
+        target_anchor = self._anchors[target_parent]
         copy = transforms.IDENTITY * (self._unit * growth)
-        if parent == anchor and self._sources.get(target_parent) == anchor:
+        if (parent, target_parent) == (anchor, target_anchor):
             return copy, True
         up = _between(self._source.rest_world, anchor, parent)
-        down = _between(self._target.rest_world, target_parent, self._anchors[target_parent])
-        if anchor != NO_PARENT:
-            choices = [copy, transforms.multiply(down, up * self._unit)]
-        else:
+        down = _between(self._target.rest_world, target_parent, target_anchor)
+        if anchor == NO_PARENT:
             sizes = float((transforms.mean_scale(down) * transforms.mean_scale(up))[0]) or 1.0
             through = transforms.multiply(down, up * (self._unit * growth / sizes))
             in_place = np.concatenate([through[:, :3], copy[:, 3:]], axis=1)
             choices = [copy, in_place, through]
+        else:
+            through = transforms.multiply(down, up * self._unit)
+            choices = [copy, through] if self._may_share_parent(joint, anchor) else [through]
         best = min(choices, key=lambda bridge: round(self._misfit(joint, bridge), 4))
         return best, best is copy
+
+    def _may_share_parent(self, joint: int, anchor: int) -> bool:
+        """Whether the parent may only be renamed, or have been dropped with no change to keys."""
+        source, target = self._source.skeleton, self._target.skeleton
+        partner = self._pairs[joint]
+        steps = source.depths[joint] - source.depths[anchor]
+        is_renamed = source.parents[joint] not in self._pairs and (
+            steps == target.depths[partner] - target.depths[self._pairs[anchor]]
+        )
+        wanted = target.rest.translation[:, partner]
+        distance = vectors.length(source.rest.translation[:, joint] * self._unit - wanted)[0]
+        return is_renamed or bool(distance < 1e-3 * self._bone_length)
 
     def _misfit(self, joint: int, bridge: Floats) -> float:
         given, wanted = self._source.skeleton.rest, self._target.skeleton.rest

@@ -1,6 +1,7 @@
 """A VRM animation on any humanoid.
 
-Each bone turns away from the T-pose, in the world, as its partner does. Only the hips translate.
+Each bone turns away from the T-pose, in the world, as its partner does. Only the hips translate,
+and bones that hang elsewhere than in a VRM, such as a foot that is not below its shin.
 """
 
 from itertools import pairwise
@@ -8,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from iktools.maths import quaternions, transforms, vectors
-from iktools.maths.arrays import Floats, column
+from iktools.maths.arrays import Floats, column, spread
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip
 from iktools.rig.retarget.keys import linear_track, sample_densely
@@ -37,29 +38,51 @@ def pair_roles(source: Character, target: Character) -> Pairs:
 
 def tracks_by_role(clip: Clip, source: Character, target: Character, pairs: Pairs) -> list[Track]:
     times, world = sample_densely(clip, source.skeleton)
-    facing = _facing(target)
-    to_t_pose = _turns_to_t_pose(source, target, facing)
-    turns = {NO_PARENT: quaternions.IDENTITY}  # away from the target's rest, in the world
-    for joint, partner in pairs.items():
-        rest = transforms.rotation_of(source.rig.rest_world[:, :, joint])
-        turn = quaternions.multiply(
-            transforms.rotation_of(world[:, :, joint]), quaternions.inverse(rest)
-        )
-        turn[:3] = quaternions.rotate(facing, turn[:3])
-        turns[partner] = quaternions.multiply(turn, to_t_pose.get(partner, quaternions.IDENTITY))
+    turns = _turns(source, target, pairs, world)
+    leaders = _leaders(source, pairs)
+    places = {NO_PARENT: vectors.ZERO}
+    for joint, partner in sorted(pairs.items()):
+        leader = leaders[partner]
+        if joint == source.rig.vrm_roles.get("hips"):
+            places[partner] = _hips_path(source, target, world[:, 3, joint])
+        else:
+            offset = _rest(target, partner)[:, 3] - _rest(target, leader)[:, 3]
+            places[partner] = places[leader] + quaternions.rotate(turns[leader], offset)
     anchors = nearest_above(target.skeleton, turns)
     tracks = []
     for joint in pairs.values():
-        inherited = turns[anchors[target.skeleton.parents[joint]]]
-        rotation = _turned(target, joint, quaternions.relative(inherited, turns[joint]))
+        parent = target.skeleton.parents[joint]
+        anchor = anchors[parent]
+        rotation = _turned(target, joint, quaternions.relative(turns[anchor], turns[joint]))
         tracks.append(linear_track(joint, "rotation", times, rotation))
-    hips = source.rig.vrm_roles.get("hips")
-    if hips in pairs:
-        path = _hips_path(source, target, world[:, 3, hips], facing)
-        inward = transforms.inverse(_parent_rest(target, pairs[hips]))
-        local = transforms.apply_to_point(inward, path)
-        tracks.append(linear_track(pairs[hips], "translation", times, local))
+        if anchor == NO_PARENT or anchor != leaders[joint]:
+            offset = quaternions.unrotate(turns[anchor], places[joint] - places[anchor])
+            inward = transforms.inverse(_rest(target, parent))
+            local = transforms.apply_to_point(inward, _rest(target, anchor)[:, 3] + offset)
+            tracks.append(linear_track(joint, "translation", times, spread(local, len(times))))
     return tracks
+
+
+def _turns(source: Character, target: Character, pairs: Pairs, world: Floats) -> dict[int, Floats]:
+    """How far each target joint has turned from rest (4, frames), about the world's axes."""
+    facing = _facing(target)
+    to_t_pose = _turns_to_t_pose(source, target, facing)
+    turns = {NO_PARENT: quaternions.IDENTITY}
+    for joint, partner in pairs.items():
+        back = quaternions.inverse(transforms.rotation_of(_rest(source, joint)))
+        turn = quaternions.multiply(transforms.rotation_of(world[:, :, joint]), back)
+        turn[:3] = quaternions.rotate(facing, turn[:3])
+        turns[partner] = quaternions.multiply(turn, to_t_pose.get(partner, quaternions.IDENTITY))
+    return turns
+
+
+def _leaders(source: Character, pairs: Pairs) -> dict[int, int]:
+    """For each target joint, the one that it would hang from in the source's hierarchy."""
+    paired = nearest_above(source.skeleton, pairs)
+    return {
+        partner: pairs.get(paired[source.skeleton.parents[joint]], NO_PARENT)
+        for joint, partner in pairs.items()
+    }
 
 
 def _facing(target: Character) -> Floats:
@@ -90,7 +113,7 @@ def _turns_to_t_pose(source: Character, target: Character, facing: Floats) -> di
 
 def _turned(target: Character, joint: int, turn: Floats) -> Floats:
     """The joint's local rotation (4, frames) after a `turn` about the axes of the world at rest."""
-    parent = _parent_rest(target, joint)
+    parent = _rest(target, target.skeleton.parents[joint])
     axis = quaternions.unrotate(transforms.rotation_of(parent), turn[:3])
     if transforms.handedness(parent)[0] < 0.0:
         axis = axis * _TURN_IN_X_MIRROR
@@ -98,8 +121,9 @@ def _turned(target: Character, joint: int, turn: Floats) -> Floats:
     return quaternions.multiply(quaternions.from_parts(axis, turn[3]), rest)
 
 
-def _hips_path(source: Character, target: Character, path: Floats, facing: Floats) -> Floats:
+def _hips_path(source: Character, target: Character, path: Floats) -> Floats:
     """The source's `path` (3, frames) in the target's world, scaled to its body."""
+    facing = _facing(target)
     given, wanted = _position(source, "hips"), _position(target, "hips")
     if target.rig.vrm_version is not None and given[1, 0] > 0.0 and wanted[1, 0] > 0.0:
         scaled: Floats = quaternions.rotate(facing, path) * (wanted[1] / given[1])
@@ -133,6 +157,6 @@ def _position(character: Character, role: str) -> Floats:
     return character.rig.rest_world[:, 3, character.role_joints[role]]
 
 
-def _parent_rest(character: Character, joint: int) -> Floats:
-    parent = character.skeleton.parents[joint]
-    return transforms.IDENTITY if parent == NO_PARENT else character.rig.rest_world[:, :, parent]
+def _rest(character: Character, joint: int) -> Floats:
+    """The joint's world transform at rest (3, 4, 1)."""
+    return transforms.IDENTITY if joint == NO_PARENT else character.rig.rest_world[:, :, joint]

@@ -1,6 +1,7 @@
 """Which node of a model each node of another file stands for, going by names."""
 
 from collections.abc import Callable, Collection
+from itertools import product
 
 from iktools.rig.references import fold, loose_spellings
 from iktools.rig.skeleton import NO_PARENT, Skeleton
@@ -14,9 +15,11 @@ def pair_names(source: Skeleton, target: Skeleton) -> Pairs:
     if (source.names, source.parents) == (target.names, target.parents):
         return {joint: joint for joint in range(len(source))}  # also where nodes have no names
     pairs: Pairs = {}
-    for spelling in (str, fold, _barest):
-        wanted = _grouped(source, spelling, pairs.keys())
-        offered = _grouped(target, spelling, set(pairs.values()))
+    # Bones go first, because a mesh often has a name like a bone's.
+    rounds = [(source.bones, target.bones), (range(len(source)), range(len(target)))]
+    for (sources, targets), spelling in product(rounds, (str, fold, _barest)):
+        wanted = _grouped(source, spelling, set(sources) - pairs.keys())
+        offered = _grouped(target, spelling, set(targets) - set(pairs.values()))
         shared = [(joints, offered[name]) for name, joints in wanted.items() if name in offered]
         # Single names go first, so that repeated ones can be told apart by their parents.
         for joints, choices in sorted(shared, key=lambda group: len(group[0]) + len(group[1])):
@@ -37,11 +40,11 @@ def _barest(name: str) -> str:
 
 
 def _grouped(
-    skeleton: Skeleton, spelling: Callable[[str], str], taken: Collection[int]
+    skeleton: Skeleton, spelling: Callable[[str], str], joints: Collection[int]
 ) -> dict[str, list[int]]:
     groups: dict[str, list[int]] = {}
-    for joint, name in enumerate(skeleton.names):
-        if joint not in taken and (spelt := spelling(name)):
+    for joint in sorted(joints):
+        if spelt := spelling(skeleton.names[joint]):
             groups.setdefault(spelt, []).append(joint)
     return groups
 
@@ -49,9 +52,6 @@ def _grouped(
 def _pair_namesakes(
     source: Skeleton, joints: list[int], target: Skeleton, choices: list[int], pairs: Pairs
 ) -> None:
-    # A mesh often shares its bone's name.
-    joints = [joint for joint in joints if source.is_bone[joint]] or joints
-    choices = [joint for joint in choices if target.is_bone[joint]] or choices
     if len(joints) == len(choices) == 1:
         pairs[joints[0]] = choices[0]
         return
