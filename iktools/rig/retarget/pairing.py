@@ -17,7 +17,8 @@ def pair_names(source: Skeleton, target: Skeleton) -> Pairs:
     pairs: Pairs = {}
     # Bones go first, because a mesh often has a name like a bone's.
     rounds = [(source.bones, target.bones), (range(len(source)), range(len(target)))]
-    for (sources, targets), spelling in product(rounds, (str, fold, _barest)):
+    spellings: list[Callable[[str], str]] = [str, fold, _barest]
+    for (sources, targets), spelling in product(rounds, spellings):
         wanted = _grouped(source, spelling, set(sources) - pairs.keys())
         offered = _grouped(target, spelling, set(targets) - set(pairs.values()))
         shared = [(joints, offered[name]) for name, joints in wanted.items() if name in offered]
