@@ -1,0 +1,104 @@
+"""The rule on where a loop joins up."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from iktools.diagnose.clip_rules.motion import Motion
+from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.character import Character
+from iktools.rig.kinematics import world_transforms
+from iktools.rig.pose import Pose
+from iktools.rig.skeleton import NO_PARENT
+
+LOOP_SEAM = Rule(
+    "loop-seam",
+    "clip",
+    "warning",
+    summary="A clip that is declared as looping ends in another pose than it starts in.",
+    explanation="The pose snaps once in every cycle, and IK on top of it snaps too. Level travel "
+    "of the whole body is root motion, and no seam. Nor is a gap that just continues the motion "
+    "by one frame, as in a loop that leaves out the repeat of its first frame.",
+    fix="In Blender, copy the first frame's keys to the last frame, and make sure that the "
+    "exported range includes both.",
+    thresholds={
+        "limit": Threshold(5.0, "degrees", "the largest turn of a bone across the seam"),
+        "shift": Threshold(0.02, "L", "the largest move of a bone across the seam"),
+    },
+)
+
+
+def loop_seams(motion: Motion) -> Iterator[Finding]:
+    bones = list(motion.character.skeleton.bones)
+    if not motion.settings.loops or not bones:
+        return
+    times = motion.times_of(motion.clip.tracks)
+    if len(times) < 2:
+        return
+    pose = motion.clip.sample(times[[-2, -1, 0, 1]])
+    turns = quaternions.relative(pose.rotation[..., :-1], pose.rotation[..., 1:])
+    gaps = {
+        "limit": np.degrees(_unexplained(quaternions.to_rotation_vector(turns))),
+        "shift": _unexplained(_shifts(motion.character, pose)) / _size(motion),
+    }
+    for kind, gap in gaps.items():
+        limit = LOOP_SEAM.threshold(motion.settings.thresholds, kind)
+        if count := int((gap > limit).sum()):
+            joint, worst = int(gap.argmax()), float(gap.max())
+            amount = f"{worst:.0f}°" if kind == "limit" else f"{worst * _size(motion):.3g} m"
+            others = f", the most of {count} bones" if count > 1 else ""
+            yield LOOP_SEAM.finding(
+                f"The loop does not close: {motion.name(joint)} ends {amount} from where it "
+                f"starts{others}.",
+                measured=worst,
+                limit=limit,
+                unit=LOOP_SEAM.thresholds[kind].unit,
+                **motion.at(joint, times[-1], times[-1]),
+            )
+            return
+
+
+def _unexplained(steps: Floats) -> Floats:
+    """(joints,): each step across the seam, or 0 if it is like those around it.
+
+    `steps` (3, joints, 3) are into the last frame, across the seam and out of the first frame.
+    """
+    before, across, after = np.moveaxis(steps, -1, 0)
+    usual = np.minimum(vectors.length(before), vectors.length(after))
+    size = vectors.length(across)
+    continues = vectors.length(across - 0.5 * (before + after)) < usual
+    return np.where(continues, 0.0, size)
+
+
+def _shifts(character: Character, pose: Pose) -> Floats:
+    """(3, joints, 3): how far each joint moves on its parent, in the file's space."""
+    skeleton = character.skeleton
+    world = world_transforms(skeleton, pose)
+    parents = np.array(skeleton.parents)
+    above = np.where(parents == NO_PARENT, transforms.IDENTITY, world[:, :, parents, 1])
+    shifts = transforms.apply_to_vector(above[..., None], np.diff(pose.translation))
+    # Whatever keeps its place relative to the body may travel with it, as IK controls do.
+    moves = np.diff(world[:, 3])
+    travel = vectors.reject(moves[:, _carrier(character, moves)], vectors.UP)[:, None]
+    left_over = shifts - travel
+    return np.where(
+        vectors.length(left_over[..., 1:2]) < vectors.length(shifts[..., 1:2]), left_over, shifts
+    )
+
+
+def _carrier(character: Character, moves: Floats) -> int:
+    """The hips, or else a bone that crosses the seam as most do."""
+    if (hips := character.body.joint("hips")) is not None:
+        return hips
+    bones = list(character.skeleton.bones)
+    return bones[int(np.argsort(vectors.length(moves[:, bones, 1]))[len(bones) // 2])]
+
+
+def _size(motion: Motion) -> float:
+    """The longest limb, or with no limbs half the skeleton's extent."""
+    if motion.gauge.limbs:
+        return float(motion.gauge.rest.lengths.max()) or np.inf
+    positions = motion.character.rig.rest_world[:, 3, list(motion.character.skeleton.bones), 0]
+    return 0.5 * float(np.ptp(positions, axis=1).max()) or np.inf

@@ -1,0 +1,92 @@
+"""Rules on what the file says: bone names and skin weights."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.diagnose.rig_rules.subject import Subject
+from iktools.errors import listed, quoted
+from iktools.maths.arrays import Floats
+from iktools.rig.skeleton import Skeleton
+
+DUPLICATE_BONE_NAME = Rule(
+    "duplicate-bone-name",
+    "rig",
+    "warning",
+    summary="Two bones of one skeleton share a name.",
+    explanation="Engines find bones by name. They take the first, or rename the second on import, "
+    "so a chain or a track may end up on the wrong bone.",
+    fix="Give each bone a name of its own before exporting.",
+)
+
+
+def duplicate_bone_names(subject: Subject) -> Iterator[Finding]:
+    skeleton, rig = subject.skeleton, subject.character.rig
+    namesakes: dict[tuple[int, str], list[int]] = {}
+    for bone, owner in _skeleton_of_bones(skeleton).items():
+        if skeleton.names[bone]:
+            namesakes.setdefault((owner, skeleton.names[bone]), []).append(bone)
+    # With no skin to say what a bone is, leaves are as likely to be end markers or meshes.
+    leaves_count = rig.has_skin or rig.path is None
+    for (_, name), bones in namesakes.items():
+        if len(bones) > 1 and (leaves_count or sum(bool(skeleton.children[b]) for b in bones) > 1):
+            nodes = listed((f"@{skeleton.nodes[bone]}" for bone in bones), "and")
+            yield DUPLICATE_BONE_NAME.finding(
+                f"{len(bones)} bones are called {quoted(name)}: {nodes}.",
+                measured=len(bones),
+                limit=1,
+                unit="bones",
+                **subject.at(bones[1]),
+            )
+
+
+def _skeleton_of_bones(skeleton: Skeleton) -> dict[int, int]:
+    """For each bone, a number that all of its skeleton share.
+
+    Roots under one node are one skeleton, unless they are namesakes: those are two characters.
+    """
+    roots = [bone for bone in skeleton.bones if skeleton.parent_bone(bone) is None]
+    trunks = Counter(skeleton.names[root] for root in roots if skeleton.children[root])
+    owners: dict[int, int] = {}
+    for bone in skeleton.bones:
+        if (parent := skeleton.parent_bone(bone)) is not None:
+            owners[bone] = owners[parent]
+        else:
+            owners[bone] = bone if trunks[skeleton.names[bone]] > 1 else skeleton.parents[bone]
+    return owners
+
+
+SKIN_WEIGHTS = Rule(
+    "skin-weights",
+    "rig",
+    "warning",
+    summary="A vertex's skin weights do not sum to 1.",
+    explanation="Engines that do not normalise weights pull such a vertex towards the model's "
+    "origin, or push it away. The bones then arrive while the mesh seems not to.",
+    fix="In Blender's Weight Paint mode, use Weights > Limit Total (4) and then Weights > "
+    "Normalize All, and give every vertex some weight.",
+    thresholds={"limit": Threshold(0.05, "weight", "how far the sum may be from 1")},
+)
+
+
+def unbalanced_weights(subject: Subject) -> Iterator[Finding]:
+    limit, rig = SKIN_WEIGHTS.threshold(subject.thresholds), subject.character.rig
+    sums: dict[tuple[int, str], dict[int, Floats]] = {}
+    for mesh in rig.meshes if rig.has_skin else ():
+        if mesh.skin is not None:  # the primitives of a mesh may share their weights
+            weights = mesh.skin.weights
+            sums.setdefault((mesh.joint, mesh.name), {})[id(weights)] = weights.sum(axis=0)
+    for (joint, name), parts in sums.items():
+        totals = np.concatenate(list(parts.values()))
+        errors = np.abs(totals - 1.0)
+        if faulty := int((errors > limit).sum()):
+            yield SKIN_WEIGHTS.finding(
+                f"The weights of {quoted(name)} do not sum to 1 at {faulty:,} of {len(totals):,} "
+                f"vertices: the worst sum is {totals[errors.argmax()]:.3g}.",
+                node=subject.skeleton.nodes[joint],
+                measured=float(errors.max()),
+                limit=limit,
+                unit="weight",
+            )
