@@ -17,7 +17,7 @@ def is_leg(character: Character, limb: BoneChain) -> bool:
 
 
 def natural_fold(character: Character, limb: BoneChain) -> Floats:
-    """(3, 1): where anatomy moves the tip of the straight limb as it bends. Model space, at rest."""
+    """(3, 1): the way that anatomy swings the lower bone, in the model's space at rest."""
     body = character.body
     along = vectors.unit(_rest_segments(character, limb)[0])
     if not is_leg(character, limb):

@@ -130,10 +130,11 @@ def find_footing(
     velocity = _ground_velocity(steps, gaps, held) if treads else vectors.ZERO
     slips = _slower(steps - velocity[:, :, None, None] * gaps) * held
     contacts, drift = _contacts(planted, slips * length, is_cycle)
-    standing = (vectors.dot(up[:, 0], legs[:, 0]).min(axis=0) < -_LEAST_STANDING).all()
+    standing = vectors.dot(up[:, 0], legs[:, 0]).min(axis=0) < -_LEAST_STANDING
     # Under a start, a stop or a turn in place the ground has no steady velocity.
     steady = treads and (is_cycle or _feet_agree(slips, gaps, held, velocity))
-    is_locomotion = bool(standing) and _alternates(lift, height) and (steady or not in_place)
+    steps_upright = _alternates(lift, height) and bool(standing[planted.any(axis=0)].all())
+    is_locomotion = steps_upright and (steady or not in_place)
     return Footing(
         planted, drift, contacts, velocity * length, up, length, in_place, is_cycle, is_locomotion
     )

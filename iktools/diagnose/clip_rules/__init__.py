@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from iktools.diagnose.clip_rules import feet, joints, pops, seams
 from iktools.diagnose.clip_rules.feet import FOOT_PENETRATION, FOOT_SLIDE
-from iktools.diagnose.clip_rules.motion import ClipSettings, Gauge, Motion
+from iktools.diagnose.clip_rules.gauge import Gauge
+from iktools.diagnose.clip_rules.motion import ClipSettings, Motion
 from iktools.diagnose.findings import Finding, Rule
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip

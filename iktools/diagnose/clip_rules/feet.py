@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from iktools.diagnose.clip_rules.gauge import Readings
 from iktools.diagnose.clip_rules.motion import Motion
 from iktools.diagnose.clip_rules.ranges import ranges_over
 from iktools.diagnose.findings import Finding, Rule, Threshold
 from iktools.feet.planted import PLANTED_HEIGHT, find_footing
 from iktools.maths import vectors
+
+_SEATED_LEAN = np.radians(35.0)  # from straight down, of the lines from the hips to both feet
 
 FOOT_SLIDE = Rule(
     "foot-slide",
@@ -35,7 +38,9 @@ def sliding_feet(motion: Motion) -> Iterator[Finding]:
     limit = FOOT_SLIDE.threshold(settings.thresholds)
     height = FOOT_SLIDE.threshold(settings.thresholds, "planted")
     footing = find_footing(readings.feet, motion.times, motion.character.body.up, height)
-    if not (settings.locomotion or footing.is_locomotion):
+    has_feet = all(foot.leg.end is not None for foot in motion.gauge.feet)
+    # An estimated tip is not where the leg touches the ground, so only the config opts it in.
+    if not (settings.locomotion or (footing.is_locomotion and has_feet)):
         return
     speed = float(vectors.length(footing.ground_velocity)[0])
     ground = f", on ground that passes at {speed:.3g} m/s" if speed else ""
@@ -62,7 +67,7 @@ FOOT_PENETRATION = Rule(
     summary="A sole is under a scene's ground, or far under the floor of the rest pose.",
     explanation="The foot sinks out of sight, and grounding has to lift it by as much. With no "
     "scene the floor is the level of the soles at rest, which is a guess. So the limit is wider, "
-    "and only clips that stay upright are judged.",
+    "and only clips that stay upright and never sit are judged.",
     fix="Raise the hips or the foot control on these frames in Blender, or ground the feet in the "
     "engine. After retargeting, scale the hips' height to the new legs.",
     thresholds={
@@ -79,18 +84,17 @@ FOOT_PENETRATION = Rule(
 
 def sunken_feet(motion: Motion) -> Iterator[Finding]:
     readings, gauge = motion.readings, motion.gauge
-    if readings is None or readings.feet is None or gauge.rest.feet is None:
+    if readings is None or gauge.rest.feet is None:
         return
     limit = FOOT_PENETRATION.threshold(motion.settings.thresholds, "unplaced")
-    lean = np.radians(FOOT_PENETRATION.threshold(motion.settings.thresholds, "upright"))
     length = float(gauge.rest.feet.leg_lengths.mean())
-    leans = vectors.angle_between(np.hstack((readings.trunk, gauge.character.body.up)), vectors.UP)
-    if length == 0.0 or leans.max() > lean:
+    if (
+        length == 0.0
+        or readings.soles.min() >= -limit * length
+        or not _is_upright(motion, readings)
+    ):
         return
-    # The lower foot of the rest pose shows how high a standing ankle and toe are.
-    standing = gauge.rest.feet.markers[1].min(axis=1, keepdims=True)
-    depths = (standing - readings.feet.markers[1]).max(axis=0) / length
-    for foot, depth in zip(gauge.feet, depths, strict=True):
+    for foot, depth in zip(gauge.feet, -readings.soles / length, strict=True):
         for span in ranges_over(limit, depth, motion.times):
             yield FOOT_PENETRATION.finding(
                 f"{motion.name(foot.ankle.joint)} sinks under the floor of the rest pose, by "
@@ -101,3 +105,17 @@ def sunken_feet(motion: Motion) -> Iterator[Finding]:
                 unit="L",
                 **motion.at(foot.ankle.joint, span.start, span.end),
             )
+
+
+def _is_upright(motion: Motion, readings: Readings) -> bool:
+    """Whether the body stands throughout. A clip that sits often has its origin at the seat."""
+    trunks = np.hstack((readings.trunk, motion.character.body.up))
+    lean = np.degrees(vectors.angle_between(trunks, vectors.UP).max())
+    if readings.feet is None or lean > FOOT_PENETRATION.threshold(
+        motion.settings.thresholds, "upright"
+    ):
+        return False
+    legs = readings.feet.markers[:, 0] - readings.feet.hips[:, None]
+    both_ahead = (vectors.angle_between(legs, -vectors.UP[:, None]) > _SEATED_LEAN).all(axis=0)
+    together = vectors.dot(legs[::2, 0], legs[::2, -1]) > 0.0
+    return not (both_ahead & together).any()

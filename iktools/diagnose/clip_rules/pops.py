@@ -34,7 +34,7 @@ ROTATION_POP = Rule(
 )
 
 _WORDING = {
-    "limit": "{bone} spikes at {time:.2f} s: it turns {angle:.0f}° in one frame, and back in the next.",
+    "limit": "{bone} spikes at {time:.2f} s: it turns {angle:.0f}° and straight back.",
     "jump": "{bone} jumps at {time:.2f} s: it turns {angle:.0f}° in one frame.",
 }
 
@@ -71,7 +71,7 @@ def _pops(motion: Motion, tracks: Sequence[Track], times: Floats) -> Iterator[Fi
     sizes = {"limit": _spikes(steps, nets, thresholds), "jump": _jumps(steps, thresholds)}
     for kind, angles in sizes.items():
         limit = ROTATION_POP.threshold(thresholds, kind)
-        for row in np.flatnonzero((angles > limit).any(axis=1)):
+        for row in np.flatnonzero((angles > limit).any(axis=1)).tolist():
             joint = tracks[row].joint
             for span in ranges_over(limit, angles[row], times):
                 bone = motion.name(joint)

@@ -82,10 +82,8 @@ def _shifts(character: Character, pose: Pose) -> Floats:
     # Whatever keeps its place relative to the body may travel with it, as IK controls do.
     moves = np.diff(world[:, 3])
     travel = vectors.reject(moves[:, _carrier(character, moves)], vectors.UP)[:, None]
-    left_over = shifts - travel
-    return np.where(
-        vectors.length(left_over[..., 1:2]) < vectors.length(shifts[..., 1:2]), left_over, shifts
-    )
+    travels = vectors.length(shifts - travel)[:, 1:2] < vectors.length(shifts)[:, 1:2]
+    return np.where(travels, shifts - travel, shifts)
 
 
 def _carrier(character: Character, moves: Floats) -> int:

@@ -1,8 +1,8 @@
 """The rules that judge a rig in its rest pose."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from iktools.diagnose.findings import Finding, Rule, Thresholds
+from iktools.diagnose.findings import Finding, Rule
 from iktools.diagnose.rig_rules import bends, data, limbs, scales
 from iktools.diagnose.rig_rules.subject import Subject
 from iktools.maths.arrays import Floats
@@ -31,7 +31,7 @@ RIG_RULES: tuple[Rule, ...] = tuple(rule for rule, _ in _TESTS)
 
 def check_rig(
     character: Character,
-    thresholds: Thresholds = {},
+    thresholds: Mapping[str, Mapping[str, float]] = {},
     required_roles: Sequence[str] = (),
     chains: Sequence[BoneChain] = (),
     placement: Floats = IDENTITY,
