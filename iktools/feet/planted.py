@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from iktools.feet import strides
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints
 from iktools.maths.batches import true_runs
@@ -21,16 +22,9 @@ from iktools.rig.roles import SIDES
 PLANTED_HEIGHT = 0.02
 """A foot is planted within this share of the leg's length of its lowest point."""
 
-# These are shares of the leg's length too.
-_LEAST_TRAVEL = 0.3  # by the hips, from the first frame to the last
-_LEAST_CYCLE_TRAVEL = 0.1  # a cycle in place brings them back
-_WIDEST_SWAY = 1.0  # hips that stray further travel, even if they return
-_LEAST_STANDING = 0.5  # from the hips down to the lower foot
-_LEAST_STRIDE = 0.15
-_LEAST_SPEED = 0.3  # a second, for the hips to show a heading
-
-_LEAST_COHERENCE = 0.7  # the share of all swinging that goes one way
-_SAME_SPEED = 0.15
+_SAME_SPEED = 0.15  # of the ground's
+_MOST_CRABBING = np.tan(np.radians(5.0))  # shipped gaits keep within half of this angle
+_FITTING_PASSES = 6
 
 
 @dataclass(frozen=True)
@@ -86,16 +80,20 @@ def find_feet(character: Character) -> list[Foot]:
 
 
 def measure_footing(
-    character: Character, pose: Pose, times: Floats, height: float = PLANTED_HEIGHT
+    character: Character,
+    pose: Pose,
+    times: Floats,
+    height: float = PLANTED_HEIGHT,
+    locomotion: bool = False,
 ) -> Footing | None:
     """The footing of a clip that was sampled at `times`, or None for a rig with no legs.
 
-    Its feet are those of `find_feet`.
+    Its feet are those of `find_feet`. The other arguments are as for `find_footing`.
     """
     if not (feet := find_feet(character)):
         return None
     tracks = track_feet(feet, world_transforms(character.skeleton, pose))
-    return find_footing(tracks, times, character.body.up, height)
+    return find_footing(tracks, times, character.body.up, height, locomotion)
 
 
 def track_feet(feet: Sequence[Foot], world: Floats) -> FootTracks:
@@ -107,113 +105,77 @@ def track_feet(feet: Sequence[Foot], world: Floats) -> FootTracks:
 
 
 def find_footing(
-    tracks: FootTracks, times: Floats, rest_up: Floats = vectors.UP, height: float = PLANTED_HEIGHT
+    tracks: FootTracks,
+    times: Floats,
+    rest_up: Floats = vectors.UP,
+    height: float = PLANTED_HEIGHT,
+    locomotion: bool = False,
 ) -> Footing:
-    """`times` (frames,) increase, evenly or not. `rest_up` is the body's up in its rest pose."""
+    """`times` (frames,) increase, evenly or not. `rest_up` is the body's up in its rest pose.
+
+    With `locomotion` the ground may move under a clip in place even if no gait can be made out.
+    """
+    # Lengths are in legs from here on, and a step is the level way from one frame to the next.
     length = float(tracks.leg_lengths.mean()) + TINY
     legs = (tracks.markers - tracks.hips[:, None, None]) / length
-    up = _clip_up(legs, rest_up)
+    up = strides.clip_up(legs, rest_up)
     heights = vectors.dot(up[:, 0], tracks.markers) / length
     lift = (heights - heights.min(axis=-1, keepdims=True)).min(axis=0)
     steps = vectors.reject(np.diff(tracks.markers), up[:, :, None, None]) / length
     hip_steps, gaps = vectors.reject(np.diff(tracks.hips), up) / length, np.diff(times)
-    is_cycle = _is_cycle(legs)
-    in_place = _is_in_place(hip_steps, is_cycle)
-    heading = _stride_heading(steps[:, 0], lift, height)
+    is_cycle = strides.is_cycle(legs)
+    in_place = strides.is_in_place(hip_steps, is_cycle)
+    heading = strides.stride_heading(steps[:, 0], lift, height)
+    if heading is None and in_place and locomotion:
+        heading = strides.support_heading(steps[:, 0], heights[0])
     planted = lift <= height
     if heading is not None or not in_place:
-        forwards = _hip_heading(hip_steps, gaps) if heading is None else heading
-        planted &= ~_overtaking(steps[:, 0] - hip_steps[:, None], forwards)
+        forwards = strides.hip_heading(hip_steps, gaps) if heading is None else heading
+        planted &= ~strides.overtaking(steps[:, 0] - hip_steps[:, None], forwards)
     # A clip holds still before its first key, and that is not a foot dragging on the ground.
-    held = planted[:, 1:] & planted[:, :-1] & steps.any(axis=(0, 1, 2))
-    treads = in_place and heading is not None
-    velocity = _ground_velocity(steps, gaps, held) if treads else vectors.ZERO
+    held = _held_steps(planted, lift > 0.5 * height) & steps.any(axis=(0, 1, 2))
+    velocity = vectors.ZERO
+    if in_place and heading is not None:
+        witnesses = held if held.any() else planted[:, 1:] | planted[:, :-1]  # a sprint only taps
+        velocity = _ground_velocity(steps, gaps, witnesses, heading)
     slips = _slower(steps - velocity[:, :, None, None] * gaps) * held
     contacts, drift = _contacts(planted, slips * length, is_cycle)
-    standing = vectors.dot(up[:, 0], legs[:, 0]).min(axis=0) < -_LEAST_STANDING
+    standing = strides.standing(legs, up)
     # Under a start, a stop or a turn in place the ground has no steady velocity.
-    steady = treads and (is_cycle or _feet_agree(slips, gaps, held, velocity))
-    steps_upright = _alternates(lift, height) and bool(standing[planted.any(axis=0)].all())
-    is_locomotion = steps_upright and (steady or not in_place)
+    steady = heading is not None and (is_cycle or _feet_agree(slips, gaps, held, velocity))
+    steps_upright = strides.alternates(lift, height) and bool(standing[planted.any(axis=0)].all())
+    is_locomotion = locomotion or (steps_upright and (steady or not in_place))
     return Footing(
         planted, drift, contacts, velocity * length, up, length, in_place, is_cycle, is_locomotion
     )
 
 
-# From here on lengths are in legs, and a step is the level way from one frame to the next.
-
-
-def _clip_up(legs: Floats, rest_up: Floats) -> Floats:
-    """A body that lies on its back at rest is often stood up by its clips."""
-    down = legs.mean(axis=(1, 2, 3))
-    return rest_up if down @ rest_up[:, 0] < down[1] else vectors.UP
-
-
-def _is_cycle(legs: Floats) -> bool:
-    """Many loops leave out the frame that repeats the first, so a step's worth may be missing."""
-    longest_step = vectors.length(np.diff(legs)).max(initial=0.0)
-    seam = vectors.length(legs[..., -1] - legs[..., 0]).max()
-    return bool(seam <= min(longest_step, _LEAST_TRAVEL) + PLANTED_HEIGHT)
-
-
-def _is_in_place(hip_steps: Floats, is_cycle: bool) -> bool:
-    travel = vectors.length(hip_steps.sum(axis=1))
-    furthest = vectors.length(hip_steps.cumsum(axis=1)).max(initial=0.0)
-    least = _LEAST_CYCLE_TRAVEL if is_cycle else _LEAST_TRAVEL
-    return bool(travel <= least and furthest <= _WIDEST_SWAY)
-
-
-def _alternates(lift: Floats, height: float) -> bool:
-    """Whether each foot in its turn is in the air while the other is down."""
-    return len(lift) == 2 and bool(((lift <= height) & (lift[::-1] > height)).any(axis=1).all())
-
-
-def _stride_heading(steps: Floats, lift: Floats, height: float) -> Floats | None:
-    """(3, 1): the way in which the higher foot passes the lower, if both feet keep to one.
-
-    It compares one foot with the other, so no sliding of the whole body can hide a walk.
-    """
-    if not _alternates(lift, height):
-        return None
-    higher = lift[0] - lift[1]
-    higher = higher[1:] + higher[:-1]
-    passing = (steps[:, 0] - steps[:, 1]) * np.sign(higher)
-    weighted = passing * np.abs(higher)
-    total = weighted.sum(axis=1, keepdims=True)
-    heading = vectors.unit(total)
-    gained = vectors.dot(heading, passing)
-    strides = min(gained[higher > 0.0].sum(), gained[higher < 0.0].sum())
-    coherent = vectors.length(total)[0] > _LEAST_COHERENCE * vectors.length(weighted).sum()
-    return heading if coherent and strides > _LEAST_STRIDE else None
-
-
-def _hip_heading(hip_steps: Floats, gaps: Floats) -> Floats:
-    """(3, steps), zero while the body stands."""
-    return vectors.unit_or(hip_steps, vectors.ZERO, _LEAST_SPEED * gaps)
-
-
-def _overtaking(steps_from_hips: Floats, forwards: Floats) -> Bools:
-    """(feet, frames) in which a foot swings forwards under the body, however low it skims."""
-    gains = vectors.dot(forwards[:, None], steps_from_hips)
-    ahead = (gains > 0.0) & (gains >= gains.max(axis=0))
-    swinging: Bools = np.hstack((ahead[:, :1], ahead)) & np.hstack((ahead, ahead[:, -1:]))
-    return swinging
+def _held_steps(planted: Bools, barely: Bools) -> Bools:
+    """(feet, steps) within a contact. Next to the air, a foot that is `barely` down is not yet."""
+    around = np.pad(planted, ((0, 0), (1, 1)), "edge")
+    settled = planted & (~barely | (around[:, :-2] & around[:, 2:]))
+    held: Bools = settled[:, 1:] & settled[:, :-1]
+    return held
 
 
 def _slower(steps: Floats) -> Floats:
-    """(3, feet, steps) of (3, 2, feet, steps): a foot that rolls keeps its ankle or toe still."""
+    """(3, ...) of (3, 2, ...): a foot that rolls keeps its ankle or toe still."""
     ankle, toe = vectors.dot(steps, steps)
     return np.where(ankle <= toe, steps[:, 0], steps[:, 1])
 
 
-def _ground_velocity(steps: Floats, gaps: Floats, held: Bools) -> Floats:
+def _ground_velocity(steps: Floats, gaps: Floats, held: Bools, heading: Floats) -> Floats:
     """(3, 1): the steady velocity that leaves the planted feet with no slide on average."""
-    seconds = float((gaps * held).sum()) + TINY
-    velocity: Floats = (steps.mean(axis=1) * held).sum(axis=(1, 2)) / seconds
-    for _ in range(4):  # which marker is the slower depends on the answer
-        slips = _slower(steps - velocity[:, None, None, None] * gaps)
-        velocity = velocity + (slips * held).sum(axis=(1, 2)) / seconds
-    return velocity[:, None]
+    feet, frames = np.nonzero(held)
+    moves, seconds = steps[:, :, feet, frames], gaps[frames]
+    velocity: Floats = moves.mean(axis=1).sum(axis=1, keepdims=True) / (seconds.sum() + TINY)
+    for _ in range(_FITTING_PASSES):  # which marker is the slower depends on the answer
+        slips = _slower(moves - velocity[:, None] * seconds)
+        velocity = velocity + slips.sum(axis=1, keepdims=True) / (seconds.sum() + TINY)
+    # The ground passes the way that the legs stride, or a sideways skid would be explained away.
+    aside = vectors.reject(velocity, heading)
+    excess = vectors.length(aside) - _MOST_CRABBING * vectors.length(velocity - aside)
+    return velocity - vectors.unit(aside) * max(float(excess[0]), 0.0)
 
 
 def _feet_agree(slips: Floats, gaps: Floats, held: Bools, velocity: Floats) -> bool:

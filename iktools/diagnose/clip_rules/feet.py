@@ -21,7 +21,7 @@ FOOT_SLIDE = Rule(
     explanation="The character seems to skate. A clip is locomotion if its feet take turns on the "
     "ground, or if the config says so. A foot is planted near its own lowest point, and the slower "
     "of its ankle and toe is followed, so it may roll. For a clip in place, the steady ground "
-    "speed that fits best is taken off first: what is left slides at any playback speed.",
+    "speed that its planted feet imply is taken off first.",
     fix="Pin the feet with `iktools bake --lock-feet`. Or in Blender, make the foot control's "
     "keys linear while it is down, and match the root's speed to the stride.",
     thresholds={
@@ -37,10 +37,11 @@ def sliding_feet(motion: Motion) -> Iterator[Finding]:
         return
     limit = FOOT_SLIDE.threshold(settings.thresholds)
     height = FOOT_SLIDE.threshold(settings.thresholds, "planted")
-    footing = find_footing(readings.feet, motion.times, motion.character.body.up, height)
+    up, declared = motion.character.body.up, bool(settings.locomotion)
+    footing = find_footing(readings.feet, motion.times, up, height, declared)
     has_feet = all(foot.leg.end is not None for foot in motion.gauge.feet)
     # An estimated tip is not where the leg touches the ground, so only the config opts it in.
-    if not (settings.locomotion or (footing.is_locomotion and has_feet)):
+    if not (declared or (footing.is_locomotion and has_feet)):
         return
     speed = float(vectors.length(footing.ground_velocity)[0])
     ground = f", on ground that passes at {speed:.3g} m/s" if speed else ""

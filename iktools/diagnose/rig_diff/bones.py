@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator
 from iktools.diagnose.rig_diff.changes import Change
 from iktools.diagnose.rig_diff.pairing import Pairing
 from iktools.errors import listed, quoted
+from iktools.maths import vectors
 from iktools.rig.roles import ROLES
 from iktools.rig.skeleton import Skeleton
 
+_SAME_PLACE = 1e-3  # of the rig's size
 _MOST_SINGLE_RENAMES = 3  # more that follow one pattern are one change
 
 
@@ -109,7 +111,18 @@ def _roles(pairing: Pairing) -> Iterator[Change]:
         message = f"A bone was found for the new role {listed(gained, 'and')}."
         yield Change("role", False, bone, new=", ".join(gained), message=message)
     for role in ROLES:
-        if role in before and role in after and pairing.bones.get(before[role]) != after[role]:
+        if role in before and role in after and not _same_joint(pairing, before[role], after[role]):
             old, new = pairing.label(before[role]), pairing.new.skeleton.label(after[role])
             message = f"The role {quoted(role)} moved from {quoted(old)} to {quoted(new)}."
             yield Change("role", True, old, None, old, new, message)
+
+
+def _same_joint(pairing: Pairing, old: int, new: int) -> bool:
+    """Among siblings that start at one point, as palm bones do, node order picks who has a role."""
+    other, parents = pairing.old_of.get(new), pairing.old.skeleton.parents
+    if other is None or old not in pairing.bones or parents[other] != parents[old]:
+        return False
+    positions = pairing.old.rig.rest_world[:, 3, :, 0]
+    return bool(
+        vectors.length(positions[:, other] - positions[:, old]) < _SAME_PLACE * pairing.size
+    )

@@ -19,7 +19,8 @@ _MOST_SINGLE_BONES = 3  # more are one change
 def rest_changes(pairing: Pairing) -> Iterator[Change]:
     yield from _scale(pairing)
     yield from _facing(pairing)
-    if pairing.bones:
+    # A mirror moves and turns every bone, and has been reported with the scale.
+    if pairing.bones and model_to_world(pairing.old) * model_to_world(pairing.new) > 0.0:
         yield from _Bones(pairing).changes()
 
 
