@@ -129,7 +129,7 @@ def find_footing(
     if heading is None and in_place and locomotion:
         heading = strides.support_heading(steps[:, 0], heights[0])
     planted = lift <= height
-    if heading is not None or not in_place:
+    if len(gaps) and (heading is not None or not in_place):
         forwards = strides.hip_heading(hip_steps, gaps) if heading is None else heading
         planted &= ~strides.overtaking(steps[:, 0] - hip_steps[:, None], forwards)
     # A clip holds still before its first key, and that is not a foot dragging on the ground.
