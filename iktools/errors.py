@@ -21,6 +21,8 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        if place is None or str(error).startswith(f"{place}: "):
+            raise
         raise InputError(f"{place}: {error}") from None
 
 

@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from iktools.errors import InputError
 from iktools.maths.arrays import Floats
 from iktools.rig.clip import Clip
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.skin import Mesh
+
+_LARGEST_WORLD_NUMBER = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +37,8 @@ class Rig:
     def rest_world(self) -> Floats:
         """(3, 4, joints, 1): the rest pose in the file's own space."""
         return world_transforms(self.skeleton, self.skeleton.rest)
+
+    def require_sane_size(self) -> None:
+        with np.errstate(all="ignore"):
+            if not (np.abs(self.rest_world) <= _LARGEST_WORLD_NUMBER).all():
+                raise InputError("the scales of its nodes multiply to an absurdly large size")

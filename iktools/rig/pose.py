@@ -38,6 +38,9 @@ class Pose:
         rotation[:, list(joints)] = rotations
         return Pose(self.translation, rotation, self.scale)
 
+    def with_rotation(self, joint: int, rotation: Floats) -> "Pose":
+        return self.with_rotations([joint], rotation[:, None])
+
     def with_translation(self, joint: int, translation: Floats) -> "Pose":
         moved = self.translation.copy()
         moved[:, joint] = translation

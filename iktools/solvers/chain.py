@@ -98,7 +98,9 @@ class Chain:
             turns[:, joint] = aimed(turn, current, wanted, limit)
             frame = quaternions.multiply(base, turns[:, joint])
             # Free bones land on their points, so there is no need to work out where they are.
-            position = position + quaternions.rotate(frame, offset) if tips else points[:, joint + 1]
+            position = (
+                position + quaternions.rotate(frame, offset) if tips else points[:, joint + 1]
+            )
         return self.turned(turns)
 
     def _tips_from_joints(self) -> list[Floats]:

@@ -1,0 +1,50 @@
+"""When a foot is on the ground, from its speed and height relative to its support."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from iktools.feet.ground import Ground
+from iktools.maths import batches
+from iktools.maths.arrays import Bools, Floats, Ints
+
+
+def steps_on_support(points: Floats, support: Ints, ground: Ground) -> Floats:
+    """How far `points` (3, ..., frames) move over their `support` from each frame to the next."""
+    steps = np.zeros(points.shape)
+    steps[..., :-1] = points[..., 1:] - ground.carried(points, support)[..., :-1]
+    return steps
+
+
+def slowest_speed(steps: Floats, fps: float) -> Floats:
+    """(frames,): the level speed of the slowest of a foot's points, from steps (3, points, frames).
+
+    A frame counts by its slower side, because a running foot is down for very few frames.
+    """
+    onward = np.hypot(steps[0], steps[2]).min(axis=0) * fps
+    if len(onward) > 1:
+        onward[-1] = onward[-2]
+    speed: Floats = np.minimum(onward, np.concatenate((onward[:1], onward[:-1])))
+    return speed
+
+
+def latched(enters: Bools, exits: Bools) -> Bools:
+    """True from each frame that `enters` until the next that `exits`."""
+    last_event = np.maximum.accumulate(np.where(enters | exits, np.arange(len(enters)), 0))
+    return (enters & ~exits)[last_event]
+
+
+def debounced(contact: Bools, frames: float) -> Bools:
+    """Without the changes that last fewer than `frames`. The others are not delayed."""
+    steady = contact.copy()
+    for run in batches.runs(contact):
+        if run.start and run.stop - run.start < frames - 1e-6:
+            steady[run] = steady[run.start - 1]
+    return steady
+
+
+def authored(intervals: Sequence[tuple[float, float]], times: Floats) -> Bools:
+    contact = np.zeros(len(times), dtype=bool)
+    for start, end in intervals:
+        contact |= (times >= start - 1e-6) & (times <= end + 1e-6)
+    return contact

@@ -1,0 +1,63 @@
+"""Putting each foot on the surface under it, and lowering the pelvis so that the legs get there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.feet.ground import Ground, GroundHits
+from iktools.feet.stance import ANKLE, SOLE, TOE, Stance
+from iktools.maths import quaternions, vectors
+from iktools.maths.arrays import Floats, clamp
+
+_LEVEL = 1e-3  # of the leg: within this, ankle and toe stand on one surface
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Each foot, tilted and ready to be raised onto the ground. Arrays are (..., legs, frames)."""
+
+    stance: Stance  # after the tilt
+    tilt: Floats  # (4, legs, frames)
+    rise: Floats  # how far up the foot has to go; 0 where no ray hit
+    hits: GroundHits  # under whichever of ankle and toe bears the foot
+    hit_point: Floats  # (3, legs, frames)
+
+
+def sole_normal(stance: Stance, ground: Ground, max_slope: float) -> Floats:
+    """(3, legs, frames): the way that each sole should face. With no ground, as animated."""
+    hits = stance.ground_under(ground, stance.points[:, SOLE])
+    normal = np.where(hits.hit[ANKLE], hits.normal[:, ANKLE], hits.normal[:, TOE])
+    up = vectors.UP[:, None]
+    slope = vectors.cap(quaternions.to_rotation_vector(quaternions.between(up, normal)), max_slope)
+    allowed = quaternions.rotate(quaternions.from_rotation_vector(slope), up)
+    return np.where(hits.hit.any(axis=0), allowed, stance.up[:, None])
+
+
+def place(stance: Stance, ground: Ground, normal: Floats) -> Placed:
+    """Tilt each foot to `normal`, and find the height at which neither ankle nor toe is under."""
+    tilt = quaternions.between(stance.up[:, None], normal)
+    tilted = stance.turned(tilt)
+    points = tilted.points[:, SOLE]
+    hits = stance.ground_under(ground, points)
+    # The foot's own thickness counts square to the slope, and the clip's lift straight up.
+    slant = vectors.dot(hits.normal, normal[:, None]) / np.maximum(hits.normal[1], 0.1)
+    thickness = (stance.heights[SOLE] - stance.lift) * clamp(slant, 1.0, 2.0)
+    wanted = hits.height + thickness + np.maximum(stance.lift, 0.0)
+    rises = np.where(hits.hit, wanted - points[1], -np.inf)
+    on_toe = rises[TOE] > rises[ANKLE] + _LEVEL * stance.leg_length
+
+    def bearing(per_point: Floats) -> Floats:
+        return np.where(on_toe, per_point[..., TOE, :, :], per_point[..., ANKLE, :, :])
+
+    borne = GroundHits(bearing(hits.support), bearing(hits.height), bearing(hits.normal))
+    hit_point = bearing(points)
+    hit_point[1] = borne.height
+    return Placed(tilted, tilt, np.where(borne.hit, rises.max(axis=0), 0.0), borne, hit_point)
+
+
+def pelvis_drop_for(hips: Floats, goals: Floats, longest: Floats) -> Floats:
+    """(legs, frames): how far each hip (3, legs, frames) must sink to get its foot to its goal."""
+    to_goal = goals - hips
+    room_squared = longest**2 - to_goal[0] ** 2 - to_goal[2] ** 2
+    drop: Floats = np.maximum(-to_goal[1] - np.sqrt(np.maximum(room_squared, 0.0)), 0.0)
+    return drop

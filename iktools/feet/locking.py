@@ -1,0 +1,133 @@
+"""Foot locking: latch on contact, let go, and let the offset die away."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.feet import contacts
+from iktools.feet.footholds import Foot, Foothold, first_frame
+from iktools.feet.ground import NO_SUPPORT
+from iktools.feet.stance import MARKER, SOLE
+from iktools.maths import batches
+from iktools.maths.arrays import Bools, Floats, Ints
+
+ENTER_SPEED, EXIT_SPEED = 1.5, 2.5
+ENTER_HEIGHT, EXIT_HEIGHT = 0.03, 0.05
+RELEASE_DISTANCE = 0.5
+"""Defaults, in leg lengths (a second)."""
+
+_MOST_TWIST = math.radians(60.0)
+_SETTLED = 0.2  # of the release distance: a foot that was dragged free locks again this near home
+_HALF_LIVES_TO_NOTHING = 16
+
+
+@dataclass(frozen=True)
+class LockSettings:
+    """In world units and seconds. None scales with the leg."""
+
+    enter_speed: float | None = None
+    exit_speed: float | None = None
+    enter_height: float | None = None
+    exit_height: float | None = None
+    release_distance: float | None = None
+    debounce: float = 0.05
+    half_life: float = 0.06
+    contacts: tuple[Sequence[tuple[float, float]] | None, ...] = ()  # authored, for each leg
+
+
+def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: bool) -> Bools:
+    """(frames,). A `grounded` foot is as high above its support as the clip lifts it."""
+    stance = foot.stance
+    hits = stance.ground_under(foot.ground, stance.points)
+    speed = contacts.slowest_speed(
+        contacts.steps_on_support(stance.points, hits.support, foot.ground)[:, :, 0], fps
+    )
+    above = np.where(hits.hit, stance.points[1] - hits.height - stance.rest_heights, np.inf)
+    height = (stance.lift if grounded else above[SOLE].min(axis=0))[0]
+    enter_speed, exit_speed = _thresholds(
+        settings.enter_speed, settings.exit_speed, ENTER_SPEED, EXIT_SPEED, foot.length
+    )
+    enter_height, exit_height = _thresholds(
+        settings.enter_height, settings.exit_height, ENTER_HEIGHT, EXIT_HEIGHT, foot.length
+    )
+    enters = (speed <= enter_speed) & (height <= enter_height)
+    exits = (speed > exit_speed) | (height > exit_height)
+    return contacts.debounced(contacts.latched(enters, exits), settings.debounce * fps)
+
+
+def _thresholds(
+    enter: float | None, leave: float | None, usual_enter: float, usual_leave: float, leg: Floats
+) -> tuple[Floats | float, Floats | float]:
+    """One that the user set takes the other along, so that the hysteresis stays."""
+    ratio = usual_leave / usual_enter
+    if enter is not None:
+        return enter, enter * ratio if leave is None else leave
+    if leave is not None:
+        return np.minimum(usual_enter * leg, leave / ratio), leave
+    return usual_enter * leg, usual_leave * leg
+
+
+def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float) -> None:
+    """Hold the foot through each run of `contact`, and write that into its steps."""
+    under = foot.stance.ground_under(foot.ground, foot.stance.points[:, MARKER]).support[0]
+    release = np.broadcast_to(
+        settings.release_distance or RELEASE_DISTANCE * foot.length, foot.frames
+    )
+    for run in batches.true_runs(contact):
+        frame = run.start
+        while frame < run.stop:
+            hold = foot.hold_at(frame, foot.steps.shift[:, frame])
+            if hold.support == NO_SUPPORT:
+                frame = first_frame(lambda f: under[f] != NO_SUPPORT, frame + 1, run.stop)
+                continue
+            end, dragged = _first_slip(foot, hold, slice(frame + 1, run.stop), under, release)
+            foot.plant(hold, np.arange(frame, end))
+            _let_go(foot, hold, end, settings.half_life * fps)
+            if dragged:
+                foot.steps.dragged[end] = dragged
+            frame = first_frame(lambda f: _is_home(foot, f, release), end + 1, run.stop)
+
+
+def _is_home(foot: Foot, frames: Ints, release: Floats) -> Bools:
+    x, z, yaw = foot.steps.shift[:, frames]
+    home: Bools = (np.hypot(x, z) <= _SETTLED * release[frames]) & (
+        abs(yaw) < _SETTLED * _MOST_TWIST
+    )
+    return home
+
+
+def _first_slip(
+    foot: Foot, hold: Foothold, span: slice, under: Ints, release: Floats
+) -> tuple[int, float]:
+    """The frame at which the foot must let go, and the distance if that is why."""
+
+    def slips(frames: Ints) -> Bools:
+        shift, anchor = foot.held(hold, frames)
+        stance, distance = batches.take(foot.stance, frames), np.hypot(shift[0], shift[1])
+        at_anchor = stance.ground_under(foot.ground.during(frames), anchor[:, None]).support[0]
+        # A foot that the clip only nudges over the edge of its stair keeps that stair.
+        strayed = (under[frames] != hold.support) & (distance > 0.3 * foot.length[frames])
+        too_far = (distance > release[frames]) | (np.abs(shift[2]) > _MOST_TWIST)
+        slipped: Bools = too_far | strayed | (at_anchor != hold.support)
+        return slipped
+
+    end = first_frame(slips, span.start, span.stop)
+    if end >= span.stop:
+        return span.stop, 0.0
+    distance = float(np.hypot(*foot.held(hold, np.array([end]))[0][:2, 0]))
+    return end, distance if distance > release[end] else 0.0
+
+
+def _let_go(foot: Foot, hold: Foothold, frame: int, half_life_frames: float) -> None:
+    """Inertialise: the offset keeps its value and speed, and a critically damped spring ends it."""
+    if frame >= foot.frames:
+        return
+    last = foot.held(hold, np.array([max(frame - 2, 0), frame - 1]))[0]
+    offset, speed = last[:, 1:], last[:, 1:] - last[:, :1]
+    count = min(math.ceil(_HALF_LIVES_TO_NOTHING * half_life_frames), foot.frames - frame)
+    elapsed = np.arange(1.0, count + 1)
+    rate = 1.678 / max(half_life_frames, 1e-6)  # (1 + x) e^−x is one half at 1.678
+    fading = (offset + (speed + rate * offset) * elapsed) * np.exp(-rate * elapsed)
+    foot.steps.shift[:, frame : frame + count] = fading

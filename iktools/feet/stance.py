@@ -1,0 +1,66 @@
+"""The feet as the clip has them, measured against the floor that the clip was made on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from iktools.feet.ground import Ground, GroundHits
+from iktools.maths import quaternions, vectors
+from iktools.maths.arrays import Floats
+
+ANKLE, TOE, MARKER = range(3)
+SOLE = slice(ANKLE, MARKER)
+
+
+@dataclass(frozen=True, eq=False)
+class Stance:
+    """In world space and units. A foot with no toe has its ankle twice."""
+
+    points: Floats  # (3, [ankle, toe, marker], legs, frames)
+    heights: Floats  # ([ankle, toe, marker], legs, frames): above the clip's floor
+    rest_heights: Floats  # the same, for a foot that stands flat
+    ray_top: Floats  # (legs, frames): the world Y that rays start from, about knee height
+    ray_depth: Floats  # (legs, frames)
+    leg_length: Floats  # (legs, frames)
+    up: Floats  # (3, frames): the normal of the clip's floor
+    heading: Floats  # (frames,): the entity's turn about world Y
+
+    @property
+    def lift(self) -> Floats:
+        """(legs, frames): how far the clip lifts the lowest part of each sole. Negative is under."""
+        lift: Floats = (self.heights - self.rest_heights)[SOLE].min(axis=0)
+        return lift
+
+    def ground_under(self, ground: Ground, points: Floats) -> GroundHits:
+        """Under `points` (3, ..., legs, frames). From the knee, so that a ceiling is no floor."""
+        origins = points.copy()
+        origins[1] = self.ray_top
+        return ground.cast_down(origins, self.ray_depth)
+
+    def turned(self, rotation: Floats) -> "Stance":
+        """With each foot turned about its marker by `rotation` (4, legs, frames)."""
+        pivot = self.points[:, MARKER, None]
+        turned = pivot + quaternions.rotate(rotation[:, None], self.points - pivot)
+        return replace(self, points=turned)
+
+    def shifted(self, shift: Floats) -> "Stance":
+        """With each foot moved by `shift` ([x, z, yaw], legs, frames)."""
+        moved = self.turned(yaw_rotation(shift[2])).points
+        moved[::2] += shift[:2, None]
+        return replace(self, points=moved)
+
+    def of_leg(self, leg: int) -> "Stance":
+        own = slice(leg, leg + 1)
+        per_leg = ("points", "heights", "rest_heights", "ray_top", "ray_depth", "leg_length")
+        return replace(self, **{name: getattr(self, name)[..., own, :] for name in per_leg})
+
+
+def yaw_rotation(angle: Floats) -> Floats:
+    """(4, legs, frames)"""
+    return quaternions.about(vectors.UP[:, None], angle)
+
+
+def yaw_of(direction: Floats) -> Floats:
+    """The turn about Y that brings +X to `direction` (3, ...)."""
+    yaw: Floats = np.arctan2(-direction[2], direction[0])
+    return yaw
