@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from iktools.errors import InputError, located
+from iktools.errors import located
 from iktools.formats.gltf.animations import read_clips
 from iktools.formats.gltf.document import Document, open_document
 from iktools.formats.gltf.nodes import read_skeleton
@@ -14,8 +14,6 @@ from iktools.formats.gltf.vrm import ROLE_OF_VRM_BONE, read_humanoid_map
 from iktools.rig.model import Rig
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.skin import Mesh
-
-_LARGEST_WORLD_NUMBER = 1e30
 
 
 def load_rig(path: Path) -> Rig:
@@ -42,8 +40,7 @@ def read_rig(document: Document) -> Rig:
             is_vrm_animation=bool(humanoid and humanoid.is_animation),
             read_meshes=partial(_meshes, document, skeleton),
         )
-        if not (np.abs(rig.rest_world) <= _LARGEST_WORLD_NUMBER).all():
-            raise InputError("nodes: their scales multiply to an absurdly large size")
+        rig.require_sane_size()
     return rig
 
 

@@ -1,0 +1,108 @@
+"""The legs of an IKRig, and measuring them on a stage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.feet.ground import Ground, Support
+from iktools.feet.stance import Stance, yaw_of
+from iktools.maths import transforms, vectors
+from iktools.maths.arrays import TINY, Floats, spread
+from iktools.rig.chains import BoneChain, segment_lengths
+from iktools.rig.character import Character
+from iktools.rig.pose import Marker
+from iktools.rig.roles import SIDES
+from iktools.rig.soles import sole_level
+from iktools.scene.model import Entity, Scene
+from iktools.scene.stage import Actor, Stage
+
+_RAY_BELOW_FLOOR = 1.5  # leg lengths; further down than this, the body is in the air
+_EVEN_STANCE = 0.03  # leg lengths
+
+
+@dataclass(frozen=True, eq=False)
+class Leg:
+    bones: BoneChain
+    ankle: Marker
+    toe: Marker  # the ankle again, where there is no toe
+    marker: Marker  # what a lock holds
+
+
+def leg_of(character: Character, bones: BoneChain) -> Leg:
+    """Its marker is its toe where the roles know one, else its ankle."""
+    ankle = toe = bones.tip if bones.end is None else Marker(bones.end)
+    roles = character.role_joints
+    for side in SIDES:
+        joint = roles.get(f"{side}toebase")
+        if (
+            joint is not None
+            and bones.end is not None
+            and character.skeleton.is_below(joint, bones.end)
+        ):
+            toe = Marker(joint)
+    return Leg(bones, ankle, toe, toe)
+
+
+def humanoid_legs(character: Character) -> list[BoneChain]:
+    return [character.limbs[f"{side}leg"] for side in SIDES if f"{side}leg" in character.limbs]
+
+
+class Soles:
+    """A rig's legs with their measures at rest, in the file's own space."""
+
+    def __init__(self, character: Character, legs: Sequence[Leg]) -> None:
+        self.legs = tuple(legs)
+        rig, self._up = character.rig, character.body.up
+        self._level = sole_level(rig, [leg.bones for leg in legs], self._up)
+        chains = [leg.bones.points(rig.rest_world) for leg in legs]
+        self._lengths = np.array([segment_lengths(points).sum(axis=0) for points in chains])
+        heights = vectors.dot(self._points(rig.rest_world), self._up) - self._level
+        uneven = np.ptp(heights[0]) > _EVEN_STANCE * self._lengths.max()
+        if uneven and character.body.is_humanoid:
+            # A rest pose in mid-stride shows no flat foot, so only the lowest point is trusted.
+            heights = np.full(heights.shape, heights.min())
+        self._rest_heights = heights
+
+    def stance(self, actor: Actor, world: Floats, deepest_drop: float = 0.0) -> Stance:
+        """The feet in the pose whose world transforms are `world`."""
+        placement = spread(actor.placement, actor.stage.frames)
+        # A normal transforms by the inverse, which matters under an uneven scale.
+        normal = np.einsum("jif,j->if", transforms.inverse(placement)[:, :3], self._up[:, 0])
+        height_scale = 1.0 / (vectors.length(normal) + TINY)
+        up = normal * height_scale
+        floor = transforms.apply_to_point(placement, self._up * self._level)
+        points = self._points(world)
+        heights = vectors.dot(points - floor[:, None, None], up)
+        length, rest_heights = self._lengths * height_scale, self._rest_heights * height_scale
+        knee = rest_heights[0] + 0.5 * length
+        top = points[1, 0] - heights[0] + knee
+        depth = knee + np.maximum(_RAY_BELOW_FLOOR * length, deepest_drop + 0.5 * length)
+        sideways = transforms.apply_to_vector(placement, vectors.perpendicular(self._up))
+        return Stance(points, heights, rest_heights, top, depth, length, up, yaw_of(sideways))
+
+    def _points(self, world: Floats) -> Floats:
+        """(3, [ankle, toe, marker], legs, frames)"""
+        found = [
+            [
+                marker.position(world[:, :, marker.joint])
+                for marker in (leg.ankle, leg.toe, leg.marker)
+            ]
+            for leg in self.legs
+        ]
+        return np.array(found).transpose(2, 1, 0, 3)
+
+
+def supports_for(scene: Scene, walker: Entity) -> list[Entity]:
+    """The entities that `walker` may stand on, in the order of `ground_for`."""
+    return [e for e in scene.entities if e.is_ground and e.name != walker.name]
+
+
+def ground_for(stage: Stage, walker: Entity) -> Ground:
+    return Ground(
+        tuple(
+            Support(entity.surface, stage.placement(entity.name), stage.has_spawned(entity.name))
+            for entity in supports_for(stage.scene, walker)
+            if entity.surface
+        )
+    )

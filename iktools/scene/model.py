@@ -1,0 +1,155 @@
+"""A scene, loaded and with its names resolved. Nothing here depends on the time."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from iktools import capacity
+from iktools.errors import InputError, quoted, unknown
+from iktools.maths.arrays import Bools, Floats
+from iktools.rig.character import Character
+from iktools.rig.clip import Clip
+from iktools.rig.pose import Pose
+from iktools.scene import keyed
+from iktools.scene.keyed import Keyed
+
+if TYPE_CHECKING:
+    from iktools.feet.rays import Surface
+    from iktools.scene.stage import Actor
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """An entity, or one joint of it."""
+
+    entity: str
+    joint: int | None
+    label: str  # as the user wrote it
+
+
+Target = Attachment | Keyed
+
+
+class Solved(Protocol):
+    """What a component returns: its pose at full strength, and whatever explains it."""
+
+    @property
+    def pose(self) -> Pose: ...
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Component(ABC):
+    type: str
+    name: str
+    weight: Keyed = keyed.ONE
+
+    @property
+    @abstractmethod
+    def targets(self) -> Sequence[Target]:
+        """Everything that it follows, poles too. It waits until all have spawned."""
+
+    @abstractmethod
+    def solve(self, actor: "Actor", active: Bools) -> Solved:
+        """Solve from the actor's current pose. Frames that are not `active` need no solve."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One clip of an entity's animation."""
+
+    clip: Clip
+    speed: float = 1.0
+    offset: float = 0.0
+    loop: bool = True
+    weight: Keyed = keyed.ONE
+
+    def clip_times(self, times: Floats) -> Floats:
+        played = times * self.speed + self.offset
+        return keyed.looped(played, self.clip.duration) if self.loop else played
+
+
+@dataclass(frozen=True, eq=False)
+class Entity:
+    name: str
+    position: Keyed = keyed.ORIGIN
+    rotation: Keyed = keyed.UNTURNED
+    scale: Keyed = keyed.UNSCALED
+    parent: Attachment | None = None
+    character: Character | None = None
+    surface: "Surface | None" = None  # its shape, or the triangles of a model that is ground
+    is_ground: bool = False
+    layers: tuple[Layer, ...] = ()
+    captured: Pose | None = None
+    spawn_at: float = -math.inf
+    components: tuple[Component, ...] = ()  # as listed; an IKRig runs first wherever it stands
+    notes: tuple[str, ...] = ()  # what the user should know about how it was loaded
+
+    @property
+    def is_rigged(self) -> bool:
+        """Whether it is a character or a machine, rather than a prop."""
+        if self.character is None:
+            return False
+        rig = self.character.rig
+        return bool(rig.has_skin or rig.path is None or self.components or self.layers)
+
+    def ends(self) -> Iterator[float]:
+        """When each of its clips and keyed values is over."""
+        values = [self.position, self.rotation, *(layer.weight for layer in self.layers)]
+        for component in self.components:
+            values += [component.weight, *(t for t in component.targets if isinstance(t, Keyed))]
+        yield from (value.end for value in values)
+        yield from (layer.clip.duration / abs(layer.speed) for layer in self.layers if layer.speed)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    entities: tuple[Entity, ...]
+    path: Path | None = None
+    fps: float = 30.0
+    set_duration: float | None = None
+    unit: str = "m"
+
+    @property
+    def duration(self) -> float:
+        if self.set_duration is not None:
+            return self.set_duration
+        return max([0.0, *(end for entity in self.entities for end in entity.ends())])
+
+    @cached_property
+    def by_name(self) -> dict[str, Entity]:
+        return {entity.name: entity for entity in self.entities}
+
+    def entity(self, name: str) -> Entity:
+        if name not in self.by_name:
+            raise unknown("entity", name, self.by_name)
+        return self.by_name[name]
+
+    def attachment(self, reference: str) -> Attachment:
+        """What `entity` or `entity/bone` means. Either name may hold slashes of its own."""
+        if reference in self.by_name or "/" not in reference:
+            return Attachment(self.entity(reference).name, None, reference)
+        owners = [name for name in self.by_name if reference.startswith(name + "/")]
+        entity = self.entity(max(owners, key=len, default=reference.partition("/")[0]))
+        if entity.character is None:
+            raise InputError(f"the entity {quoted(entity.name)} has no bones")
+        joint = entity.character.find(reference[len(entity.name) + 1 :])
+        return Attachment(entity.name, joint, reference)
+
+    def with_entity(self, changed: Entity) -> "Scene":
+        """A copy in which `changed` replaces the entity of its name."""
+        entities = tuple(changed if e.name == changed.name else e for e in self.entities)
+        return Scene(entities, self.path, self.fps, self.set_duration, self.unit)
+
+
+def frame_times(start: float, end: float, fps: float) -> Floats:
+    """`start`, `start + 1/fps`, …, `end`."""
+    count = (end - start) * fps
+    capacity.FRAMES.require(count)
+    times = start + np.arange(math.floor(count + 1e-3) + 1) / fps
+    return times if count - (len(times) - 1) < 1e-3 else np.append(times, end)

@@ -1,0 +1,1 @@
+"""The scene file's format, as pydantic models. Only reading a scene file imports this."""

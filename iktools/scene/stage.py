@@ -1,0 +1,170 @@
+"""The one evaluation path: clips blend, then IKRig, the other components, and attachments."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from iktools import capacity
+from iktools.errors import located
+from iktools.maths import batches, transforms
+from iktools.maths.arrays import Bools, Floats, spread
+from iktools.rig.character import Character
+from iktools.rig.kinematics import world_transform, world_transforms
+from iktools.rig.pose import Marker, Pose, blend, fade
+from iktools.scene.keyed import Keyed
+from iktools.scene.model import Attachment, Component, Entity, Scene, Solved, Target
+
+_JOINT_FRAMES_AT_ONCE = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Playback:
+    """One scene, played or paused. It keeps what components with memory have simulated."""
+
+    scene: Scene
+    paused: bool = False  # edit mode: no animation, and no memory
+    trace: bool = False
+    horizon: float = 0.0  # the last time that will be asked for, so that one simulation serves
+    memory: dict[object, Any] = field(default_factory=dict)
+
+    def at(self, times: Floats, unsolved: frozenset[str] = frozenset()) -> "Stage":
+        """The scene at `times` (frames,). The `unsolved` entities keep their animated poses."""
+        return Stage(self, times, unsolved)
+
+    def in_chunks(self, times: Floats, unsolved: frozenset[str] = frozenset()) -> Iterator["Stage"]:
+        """The same, a few thousand frames at a time, so that memory stays flat."""
+        joints = sum(len(e.character.skeleton) if e.character else 1 for e in self.scene.entities)
+        size = min(max(_JOINT_FRAMES_AT_ONCE // max(joints, 1), 8), 4096)
+        return (self.at(times[part], unsolved) for part in batches.chunks(len(times), size))
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What one component did."""
+
+    component: Component
+    weight: Floats  # (frames,)
+    ready: Bools  # (frames,)
+    solved: Solved
+    before: Pose
+    after: Pose  # with the weight applied
+
+
+class Stage:
+    """A scene over one batch of frames. Each entity is solved once, when first needed."""
+
+    def __init__(self, playback: Playback, times: Floats, unsolved: frozenset[str]) -> None:
+        self.playback = playback
+        self.scene = playback.scene
+        self.times = times
+        self.frames = len(times)
+        self.unsolved = unsolved
+        self.solving: list[str] = []
+        self._actors: dict[str, Actor] = {}
+        self._placements: dict[str, Floats] = {}
+        # Always in the scene's order, so that entities which follow each other give one answer.
+        with located(self.scene.path):
+            for entity in self.scene.entities:
+                if entity.components and entity.character and not unsolved:
+                    self.actor(entity.name)
+
+    def actor(self, name: str) -> "Actor":
+        """The entity, solved. One that is still being solved shows its pose so far."""
+        if name not in self._actors:
+            actor = self._actors[name] = Actor(self, self.scene.by_name[name])
+            if name not in self.unsolved:
+                self.solving.append(name)
+                capacity.ENTITY_NESTING.require(len(self.solving))
+                actor.run_components()
+                self.solving.pop()
+        return self._actors[name]
+
+    def placement(self, name: str) -> Floats:
+        """The entity's world transform: (3, 4, frames), or one frame if it never moves."""
+        if name in self._placements:
+            return self._placements[name]
+        entity = self.scene.by_name[name]
+        parts = (value.at(self.times) for value in (entity.position, entity.rotation, entity.scale))
+        local = transforms.compose(*parts)
+        if entity.parent:
+            return transforms.multiply(self.transform(entity.parent), local)
+        self._placements[name] = local
+        return local
+
+    def transform(self, attachment: Attachment) -> Floats:
+        if attachment.joint is None:
+            return self.placement(attachment.entity)
+        return self.actor(attachment.entity).transform(attachment.joint)
+
+    def position(self, target: Target) -> Floats:
+        """(3, frames)"""
+        found = target.at(self.times) if isinstance(target, Keyed) else self.transform(target)[:, 3]
+        return spread(found, self.frames)
+
+    def has_spawned(self, name: str) -> Bools:
+        return self.times >= self.scene.by_name[name].spawn_at - 1e-9
+
+    def readiness(self, entity: Entity, component: Component) -> tuple[Floats, Bools]:
+        """The component's weight, and whether all that it needs has arrived. Each is (frames,)."""
+        ready = self.has_spawned(entity.name)
+        for target in component.targets:
+            if isinstance(target, Attachment):
+                ready = ready & self.has_spawned(target.entity)
+        return spread(component.weight.at(self.times)[0], self.frames), ready
+
+
+class Actor:
+    """An entity with a skeleton, on a stage."""
+
+    def __init__(self, stage: Stage, entity: Entity) -> None:
+        assert entity.character is not None
+        self.stage = stage
+        self.entity = entity
+        self.character: Character = entity.character
+        self.skeleton = entity.character.skeleton
+        self.animated = self._animate()
+        self.pose = self.animated
+        self.runs: list[Run] = []  # in the order in which they ran
+
+    @property
+    def placement(self) -> Floats:
+        return self.stage.placement(self.entity.name)
+
+    @cached_property
+    def model_to_world(self) -> Floats:
+        """(frames,)"""
+        joint = self.character.scale_joint
+        scaled = self.placement if joint is None else self.transform(joint, self.animated)
+        return spread(transforms.mean_scale(scaled), self.stage.frames)
+
+    def transform(self, joint: int, pose: Pose | None = None) -> Floats:
+        """(3, 4, frames) of one joint in the world; by default in the current pose."""
+        return world_transform(self.skeleton, pose or self.pose, joint, self.placement)
+
+    def parent_transform(self, joint: int, pose: Pose | None = None) -> Floats:
+        return spread(self.transform(self.skeleton.parents[joint], pose), self.stage.frames)
+
+    def position(self, marker: Marker, pose: Pose | None = None) -> Floats:
+        return marker.position(self.transform(marker.joint, pose))
+
+    def world(self, pose: Pose | None = None) -> Floats:
+        """(3, 4, joints, frames)"""
+        return world_transforms(self.skeleton, pose or self.pose, self.placement)
+
+    def run_components(self) -> None:
+        for component in sorted(self.entity.components, key=lambda each: each.type != "IKRig"):
+            weight, ready = self.stage.readiness(self.entity, component)
+            strength = weight * ready
+            solved = component.solve(self, strength > 0.0)
+            before, self.pose = self.pose, fade(self.pose, solved.pose, strength)
+            self.runs.append(Run(component, weight, ready, solved, before, self.pose))
+
+    def _animate(self) -> Pose:
+        entity, stage, rest = self.entity, self.stage, self.skeleton.rest
+        if stage.playback.paused or not entity.layers:
+            held = rest if stage.playback.paused else entity.captured or rest
+            return held.held_for(stage.frames)
+        poses = [layer.clip.sample(layer.clip_times(stage.times)) for layer in entity.layers]
+        weights = [spread(layer.weight.at(stage.times)[0], stage.frames) for layer in entity.layers]
+        return blend(poses, weights, rest)
