@@ -12,7 +12,7 @@ SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
 
 @dataclass(frozen=True)
 class Finding(Record):
-    """Keys that do not apply are None. `from_` and `to` are the times of the first and last frame."""
+    """Keys that do not apply are None. `from_` and `to` are times, both included."""
 
     rule: str
     severity: Severity

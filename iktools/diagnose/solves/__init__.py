@@ -1,0 +1,1 @@
+"""What each component did, and the real reason for every miss."""

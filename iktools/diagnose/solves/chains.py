@@ -1,0 +1,189 @@
+"""Judging one chain by forward kinematics on the pose that came back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from iktools.diagnose.solves.bends import Bends, read_bends
+from iktools.diagnose.solves.causes import Causes, find_causes, limit_angles, no_causes
+from iktools.diagnose.solves.codes import first_that_applies, is_code
+from iktools.diagnose.solves.reading import Clamping, clamping, first_to_spoil, idle_codes
+from iktools.maths import transforms, vectors
+from iktools.maths.arrays import TINY, Bools, Floats, Ints
+from iktools.rig.pose import Pose
+from iktools.scene.model import Target
+from iktools.scene.reaching import Reached, reach_for
+from iktools.scene.stage import Actor, Run
+from iktools.solvers.chain import Band
+from iktools.solvers.limits import Limit
+
+_AT_LIMIT = np.radians(0.01)
+
+
+@dataclass(frozen=True, eq=False)
+class RestMeasure:
+    """The same target, from the rest pose."""
+
+    distance: Floats
+    reachable: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class ChainMeasure:
+    """In the world. Points are (3, frames), and the rest (frames,)."""
+
+    code: Ints
+    clamps: tuple[Clamping, ...]
+    root: Floats
+    incoming_tip: Floats
+    target: Floats
+    reach: Floats
+    model_to_world: Floats
+    band: Band  # narrowed by a two-bone chain's hinge
+    free_band: Band
+    tolerance: Floats
+    residual: Floats  # in the final pose
+    full_residual: Floats  # at weight 1, before any later component
+    off_plane: Floats
+    solver: Ints
+    passes: Ints
+    legal_pose_arrives: Bools
+    passes_needed: Ints
+    wider_limits_arrive: Bools
+    spoilt_by: Ints
+    in_reach_in_model_units: Bools
+    at_rest: RestMeasure | None
+    bends: Bends
+    trace: Floats | None  # for each frame, a list of the points (3, joints + 1) after each pass
+
+    @cached_property
+    def distance(self) -> Floats:
+        return vectors.length(self.target - self.root)
+
+    @cached_property
+    def reachable(self) -> Bools:
+        return self.band.margin(self.distance) >= -self.tolerance
+
+    def nearest_reachable(self, frame: int) -> Floats:
+        """(3,): the point of the band that is nearest to the target."""
+        root, offset = self.root[:, frame], self.target[:, frame] - self.root[:, frame]
+        along = vectors.unit_or(self.incoming_tip[:, frame] - root, vectors.Y[:, 0])
+        distance = np.clip(vectors.length(offset), self.band.near[frame], self.band.far[frame])
+        nearest: Floats = root + vectors.unit_or(offset, along) * distance
+        return nearest
+
+
+def measure_chain(
+    actor: Actor, run: Run, reached: Reached, target: Target | None, search: bool
+) -> ChainMeasure:
+    """Without `search` nothing is solved again, and a miss inside the band gets its likely code."""
+    tip, tolerance, root = reached.reacher.bones.tip, reached.tolerance, reached.view.root
+    full_tip = actor.position(tip, run.solved.pose)
+    final_tip = full_tip if actor.pose is run.solved.pose else actor.position(tip)
+    full_residual = vectors.length(full_tip - reached.target)
+    residual = vectors.length(final_tip - (actor.stage.position(target) if target else final_tip))
+    distance, free_band = vectors.length(reached.target - root), reached.band(within_limits=False)
+    missed = run.ready & (run.weight > 0.0) & (full_residual > tolerance)
+    short = missed & (vectors.length(full_tip - reached.goal) > tolerance)
+    in_band = free_band.margin(vectors.length(reached.goal - root)) >= -tolerance
+    causes, is_limited = no_causes(reached.solution), not reached.problem.chain.is_free
+    if search and short.any():
+        causes = find_causes(
+            reached.problem, reached.solution, reached.reacher.solver, short, in_band
+        )
+    blocked = short & ~causes.legal_pose_arrives & is_limited
+    is_softened = reached.reacher.soften > 0.0
+    code = first_that_applies(
+        {
+            **idle_codes(run),
+            "outOfReach": missed & (distance > free_band.far + 0.5 * tolerance),
+            "tooClose": missed & (distance < free_band.near - 0.5 * tolerance),
+            "offPlane": missed & ((reached.off_plane > tolerance) | ~(short | is_softened)),
+            "limited": blocked,
+            "notConverged": short,
+            "softened": missed & is_softened,
+            "blending": (residual > tolerance) & (run.weight < 1.0),
+            "overridden": residual > tolerance,
+        },
+        "reached",
+    )
+
+    def misses(pose: Pose) -> Bools:
+        return vectors.length(actor.position(tip, pose) - reached.target) > tolerance
+
+    return ChainMeasure(
+        code=code,
+        clamps=tuple(_clamps(reached, causes, blocked)),
+        root=root,
+        incoming_tip=reached.view.world(reached.view.points[:, -1:])[:, 0],
+        target=reached.target,
+        reach=reached.reach,
+        model_to_world=reached.view.root_scale,
+        band=reached.band(within_limits=True) if is_limited else free_band,
+        free_band=free_band,
+        tolerance=tolerance,
+        residual=residual,
+        full_residual=full_residual,
+        off_plane=reached.off_plane,
+        solver=reached.solution.solver,
+        passes=reached.solution.passes,
+        legal_pose_arrives=causes.legal_pose_arrives,
+        passes_needed=causes.passes_needed,
+        wider_limits_arrive=causes.wanted_arrives,
+        spoilt_by=first_to_spoil(actor, run, is_code(code, "overridden"), misses),
+        in_reach_in_model_units=missed
+        & _in_reach_in_model_units(actor, reached, free_band, missed),
+        at_rest=_at_rest(actor, reached) if search else None,
+        bends=read_bends(reached),
+        trace=_by_frame(reached.trace) if reached.trace else None,
+    )
+
+
+def limit_clamps(
+    joint: int, limit: Limit, wanted: tuple[Floats, ...], applied: tuple[Floats, ...], frames: Bools
+) -> Iterator[Clamping]:
+    """A clamp for each bounded range of `limit`, active in `frames` where `wanted` is outside."""
+    for allowed, want, got in zip(limit.ranges if limit else (), wanted, applied, strict=True):
+        if allowed.is_bounded:
+            active = frames & (allowed.excess(want) > _AT_LIMIT)
+            yield clamping(joint, allowed.kind, active, want, got, allowed.low, allowed.high)
+
+
+def _clamps(reached: Reached, causes: Causes, blocked: Bools) -> Iterator[Clamping]:
+    chain = reached.problem.chain
+    wanted, applied = (limit_angles(chain, t) for t in (causes.wanted, reached.solution.turns))
+    for index, joint in enumerate(reached.reacher.bones.joints):
+        yield from limit_clamps(joint, chain.limits[index], wanted[index], applied[index], blocked)
+
+
+def _in_reach_in_model_units(actor: Actor, reached: Reached, band: Band, missed: Bools) -> Bools:
+    if not missed.any():
+        return missed
+    root, scale, origin = reached.view.root, reached.view.root_scale, actor.placement[:, 3]
+    in_file = reached.target * scale / (transforms.mean_scale(actor.placement) + TINY)
+    readings = reached.target * scale, transforms.apply_to_point(actor.placement, in_file)
+    distance = vectors.length(reached.target - root)
+    far_out = (band.margin(distance) < 0.0) & (np.abs(scale - 1.0) > 0.05)
+    # Any ordinary position shrinks onto the origin, which a crouching leg reaches by chance.
+    plausible = [
+        (band.margin(vectors.length(point - root)) >= 0.0)
+        & (np.minimum(vectors.length(point - origin), vectors.length(point)) > 0.1 * reached.reach)
+        for point in readings
+    ]
+    return far_out & (plausible[0] | plausible[1])
+
+
+def _at_rest(actor: Actor, reached: Reached) -> RestMeasure | None:
+    if actor.stage.playback.paused:
+        return None
+    frames = actor.stage.frames
+    rest, nowhere = actor.skeleton.rest.held_for(frames), np.zeros(frames, dtype=bool)
+    resting = reach_for(actor, rest, reached.reacher, reached.target, None, nowhere)
+    distance = vectors.length(reached.target - resting.view.root)
+    return RestMeasure(distance, resting.band(True).margin(distance) >= -resting.tolerance)
+
+
+def _by_frame(trace: list[list[Floats]]) -> Floats:
+    return np.fromiter(trace, dtype=object, count=len(trace))
