@@ -1,3 +1,58 @@
-"""Why inverse kinematics looks wrong, in numbers."""
+"""Why inverse kinematics looks wrong, in numbers.
+
+Each command is a function here, and returns the record that its `--json` prints. These names
+are the whole public API; the modules below them may change.
+"""
+
+from typing import TYPE_CHECKING
+
+from iktools.errors import IktoolsError, InputError
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from iktools.api.bones import BonesReport, bones
+    from iktools.api.component_states import BodyState, ChainState, ComponentState, TurnState
+    from iktools.api.reach import ReachReport, ReachSweep, reach
+    from iktools.api.state import StateReport, StateSweep, state
+    from iktools.diagnose.findings import Finding
+
+# Each name is imported when first used, so that a command loads only its own code.
+_EXPORTS = {
+    "api.bones": ("BonesReport", "bones"),
+    "api.component_states": ("BodyState", "ChainState", "ComponentState", "TurnState"),
+    "api.reach": ("ReachReport", "ReachSweep", "reach"),
+    "api.state": ("StateReport", "StateSweep", "state"),
+    "diagnose.findings": ("Finding",),
+}
+
+__all__ = [
+    "BodyState",
+    "BonesReport",
+    "ChainState",
+    "ComponentState",
+    "Finding",
+    "IktoolsError",
+    "InputError",
+    "ReachReport",
+    "ReachSweep",
+    "StateReport",
+    "StateSweep",
+    "TurnState",
+    "bones",
+    "reach",
+    "state",
+]
+
+if not TYPE_CHECKING:  # so that a type checker still catches a misspelt name
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"iktools.{module}"), name)
+        raise AttributeError(f"module 'iktools' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

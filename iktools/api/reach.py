@@ -1,0 +1,246 @@
+"""`iktools reach`: how far a chain reaches, and whether that is far enough."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Unpack, overload
+
+from iktools.api.arguments import numbers, numbers_in
+from iktools.api.component_states import Clamp, clamp_records, model_reach
+from iktools.api.reports import Frames, PoseReport
+from iktools.api.subjects import Opened, PathLike, PoseOptions, one_time, open_subject
+from iktools.api.timelines import Span, timeline
+from iktools.diagnose.solves.chain_wording import chain_remarks, sentence
+from iktools.diagnose.solves.codes import Code
+from iktools.diagnose.solves.limbs import ChainReading
+from iktools.diagnose.solves.survey import Surveyed, findings_of, survey
+from iktools.errors import InputError, located, quoted, unknown
+from iktools.maths.arrays import column
+from iktools.records import NOT_IN_JSON, OMIT_NONE, Point, Record
+from iktools.rig.chains import LIMB_ROLES, chain_between
+from iktools.rig.references import fold
+from iktools.scene import keyed
+from iktools.scene.components.chain import ChainComponent
+from iktools.scene.components.unresolved import Unresolved
+from iktools.scene.model import Attachment, Component, Entity, Target
+from iktools.scene.reaching import free_reacher
+
+TargetLike = str | Sequence[float]
+
+
+def _with_target() -> Any:
+    """A field that is left out when there is no target."""
+    return field(default=None, metadata=OMIT_NONE)
+
+
+@dataclass(frozen=True)
+class ReachBand(Record):
+    min: float
+    max: float
+
+
+@dataclass(frozen=True)
+class AtRest(Record):
+    root_to_target: float
+    reachable: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReachFrame(Record):
+    time: float
+    chain: Sequence[str]
+    root: Point
+    tip: Point  # before the solve
+    reach: float
+    reach_world: float
+    model_to_world: float
+    band: ReachBand
+    target: Point | None = _with_target()
+    root_to_target: float | None = _with_target()
+    reachable: bool | None = _with_target()
+    margin: float | None = _with_target()
+    nearest_reachable: Point | None = _with_target()
+    distance_to_target: float | None = _with_target()
+    code: Code | None = _with_target()
+    status: str | None = _with_target()
+    clamps: Sequence[Clamp] | None = _with_target()
+    at_rest: AtRest | None = _with_target()
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ReachHeader(PoseReport):
+    command: str = "reach"
+    entity: str
+    title: str = field(metadata=NOT_IN_JSON)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReachReport(ReachFrame, _ReachHeader):
+    @property
+    def codes(self) -> set[Code]:
+        return {self.code} if self.code else set()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReachSweep(_ReachHeader):
+    chain: Sequence[str]
+    spans: Sequence[Span]
+    frames: Sequence[ReachFrame]
+
+    @property
+    def codes(self) -> set[Code]:
+        return {span.code for span in self.spans}
+
+
+@overload
+def reach(
+    subject: PathLike,
+    chain: str,
+    target: TargetLike | None = None,
+    *,
+    pole: TargetLike | None = None,
+    sweep: Literal[False] = False,
+    time: float = 0.0,
+    **options: Unpack[PoseOptions],
+) -> ReachReport: ...
+
+
+@overload
+def reach(
+    subject: PathLike,
+    chain: str,
+    target: TargetLike | None = None,
+    *,
+    pole: TargetLike | None = None,
+    sweep: Literal[True],
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    **options: Unpack[PoseOptions],
+) -> ReachSweep: ...
+
+
+def reach(
+    subject: PathLike,
+    chain: str,
+    target: TargetLike | None = None,
+    *,
+    pole: TargetLike | None = None,
+    sweep: bool = False,
+    time: float = 0.0,
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    **options: Unpack[PoseOptions],
+) -> ReachReport | ReachSweep:
+    """Measure a limb, a component's chain or `ROOT..TIP`, and solve it for `target` at weight 1."""
+    opened = open_subject(subject, **options)
+    times = opened.sweep_times(fps, start, end) if sweep else one_time(time)
+    entity = opened.rigged()
+    with located(opened.path):
+        earlier, probe = _probe(entity, chain)
+        probe = replace(
+            probe,
+            weight=keyed.ONE,
+            target=probe.target if target is None else _target(opened, "target", target),
+            pole=probe.pole if pole is None else _target(opened, "--pole", pole),
+        )
+    # A question about distance need not wait for anything to spawn.
+    scene = opened.scene.with_entity(replace(entity, components=(*earlier, probe)))
+    scene = replace(scene, entities=tuple(replace(e, spawn_at=-math.inf) for e in scene.entities))
+    surveyed = survey(replace(opened, scene=scene).playback(times), times, opened.units)
+    probed = next(each for each in surveyed if each.subject.component is probe)
+
+    header: dict[str, Any] = opened.header([entity], times) | {
+        "entity": entity.name,
+        "title": _title(entity, chain, probe.target, target),
+        "findings": findings_of([probed]) if probe.target else [],
+    }
+    header["notes"] += tuple(map(sentence, chain_remarks(probed.subject, probe.reacher)))
+    first = _frame(probed, 0)
+    if not sweep:
+        return ReachReport(**(header | vars(first)))
+    spans = timeline(probed).spans if probe.target else []
+    frames = Frames(len(times), lambda frame: _frame(probed, frame))
+    return ReachSweep(**header, chain=first.chain, spans=spans, frames=frames)
+
+
+def _probe(entity: Entity, chain: str) -> tuple[list[Component], ChainComponent]:
+    """The component to measure, and those that run before it.
+
+    Where the scene already solves this chain, its limits and its place in the order are kept.
+    """
+    assert entity.character is not None
+    character, order = entity.character, sorted(entity.components, key=lambda c: c.type != "IKRig")
+    for index, component in enumerate(order):
+        is_default_name = fold(chain) in LIMB_ROLES and component.type == "IKLimb"
+        if component.name == chain and not is_default_name:
+            if isinstance(component, Unresolved):
+                raise InputError(f"the component {quoted(chain)} is in error: {component.error}")
+            if not isinstance(component, ChainComponent):
+                raise InputError(f"{quoted(chain)} is an {component.type}, which has no reach")
+            return order[:index], component
+    if ".." in chain:
+        root, _, tip = chain.rpartition("..")
+        bones = chain_between(character.rig, character.limbs, *map(character.find, (root, tip)))
+    elif fold(chain) in LIMB_ROLES:
+        bones = character.limb(chain)
+    else:
+        error = unknown("chain", chain, [*LIMB_ROLES, *(component.name for component in order)])
+        raise InputError(f"{error} Any other chain is written ROOT..TIP.")
+    for index, component in enumerate(order):
+        if isinstance(component, ChainComponent) and component.reacher.bones == bones:
+            return order[:index], replace(component, target=None)
+    reacher = free_reacher(character, bones)
+    return [], ChainComponent(type="IKChain", name=chain, reacher=reacher, target=None)
+
+
+def _target(opened: Opened, name: str, given: TargetLike) -> Target:
+    if isinstance(given, str) and (given in opened.scene.by_name or not _has_numbers(given)):
+        with located(name):
+            return opened.scene.attachment(given)
+    return keyed.constant(opened.units.space.point_in(column(numbers(name, given, [3])))[:, 0])
+
+
+def _has_numbers(text: str) -> bool:
+    return numbers_in(text) is not None or ("," in text and "/" not in text)
+
+
+def _title(entity: Entity, chain: str, target: Target | None, given: TargetLike | None) -> str:
+    title = f"{entity.name} · {chain}"
+    if isinstance(target, Attachment):
+        return f"{title} → {target.label}"
+    return title if given is None else f"{title} → {str(given).strip()}"
+
+
+def _frame(probed: Surveyed, frame: int) -> ReachFrame:
+    subject, reading, units = probed.subject, probed.reading, probed.subject.units
+    assert isinstance(reading, ChainReading)
+    measure, length = reading.measure, units.length
+    near, far, distance = measure.band.near[frame], measure.band.far[frame], measure.distance[frame]
+    measured = ReachFrame(
+        time=float(subject.times[frame]),
+        chain=[subject.bone(joint) for joint in subject.component.reacher.bones.bones],
+        root=units.point(measure.root[:, frame]),
+        tip=units.point(measure.incoming_tip[:, frame]),
+        reach=model_reach(measure, frame),
+        reach_world=length(measure.reach[frame]),
+        model_to_world=length(measure.model_to_world[frame]),
+        band=ReachBand(length(near), length(far)),
+    )
+    if subject.component.target is None:
+        return measured
+    rest = measure.at_rest
+    return replace(
+        measured,
+        target=units.point(measure.target[:, frame]),
+        root_to_target=length(distance),
+        reachable=bool(measure.reachable[frame]),
+        margin=length(min(far - distance, distance - near)),
+        nearest_reachable=units.point(measure.nearest_reachable(frame)),
+        distance_to_target=length(measure.residual[frame]),
+        code=reading.code_at(frame),
+        status=probed.status(frame),
+        clamps=clamp_records(subject, reading.clamps, frame),
+        at_rest=AtRest(length(rest.distance[frame]), bool(rest.reachable[frame])) if rest else None,
+    )

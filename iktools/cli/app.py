@@ -1,0 +1,59 @@
+"""The list of subcommands."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import iktools
+from iktools.cli.conduct import Command, Group
+from iktools.render.text import prepare_streams
+
+COMMANDS = ("bones", "reach", "state")
+"""Each is the function `command` of the module of that name, which also has its `EXAMPLES`."""
+
+_EXAMPLES = """
+iktools samples demo
+iktools bones demo/humanoid.glb
+iktools state demo/ik_doorknob.json
+"""
+
+
+def run(arguments: Sequence[str]) -> None:
+    """Run one command line, and exit with its code."""
+    prepare_streams()
+    app = typer.Typer(
+        cls=Group,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(epilog=_epilog(_EXAMPLES))(_root)
+    # Setting up a command takes milliseconds, so only the one that was asked for is.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        module = import_module(f"iktools.cli.{name}")
+        app.command(name, cls=Command, epilog=_epilog(module.EXAMPLES))(module.command)
+    app(args=list(arguments), prog_name="iktools")
+
+
+def _epilog(examples: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in examples.strip().splitlines())
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"iktools {iktools.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Why your inverse kinematics looks wrong, in numbers."""

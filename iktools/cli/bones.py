@@ -1,0 +1,36 @@
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import iktools
+from iktools.cli.options import Json, Subject, Time, with_pose_flags
+
+EXAMPLES = """
+iktools bones demo/humanoid.glb
+iktools bones demo/humanoid.glb ankle --clip walk --time 0.5
+"""
+
+
+@with_pose_flags
+def command(
+    subject: Subject,
+    query: Annotated[
+        str | None,
+        Argument(metavar="[FILTER]", help="Part of a name, a role, or a word like ankle."),
+    ] = None,
+    solved: Annotated[bool, Option("--solved", help="The pose after IK.")] = False,
+    time: Time = 0.0,
+    json: Json = False,
+    **pose: Any,
+) -> None:
+    """List the bones, their roles and world positions, and the clips."""
+    report = iktools.bones(subject, query, solved=solved, time=time, **pose)
+    if json:
+        from iktools.render.json_output import print_json
+
+        print_json(report)
+    else:
+        from iktools.render.bones import print_bones
+        from iktools.render.terminal import Terminal
+
+        print_bones(report, Terminal())

@@ -1,0 +1,107 @@
+"""How every command starts and ends: its errors, its exit codes, and a closed pipe."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import Any, NoReturn
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from iktools.errors import InputError
+from iktools.render.text import printable
+
+
+class ExitCode(IntEnum):
+    FAILED = 1
+    BAD_INPUT = 2
+    BUG = 70
+    INTERRUPTED = 130
+    PIPE_CLOSED = 141
+
+
+def fail_if(failed: bool) -> None:
+    if failed:
+        raise typer.Exit(ExitCode.FAILED)
+
+
+def print_error(message: str) -> None:
+    print(f"error: {printable(message)}", file=sys.stderr)
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["json"] = (
+            "--json" in args or "--format=json" in args or "--format json" in " ".join(args)
+        )
+        # A leading space keeps the parser from taking -0.3,1,0 for an option.
+        spaced = [f" {arg}" if re.match(r"-[\d.]", arg) else arg for arg in args]
+        with _ending_well(ctx.meta["json"]):
+            return super().parse_args(ctx, spaced)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _ending_well(ctx.meta["json"]):
+            return super().invoke(ctx)
+
+
+class Group(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _ending_well(wants_json=False):
+            return super().parse_args(ctx, args)
+
+
+@contextmanager
+def _ending_well(wants_json: bool) -> Iterator[None]:
+    try:
+        try:
+            yield
+        except InputError as error:
+            _refuse(str(error), wants_json)
+        except MemoryError:
+            _refuse("there is not enough memory for this input", wants_json)
+        except typer.TyperException as error:
+            if wants_json:
+                _print_json_error(printable(error.format_message()))
+            raise
+        finally:
+            sys.stdout.flush()
+    except (typer.Exit, typer.Abort, typer.TyperException):
+        raise
+    except KeyboardInterrupt:
+        sys.exit(ExitCode.INTERRUPTED)
+    except BrokenPipeError:
+        _discard_output()
+        sys.exit(ExitCode.PIPE_CLOSED)
+    except OSError as error:  # such as a full disk under a redirected stdout
+        _discard_output()
+        print_error(f"{error.filename or 'output'}: {error.strerror or error}")
+        sys.exit(ExitCode.BAD_INPUT)
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        print(
+            "This is a bug in iktools, not a fault in your files. Please report it.",
+            file=sys.stderr,
+        )
+        sys.exit(ExitCode.BUG)
+
+
+def _refuse(message: str, wants_json: bool) -> NoReturn:
+    print_error(message)
+    if wants_json:
+        _print_json_error(message)
+    sys.exit(ExitCode.BAD_INPUT)
+
+
+def _print_json_error(message: str) -> None:
+    print(json.dumps({"error": {"message": message}}))
+
+
+def _discard_output() -> None:
+    """Or Python complains when it flushes stdout on the way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

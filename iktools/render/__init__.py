@@ -1,0 +1,1 @@
+"""Reports as text: tables, JSON and the formats of CI systems."""

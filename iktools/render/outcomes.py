@@ -1,0 +1,69 @@
+"""How codes, clamps and timelines look, in `reach` and in `state`."""
+
+import re
+from collections.abc import Sequence
+
+from iktools.api.component_states import Clamp
+from iktools.api.timelines import Span
+from iktools.diagnose.solves.codes import MISSES, Code
+from iktools.diagnose.solves.reading import LENGTH_CLAMPS
+from iktools.diagnose.units import fixed
+from iktools.render.terminal import Piece, Terminal
+from iktools.render.text import time_range
+
+_MOST_SPANS = 40
+
+
+def code_style(code: Code) -> str:
+    if code in ("reached", "tracking", "grounded"):
+        return "green"
+    if code in ("clamped", "softened", "overridden", "noGround"):
+        return "yellow"
+    return "red" if code in MISSES or code == "error" else "blue"
+
+
+def verdict(code: Code) -> tuple[str, str]:
+    """`outOfReach` as OUT OF REACH, with its style."""
+    return re.sub("([A-Z])", r" \1", code).upper(), f"bold {code_style(code)}"
+
+
+def status_pieces(code: Code, status: str) -> list[Piece]:
+    """The status, led by its verdict, which it often starts with anyway."""
+    words, style = verdict(code)
+    if status.upper().startswith(words):
+        return [(words, style), status[len(words) :]]
+    return [(words, style), f": {status}"]
+
+
+def print_clamps(clamps: Sequence[Clamp], unit: str, terminal: Terminal) -> None:
+    def row(clamp: Clamp) -> list[Piece]:
+        values = (clamp.wanted, clamp.applied, clamp.min, clamp.max)
+        if clamp.kind in LENGTH_CLAMPS:
+            texts, suffix = [fixed(value, clamp.wanted) for value in values], f" {unit}"
+        else:
+            texts, suffix = [f"{value:z.1f}" for value in values], "°"
+        wanted, applied, low, high = texts
+        return [clamp.bone, clamp.kind, wanted + suffix, applied + suffix, f"{low}..{high}{suffix}"]
+
+    if clamps:
+        terminal.table(("clamped", "kind", ">wanted", ">applied", ">limit"), map(row, clamps))
+
+
+def print_spans(spans: Sequence[Span], unit: str, terminal: Terminal) -> None:
+    size = max(span.worst_residual for span in spans)
+    rows = [
+        (
+            time_range(span.from_, span.to),
+            (span.code, code_style(span.code)),
+            f"{span.worst_residual:.1f}°"
+            if unit == "deg"
+            else f"{fixed(span.worst_residual, max(size, 0.5))} {unit}",
+            span.status,
+        )
+        for span in spans[:_MOST_SPANS]
+    ]
+    terminal.table(("time", "outcome", ">residual", "at its worst"), rows)
+    if len(spans) > _MOST_SPANS:
+        terminal.line(
+            (f"and {len(spans) - _MOST_SPANS} more; --json has them all", "dim"), indent=2
+        )
