@@ -1,0 +1,86 @@
+"""Measure iktools beside its peers, and print a Markdown table."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from benchmarks import commands, kernels, needs, rows, scaling, solving
+
+PAGE = needs.ROOT / "docs" / "performance.md"
+
+BENCHMARKS: dict[str, Callable[[], Iterator[rows.Row]]] = {
+    "fox": commands.fox,
+    "barbarian": commands.barbarian,
+    "two-bone": solving.two_bone,
+    "free": solving.free,
+    "arm": solving.arm,
+    "planar": solving.planar,
+    "poses": kernels.poses,
+    "rays": kernels.rays,
+    "terrain": commands.terrain,
+    "bake": commands.bake,
+    "tenfold": scaling.tenfold,
+    "memory": scaling.memory,
+    "far": scaling.far,
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--install", action="store_true", help="install the peers first")
+    parser.add_argument("--write", action="store_true", help=f"put the table into {PAGE.name}")
+    options = parser.parse_args(arguments)
+    if unknown := [name for name in options.names if name not in BENCHMARKS]:
+        parser.error(f"no benchmark is called {unknown[0]}. Use {', '.join(BENCHMARKS)}.")
+    if options.write and options.names:
+        parser.error("--write replaces the whole table, so it takes no names")
+    if options.install:
+        needs.install_peers()
+    lines = []
+    for line in _table(options.names or list(BENCHMARKS)):
+        print(line, flush=True)
+        lines.append(line)
+    if options.write:
+        PAGE.write_text(rows.with_figures(PAGE.read_text("utf-8"), "\n".join(lines)), "utf-8")
+
+
+def _table(names: Sequence[str]) -> Iterator[str]:
+    yield rows.heading()
+    for name in names:
+        try:
+            yield from map(rows.line, BENCHMARKS[name]())
+        except needs.NotMeasured as reason:
+            yield rows.line(rows.unmeasured(name, reason))
+    yield f"\nMeasured on {_hardware()}, with {', '.join(_versions())}."
+
+
+def _hardware() -> str:
+    processor = platform.processor() or platform.machine()
+    with suppress(OSError, IndexError):
+        processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    return f"{os.cpu_count()} cores of {processor} under {platform.system()}"
+
+
+def _versions() -> Iterator[str]:
+    yield f"Python {platform.python_version()}"
+    for name in ("numpy", "mink", "mujoco", "ikpy", "trimesh", "rtree", "pygltflib"):
+        with suppress(metadata.PackageNotFoundError):
+            yield f"{name} {metadata.version(name)}"
+    with suppress(OSError):
+        yield f"node {subprocess.check_output(['node', '--version'], text=True).strip()}"
+    for name in ("three", "@gltf-transform/cli"):
+        with suppress(OSError):
+            manifest = (needs.JS / "node_modules" / name / "package.json").read_bytes()
+            yield f"{name} {json.loads(manifest)['version']}"
+
+
+if __name__ == "__main__":
+    main()

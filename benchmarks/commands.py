@@ -1,0 +1,72 @@
+"""The rows about whole processes, from start to exit."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+from benchmarks import fixtures
+from benchmarks.measuring import Command, iktools, processes
+from benchmarks.needs import node_command, python_peer, real_rig
+from benchmarks.rows import Row, Timing, memory_budget, multiple, race, time_budget
+
+_EMPTY = [sys.executable, "-c", "import numpy, rich.console, typer; typer.run(lambda: None)"]
+_EMPTY_NAME = "an empty typer command"
+_INSPECT_NAME = "`gltf-transform inspect`"
+
+
+def _seconds(command: Command, rounds: int) -> Timing:
+    return Timing(processes([command], rounds)[0].seconds)
+
+
+def _inspect(path: Path) -> Callable[[], Timing]:
+    def run() -> Timing:
+        package = "@gltf-transform/cli"
+        command = node_command(package, f"node_modules/{package}/bin/cli.js")
+        return _seconds([*command, "inspect", path], rounds=7)
+
+    return cache(run)
+
+
+def fox() -> Iterator[Row]:
+    path = real_rig("fox")
+    bones, empty = processes([iktools("bones", path), _EMPTY], rounds=15)
+    work, ours = "`bones` on `fox`", Timing(bones.seconds)
+    yield race(work, ours, _INSPECT_NAME, _inspect(path), 1.5)
+    yield multiple(work, ours, _EMPTY_NAME, Timing(empty.seconds), 1.3)
+
+
+def barbarian() -> Iterator[Row]:
+    path = real_rig("kaykit-barbarian")
+    commands = [iktools("bones", path), iktools("check", path), _EMPTY]
+    (bones, check, empty), inspect = processes(commands, rounds=7), _inspect(path)
+
+    def pygltflib() -> Timing:
+        python_peer("pygltflib")
+        load = "import sys, pygltflib; pygltflib.GLTF2.load(sys.argv[1])"
+        return _seconds([sys.executable, "-c", load, path], rounds=2)
+
+    work, ours = "`bones` on `kaykit-barbarian`", Timing(bones.seconds)
+    yield race(work, ours, _INSPECT_NAME, inspect, 2.3)
+    yield race(work, ours, "a pygltflib load", pygltflib, 12)
+    yield multiple(work, ours, _EMPTY_NAME, Timing(empty.seconds), 1.8)
+    yield memory_budget(work, bones.megabytes, 150)
+    work = "`check` on it, every frame of 76 clips"
+    yield race(work, Timing(check.seconds), _INSPECT_NAME, inspect, 1)
+    yield multiple(work, Timing(check.seconds), "`bones`", ours, 5)
+    yield memory_budget(work, check.megabytes, 400)
+
+
+def terrain() -> Iterator[Row]:
+    scene = fixtures.scene("terrain", 10_000, fixtures.walker(10_000), fixtures.ground())
+    (sweep,) = processes([iktools("state", scene, "--sweep")], rounds=3)
+    work = "`state --sweep`: 10,000 frames, grounded and locked, on a million triangles"
+    yield time_budget(work, Timing(sweep.seconds), 5)
+    yield memory_budget(work, sweep.megabytes, 600)
+
+
+def bake() -> Iterator[Row]:
+    frames = 60 * fixtures.FPS + 1
+    scene = fixtures.scene("minute", frames, fixtures.walker(frames), fixtures.FLOOR)
+    command = iktools("bake", scene, "-o", fixtures.scratch("baked.glb"))
+    yield time_budget("`bake`: a minute on 65 bones, grounded and locked", _seconds(command, 3), 2)
