@@ -11,36 +11,49 @@ from iktools.errors import IktoolsError, InputError
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from iktools.api.bake import BakeFigures, BakeReport, bake
     from iktools.api.bones import BonesReport, bones
+    from iktools.api.check import CheckReport, check
     from iktools.api.component_states import BodyState, ChainState, ComponentState, TurnState
     from iktools.api.reach import ReachReport, ReachSweep, reach
+    from iktools.api.samples import SamplesReport, samples
     from iktools.api.state import StateReport, StateSweep, state
     from iktools.diagnose.findings import Finding
 
 # Each name is imported when first used, so that a command loads only its own code.
 _EXPORTS = {
+    "api.bake": ("BakeFigures", "BakeReport", "bake"),
     "api.bones": ("BonesReport", "bones"),
+    "api.check": ("CheckReport", "check"),
     "api.component_states": ("BodyState", "ChainState", "ComponentState", "TurnState"),
     "api.reach": ("ReachReport", "ReachSweep", "reach"),
+    "api.samples": ("SamplesReport", "samples"),
     "api.state": ("StateReport", "StateSweep", "state"),
     "diagnose.findings": ("Finding",),
 }
 
 __all__ = [
+    "BakeFigures",
+    "BakeReport",
     "BodyState",
     "BonesReport",
     "ChainState",
+    "CheckReport",
     "ComponentState",
     "Finding",
     "IktoolsError",
     "InputError",
     "ReachReport",
     "ReachSweep",
+    "SamplesReport",
     "StateReport",
     "StateSweep",
     "TurnState",
+    "bake",
     "bones",
+    "check",
     "reach",
+    "samples",
     "state",
 ]
 

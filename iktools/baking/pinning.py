@@ -1,0 +1,152 @@
+"""`--lock-feet`: taking the slide out of each contact. Everything is in the model's own space.
+
+Unlike an IKRig's lock this sees the whole clip, so it can centre each foot on its slide, lower
+the pelvis ahead of need, and carry a correction round the seam of a loop.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.baking.easing import bridged, envelope
+from iktools.baking.takes import in_parts
+from iktools.feet.planted import Footing, FootTracks, find_feet, find_footing, track_feet
+from iktools.maths import batches, transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.chains import BoneChain, segment_lengths
+from iktools.rig.character import Character
+from iktools.rig.kinematics import world_transforms
+from iktools.rig.pose import Pose
+from iktools.scene import posing
+from iktools.scene.model import Entity, Scene
+from iktools.scene.reaching import free_reacher, reach_for
+from iktools.scene.stage import Actor, Playback
+
+# Lengths are shares of the leg's.
+_STRAIGHTEST = 0.99  # any straighter, a knee snaps: the last 1% of reach is 16° of bend
+_MOST_DROP = 0.25
+_SETTLED = 0.002
+_SAME_PLACE = 0.01
+_DROP_SECONDS = 0.25
+_ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Pinned:
+    pose: Pose
+    pelvis_drop: float  # the deepest
+
+
+def footing_of(character: Character, pose: Pose, times: Floats) -> Footing | None:
+    """What `check` sees in the clip; None for a rig with no legs."""
+    if not (feet := find_feet(character)):
+        return None
+    skeleton = character.skeleton
+    tracks: list[FootTracks] = [
+        track_feet(feet, world_transforms(skeleton, some)) for _, some in in_parts(skeleton, pose)
+    ]
+    whole = batches.concatenate(tracks, [part.hips.shape[-1] for part in tracks])
+    return find_footing(whole, times, character.body.up)
+
+
+def pin_feet(character: Character, pose: Pose, times: Floats, footing: Footing) -> Pinned:
+    """Moving a foot can change which frames count as planted, so it looks again, a few times."""
+    legs = _Legs(character, pose, times, footing)
+    shifts, seen = np.zeros_like(footing.drift), footing
+    best, least = Pinned(pose, 0.0), footing.slide
+    for _ in range(_ROUNDS):
+        shifts = shifts + _shifts(seen, times, legs.ends_as_it_starts)
+        pinned = legs.shifted(shifts)
+        seen = footing_of(character, pinned.pose, times) or seen
+        if seen.slide >= least:
+            break
+        best, least = pinned, seen.slide
+        if least <= _SETTLED * footing.leg_length:
+            break
+    return best
+
+
+def _shifts(footing: Footing, times: Floats, ends_as_it_starts: list[bool]) -> Floats:
+    """(3, feet, frames): each planted foot to the middle of its slide, and eased in between."""
+    shifts = np.zeros_like(footing.drift)
+    for contact in footing.contacts:
+        drift = footing.drift[:, contact.foot, contact.frames]
+        if len(contact.frames) == len(times) and ends_as_it_starts[contact.foot]:
+            # A foot that never lifts has no swing in which to close the loop.
+            drift = drift - drift[:, -1:] * np.linspace(0.0, 1.0, len(times))
+        shifts[:, contact.foot, contact.frames] = drift.mean(axis=1, keepdims=True) - drift
+    for foot, planted in enumerate(footing.planted):
+        shifts[:, foot] = bridged(shifts[:, foot], planted, times, footing.is_cycle)
+    return shifts
+
+
+class _Legs:
+    """The legs of one clip, which can be solved again with their feet elsewhere."""
+
+    def __init__(self, character: Character, pose: Pose, times: Floats, footing: Footing) -> None:
+        self._character, self._pose, self._times, self._footing = character, pose, times, footing
+        self._chains = [foot.leg for foot in find_feet(character)]
+        self._pelvis = _pelvis_joints(character, self._chains)
+        parts = []
+        for _, some in in_parts(character.skeleton, pose):
+            world = world_transforms(character.skeleton, some)
+            parts.append(np.stack([chain.points(world) for chain in self._chains], axis=2))
+        points = np.concatenate(parts, axis=-1)
+        self._hips, self._tips = points[:, 0], points[:, -1]
+        self._longest = np.maximum(
+            vectors.length(self._tips - self._hips),
+            _STRAIGHTEST * segment_lengths(points).sum(axis=0),
+        )
+        seams = vectors.length(self._tips[..., -1] - self._tips[..., 0])
+        self.ends_as_it_starts: list[bool] = (seams <= _SAME_PLACE * footing.leg_length).tolist()
+
+    def shifted(self, shifts: Floats) -> Pinned:
+        """The clip with each foot moved by `shifts` (3, feet, frames), as far as it can reach."""
+        drop = self._drop(self._tips + shifts)
+        sink = -self._footing.up * drop
+        hips = self._hips + sink[:, None]
+        goals = hips + vectors.cap(self._tips + shifts - hips, self._longest)
+        parts = [
+            self._solved(some, sink[..., part], goals[..., part])
+            for part, some in in_parts(self._character.skeleton, self._pose)
+        ]
+        pose = batches.concatenate(parts, [part.frames for part in parts])
+        return Pinned(pose, float(drop.max()))
+
+    def _drop(self, goals: Floats) -> Floats:
+        """(frames,): how far the pelvis sinks so that no leg over-reaches."""
+        footing, spans = self._footing, goals - self._hips
+        below = -vectors.dot(spans, footing.up[:, None])
+        room = self._longest**2 - (vectors.dot(spans, spans) - below**2)
+        needed = (below - np.sqrt(np.maximum(room, 0.0))).max(axis=0) / footing.leg_length
+        needed = np.where(needed > 1e-6, np.minimum(needed, _MOST_DROP), 0.0)
+        return envelope(needed * footing.leg_length, self._times, _DROP_SECONDS, footing.is_cycle)
+
+    def _solved(self, pose: Pose, sink: Floats, goals: Floats) -> Pose:
+        actor, every_frame = _actor_in(self._character, pose), np.ones(pose.frames, dtype=bool)
+        for joint in self._pelvis:
+            pose = posing.moved_by(actor, pose, joint, sink)
+        for leg, chain in enumerate(self._chains):
+            reacher = free_reacher(self._character, chain)
+            pose = reach_for(actor, pose, reacher, goals[:, leg], None, every_frame).pose
+            pose = posing.with_end_carried(actor, chain, actor.pose, pose)
+            if chain.end is not None:
+                as_animated = transforms.rotation_of(actor.transform(chain.end))
+                pose = posing.oriented(actor, pose, chain.end, as_animated)
+        return pose
+
+
+def _pelvis_joints(character: Character, legs: list[BoneChain]) -> list[int]:
+    """The lowest joint that carries the hips and both legs; else the top of each."""
+    skeleton = character.skeleton
+    parts = [leg.joints[0] for leg in legs]
+    parts += [character.role_joints["hips"]] if "hips" in character.role_joints else []
+    lines = [skeleton.lineage(joint) for joint in parts]
+    shared = set(lines[0]).intersection(*lines)
+    return [max(shared)] if shared else sorted({line[0] for line in lines})
+
+
+def _actor_in(character: Character, pose: Pose) -> Actor:
+    """The character alone at the origin, in the frames of `pose`."""
+    scene = Scene((Entity("", character=character, captured=pose),))
+    return Playback(scene).at(np.zeros(pose.frames)).actor("")

@@ -1,0 +1,52 @@
+from typing import Annotated, Any
+
+from typer import Option
+
+import iktools
+from iktools.cli.conduct import fail_if
+from iktools.cli.options import End, Json, Start, Subject, with_pose_flags
+
+EXAMPLES = """
+iktools bake demo/ik_reach.json -o reach.glb --name reach
+iktools bake demo/humanoid.glb --clip walk --lock-feet -o locked.glb
+iktools bake demo/ik_walk.json --root-motion -o travelling.glb
+"""
+
+
+@with_pose_flags
+def command(
+    subject: Subject,
+    output: Annotated[str, Option("--output", "-o", metavar="OUT.glb", help="The file to write.")],
+    name: Annotated[str, Option("--name", metavar="CLIP", help="The new clip's name.")] = "baked",
+    lock_feet: Annotated[
+        bool, Option("--lock-feet", help="Pin each foot while it is planted.")
+    ] = False,
+    root_motion: Annotated[
+        bool, Option("--root-motion", help="Fold the entity's own movement into the clip.")
+    ] = False,
+    force: Annotated[
+        bool, Option("--force", help="Replace an existing file, or a clip of that name.")
+    ] = False,
+    fps: Annotated[
+        float | None,
+        Option("--fps", help="Keys a second. [default: the scene's, or the clip's own keys]"),
+    ] = None,
+    start: Start = None,
+    end: End = None,
+    json: Json = False,
+    **pose: Any,
+) -> None:
+    """Write a copy of the rig with the solved motion as a new clip."""
+    from iktools.render.bake import print_bake
+    from iktools.render.json_output import print_json
+    from iktools.render.terminal import Terminal
+
+    pose |= {"fps": fps, "start": start, "end": end, "force": force}
+    report = iktools.bake(
+        subject, output, name=name, lock_feet=lock_feet, root_motion=root_motion, **pose
+    )
+    if json:
+        print_json(report)
+    else:
+        print_bake(report, Terminal())
+    fail_if(report.output is None)

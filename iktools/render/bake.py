@@ -1,0 +1,43 @@
+"""`iktools bake` as text."""
+
+from collections.abc import Callable
+
+from iktools.api.bake import BakeReport
+from iktools.diagnose.units import fixed
+from iktools.errors import quoted
+from iktools.render.terminal import Terminal
+from iktools.render.text import counted
+
+
+def print_bake(report: BakeReport, terminal: Terminal) -> None:
+    if report.output is None:
+        terminal.heading(report.entity)
+        terminal.line(("NOT BAKED", "bold red"), ": a component is in error")
+    else:
+        extent = f"{counted(report.frames, 'frame')}, {report.duration:.2f} s"
+        terminal.heading(f"{report.entity} → {report.output}", extent)
+        terminal.line(("BAKED", "bold green"), f" as the clip {quoted(report.clip)}")
+        _print_figures(report, terminal)
+    terminal.notes(report.notes)
+    terminal.findings(report.findings)
+
+
+def _print_figures(report: BakeReport, terminal: Terminal) -> None:
+    def length(value: float) -> str:
+        return f"{fixed(value, report.size)} {report.unit}"
+
+    before, after = report.before, report.after
+    figures: list[tuple[str, float | None, float | None, Callable[[float], str]]] = [
+        ("foot slide", before.slide, after.slide, length),
+        ("residual", before.residual, after.residual, length),
+        ("angle to target", before.angle, after.angle, "{:.1f}°".format),
+        ("ground speed", before.ground_speed, after.ground_speed, lambda it: f"{length(it)}/s"),
+        ("pelvis drop", None, report.pelvis_drop, length),
+        ("round-trip error", None, report.round_trip_error, lambda it: f"{it:.1e} {report.unit}"),
+    ]
+    rows = [
+        [label, *("" if value is None else text(value) for value in (old, new))]
+        for label, old, new, text in figures
+        if new is not None
+    ]
+    terminal.table(["", ">before", ">after"], rows)

@@ -1,0 +1,19 @@
+"""`iktools samples` as text."""
+
+from pathlib import Path
+
+from iktools.api.samples import SamplesReport
+from iktools.render.terminal import Terminal
+from iktools.render.text import counted
+
+
+def print_samples(report: SamplesReport, terminal: Terminal) -> None:
+    terminal.heading(f"{counted(len(report.files), 'sample')} in {report.folder}")
+    kinds = (("rigs", ".glb"), ("scenes", ".json"))
+    rows = [
+        ((kind, "dim"), "  ".join(name for name in report.files if name.endswith(suffix)))
+        for kind, suffix in kinds
+    ]
+    terminal.table(["", ""], rows)
+    terminal.blank()
+    terminal.line(("Try: ", "dim"), f"iktools state {Path(report.folder, 'ik_doorknob.json')}")
