@@ -3,6 +3,11 @@
 import gc
 import os
 import sys
+from typing import NoReturn
+
+# These two exit codes are needed even when nothing else can be imported.
+BUG = 70
+INTERRUPTED = 130
 
 
 def main() -> None:
@@ -15,6 +20,17 @@ def main() -> None:
 
         run(sys.argv[1:])
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
+    except Exception:
+        exit_on_bug()
     finally:
         gc.freeze()  # so that exit does not search them either
+
+
+def exit_on_bug() -> NoReturn:
+    """Python's own code for an uncaught exception is 1, which CI would take for a finding."""
+    import traceback
+
+    traceback.print_exc()
+    print("This is a bug in iktools, not a fault in your files. Please report it.", file=sys.stderr)
+    sys.exit(BUG)

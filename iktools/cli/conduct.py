@@ -7,11 +7,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from iktools.cli import INTERRUPTED, exit_on_bug
 from iktools.errors import InputError
 from iktools.render.text import printable
 
@@ -19,8 +21,6 @@ from iktools.render.text import printable
 class ExitCode(IntEnum):
     FAILED = 1
     BAD_INPUT = 2
-    BUG = 70
-    INTERRUPTED = 130
     PIPE_CLOSED = 141
 
 
@@ -35,9 +35,7 @@ def print_error(message: str) -> None:
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        ctx.meta["json"] = (
-            "--json" in args or "--format=json" in args or "--format json" in " ".join(args)
-        )
+        ctx.meta["json"] = _wants_json(args)
         # A leading space keeps the parser from taking -0.3,1,0 for an option.
         spaced = [f" {arg}" if re.match(r"-[\d.]", arg) else arg for arg in args]
         with _ending_well(ctx.meta["json"]):
@@ -50,8 +48,16 @@ class Command(TyperCommand):
 
 class Group(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        with _ending_well(wants_json=False):
+        with _ending_well(_wants_json(args)):
             return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        with _ending_well(_wants_json(args)):
+            return super().resolve_command(ctx, args)
+
+
+def _wants_json(args: list[str]) -> bool:
+    return "--json" in args or "--format=json" in args or ("--format", "json") in pairwise(args)
 
 
 @contextmanager
@@ -72,7 +78,7 @@ def _ending_well(wants_json: bool) -> Iterator[None]:
     except (typer.Exit, typer.Abort, typer.TyperException):
         raise
     except KeyboardInterrupt:
-        sys.exit(ExitCode.INTERRUPTED)
+        sys.exit(INTERRUPTED)
     except BrokenPipeError:
         _discard_output()
         sys.exit(ExitCode.PIPE_CLOSED)
@@ -81,14 +87,7 @@ def _ending_well(wants_json: bool) -> Iterator[None]:
         print_error(f"{error.filename or 'output'}: {error.strerror or error}")
         sys.exit(ExitCode.BAD_INPUT)
     except Exception:
-        import traceback
-
-        traceback.print_exc()
-        print(
-            "This is a bug in iktools, not a fault in your files. Please report it.",
-            file=sys.stderr,
-        )
-        sys.exit(ExitCode.BUG)
+        exit_on_bug()
 
 
 def _refuse(message: str, wants_json: bool) -> NoReturn:

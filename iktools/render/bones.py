@@ -46,26 +46,37 @@ def print_tree(bones: Sequence[Bone], unit: str, terminal: Terminal, as_tree: bo
     node_width = max(4, *(len(str(bone.node)) + 1 for bone in bones))
     branches = _branches(bones) if as_tree else [("", "")] * len(bones)
     names = [lead + printable(bone.name) for (lead, _), bone in zip(branches, bones, strict=True)]
+    if role_width and role_width + node_width + 3 * digits + 7 > terminal.width:
+        # No room for a column of roles, so each stands after its bone's name.
+        names = [f"{n} {bone.role or ''}".rstrip() for n, bone in zip(names, bones, strict=True)]
+        role_width = 0
     room = max(terminal.width - role_width - node_width - 3 * digits - 3, 0)
     name_width = min(max(4, *map(cell_len, names)), room)
 
     def columns(role: str, node: str, position: Sequence[str]) -> list[tuple[str, str]]:
         coordinates = "".join(text.rjust(digits) for text in position)
         return [
-            (f"  {role:{role_width}}", "cyan"),
+            (f"  {role[:role_width]:{role_width}}", "cyan"),
             (f" {node:>{node_width}}", "dim"),
             (coordinates, ""),
         ]
 
-    titles = columns("role" * bool(role_width), "node", [f"{axis} ({unit})" for axis in "xyz"])
+    titles = columns("role", "node", [f"{axis} ({unit})" for axis in "xyz"])
     lines: list[Text] = [styled(("bone".ljust(name_width) + "".join(t for t, _ in titles), "dim"))]
     for bone, name, (_, below), position in zip(bones, names, branches, positions, strict=True):
         if cell_len(name) > name_width:
-            lines.append(styled(name))
+            lines += _name_lines(name, bone, terminal.width)
             name = below[:name_width]
         padded = name + " " * (name_width - cell_len(name))
         lines.append(styled(padded, *columns(bone.role or "", f"@{bone.node}", position)))
     terminal.lines(lines)
+
+
+def _name_lines(name: str, bone: Bone, width: int) -> list[Text]:
+    """A role after the name moves down a line, if that is what makes it too long."""
+    if bone.role and cell_len(name) > width and name.endswith(f" {bone.role}"):
+        return [styled(name.removesuffix(f" {bone.role}")), styled(bone.role.rjust(width))]
+    return [styled(name)]
 
 
 def _branches(bones: Sequence[Bone]) -> list[tuple[str, str]]:

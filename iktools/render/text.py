@@ -25,6 +25,8 @@ def prepare_streams() -> None:
     """Where the encoding lacks a character, print a plain stand-in rather than fail."""
     codecs.register_error("iktools", _stand_in)
     encoding = "ascii" if os.environ.get("IKTOOLS_ASCII", "0") not in ("", "0") else None
+    # A stream that the shell has closed (>&-) is None.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding or stream.encoding, errors="iktools")
