@@ -21,6 +21,7 @@ _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _STRING_OR_FILLER = rf"({_STRING})|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|[\xa0\u200b\ufeff\x1a]"
 _STRING_OR_LAST_COMMA = rf"({_STRING})|,(?=\s*+[\]}}])"
 _STRING_OR_BRACKET = rf"{_STRING}|([\[\]{{}}])"
+_ESCAPE = r"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|.)"
 
 
 def decode_text(data: bytes) -> str:
@@ -49,11 +50,20 @@ def parse_typed_json(text: str) -> Any:
     for bracket in filter(None, re.findall(_STRING_OR_BRACKET, text)):
         depth += 1 if bracket in "[{" else -1
         capacity.JSON_NESTING.require(depth)
+    _refuse_half_characters(text)
     try:
         return _parse(text, object_pairs_hook=_without_repeats)
     except _RepeatedKeyError as repeat:
         line = _line_of_repeat(text, repeat.args[0])
         raise InputError(f"line {line}: the key {quoted(repeat.args[0])} is repeated") from None
+
+
+def _refuse_half_characters(text: str) -> None:
+    """JSON can spell half a surrogate pair, which no file name or output encoding accepts."""
+    for escape in re.finditer(_ESCAPE, text, re.IGNORECASE):
+        if escape[1]:
+            line = text.count("\n", 0, escape.start()) + 1
+            raise InputError(f"line {line}: {escape[0]} is only half of a character")
 
 
 class _RepeatedKeyError(Exception):
