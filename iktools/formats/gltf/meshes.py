@@ -16,9 +16,6 @@ from iktools.maths.arrays import Floats, Ints, column
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.skin import Mesh, Skin
 
-# Few triangles can still come with very many primitives or vertices.
-_PRIMITIVES = capacity.Capacity("mesh primitives", 1_000_000)
-_VERTEX_NUMBERS = capacity.Capacity("numbers in vertices and weights", 9 * capacity.TRIANGLES.most)
 _INSTANCE_DEFAULTS = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
 
 
@@ -33,7 +30,7 @@ def read_meshes(document: Document, skeleton: Skeleton) -> list[Mesh]:
     primitives = {mesh: _primitives(document, mesh) for mesh in set(mesh_of_joint.values())}
     triangles = {mesh: sum(p.triangle_count for p in found) for mesh, found in primitives.items()}
     with located("meshes"):
-        _PRIMITIVES.require(sum(len(primitives[mesh]) for mesh in mesh_of_joint.values()))
+        capacity.PRIMITIVES.require(sum(len(primitives[mesh]) for mesh in mesh_of_joint.values()))
         capacity.TRIANGLES.require(
             sum(
                 triangles[mesh] * _instance_count(document, nodes[joint])
@@ -93,7 +90,7 @@ class _MeshReader:
     def _reserve(self, primitive: Primitive, numbers_per_vertex: int) -> None:
         self._numbers_read += primitive.vertex_count * numbers_per_vertex
         with located(primitive.fields.place):
-            _VERTEX_NUMBERS.require(self._numbers_read)
+            capacity.VERTEX_NUMBERS.require(self._numbers_read)
 
     def _skin(self, node: Fields, primitive: Primitive, vertex_count: int) -> Skin | None:
         sets = list(takewhile(lambda n: f"JOINTS_{n}" in primitive.attributes, count()))
