@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from iktools.api.bones import BonesReport, bones
     from iktools.api.check import CheckReport, check
     from iktools.api.component_states import BodyState, ChainState, ComponentState, TurnState
+    from iktools.api.local_transforms import local_transforms
     from iktools.api.reach import ReachReport, ReachSweep, reach
     from iktools.api.samples import SamplesReport, samples
+    from iktools.api.smoke import SmokeReport, smoke
     from iktools.api.state import StateReport, StateSweep, state
     from iktools.diagnose.findings import Finding
 
@@ -26,8 +28,10 @@ _EXPORTS = {
     "api.bones": ("BonesReport", "bones"),
     "api.check": ("CheckReport", "check"),
     "api.component_states": ("BodyState", "ChainState", "ComponentState", "TurnState"),
+    "api.local_transforms": ("local_transforms",),
     "api.reach": ("ReachReport", "ReachSweep", "reach"),
     "api.samples": ("SamplesReport", "samples"),
+    "api.smoke": ("SmokeReport", "smoke"),
     "api.state": ("StateReport", "StateSweep", "state"),
     "diagnose.findings": ("Finding",),
 }
@@ -46,14 +50,17 @@ __all__ = [
     "ReachReport",
     "ReachSweep",
     "SamplesReport",
+    "SmokeReport",
     "StateReport",
     "StateSweep",
     "TurnState",
     "bake",
     "bones",
     "check",
+    "local_transforms",
     "reach",
     "samples",
+    "smoke",
     "state",
 ]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.baking.easing import bridged, envelope
+from iktools.baking.easing import Clock, bridged, envelope
 from iktools.baking.takes import in_parts
 from iktools.feet.planted import Footing, FootTracks, find_feet, find_footing, track_feet
 from iktools.maths import batches, transforms, vectors
@@ -52,39 +52,62 @@ def footing_of(character: Character, pose: Pose, times: Floats) -> Footing | Non
 def pin_feet(character: Character, pose: Pose, times: Floats, footing: Footing) -> Pinned:
     """Moving a foot can change which frames count as planted, so it looks again, a few times."""
     legs = _Legs(character, pose, times, footing)
-    shifts, seen = np.zeros_like(footing.drift), footing
-    best, least = Pinned(pose, 0.0), footing.slide
+    shifts, seen, best = np.zeros_like(footing.drift), footing, Pinned(pose, 0.0)
     for _ in range(_ROUNDS):
-        shifts = shifts + _shifts(seen, times, legs.ends_as_it_starts)
-        pinned = legs.shifted(shifts)
+        shifts = shifts + _shifts(seen, legs)
+        pinned, slid = legs.shifted(shifts), _total_slide(seen)
         seen = footing_of(character, pinned.pose, times) or seen
-        if seen.slide >= least:
+        if _total_slide(seen) >= slid:
             break
-        best, least = pinned, seen.slide
-        if least <= _SETTLED * footing.leg_length:
+        best = pinned
+        if seen.slide <= _SETTLED * footing.leg_length:
             break
     return best
 
 
-def _shifts(footing: Footing, times: Floats, ends_as_it_starts: list[bool]) -> Floats:
+def _total_slide(footing: Footing) -> float:
+    return sum(contact.slide for contact in footing.contacts)
+
+
+def _shifts(footing: Footing, legs: "_Legs") -> Floats:
     """(3, feet, frames): each planted foot to the middle of its slide, and eased in between."""
-    shifts = np.zeros_like(footing.drift)
+    shifts, clock = np.zeros_like(footing.drift), legs.clock
     for contact in footing.contacts:
         drift = footing.drift[:, contact.foot, contact.frames]
-        if len(contact.frames) == len(times) and ends_as_it_starts[contact.foot]:
+        if len(contact.frames) == len(clock.times) and legs.ends_as_it_starts[contact.foot]:
             # A foot that never lifts has no swing in which to close the loop.
-            drift = drift - drift[:, -1:] * np.linspace(0.0, 1.0, len(times))
+            drift = drift - drift[:, -1:] * np.linspace(0.0, 1.0, len(clock.times))
+        elif clock.seam:
+            drift = _across_seam(drift, int(contact.frames.argmin()))
         shifts[:, contact.foot, contact.frames] = drift.mean(axis=1, keepdims=True) - drift
     for foot, planted in enumerate(footing.planted):
-        shifts[:, foot] = bridged(shifts[:, foot], planted, times, footing.is_cycle)
+        shifts[:, foot] = bridged(shifts[:, foot], planted, clock)
     return shifts
+
+
+def _across_seam(drift: Floats, first_frame: int) -> Floats:
+    """Where a loop leaves out its repeated frame, the foot slips there as it does to each side."""
+    if not first_frame:
+        return drift
+    slips = np.diff(drift[:, max(first_frame - 2, 0) : first_frame + 2])
+    slip = slips.sum(axis=1, keepdims=True) / max(slips.shape[1] - 1, 1)
+    carried: Floats = drift + slip * (np.arange(drift.shape[1]) >= first_frame)
+    return carried
+
+
+def _seam(spans: Floats, times: Floats) -> float:
+    """As `Clock.seam`, for a cycle. `spans` (3, legs, frames) lead from each hip to its foot."""
+    if len(times) < 3:
+        return 0.0
+    before, across, after = vectors.length(np.diff(spans[..., [-2, -1, 0, 1]])).sum(axis=0)
+    return float(times[-1] - times[-2]) if across > 0.5 * min(before, after) else 0.0
 
 
 class _Legs:
     """The legs of one clip, which can be solved again with their feet elsewhere."""
 
     def __init__(self, character: Character, pose: Pose, times: Floats, footing: Footing) -> None:
-        self._character, self._pose, self._times, self._footing = character, pose, times, footing
+        self._character, self._pose, self._footing = character, pose, footing
         self._chains = [foot.leg for foot in find_feet(character)]
         self._pelvis = _pelvis_joints(character, self._chains)
         parts = []
@@ -97,6 +120,8 @@ class _Legs:
             vectors.length(self._tips - self._hips),
             _STRAIGHTEST * segment_lengths(points).sum(axis=0),
         )
+        seam = _seam(self._tips - self._hips, times) if footing.is_cycle else None
+        self.clock = Clock(times, seam)
         seams = vectors.length(self._tips[..., -1] - self._tips[..., 0])
         self.ends_as_it_starts: list[bool] = (seams <= _SAME_PLACE * footing.leg_length).tolist()
 
@@ -120,7 +145,7 @@ class _Legs:
         room = self._longest**2 - (vectors.dot(spans, spans) - below**2)
         needed = (below - np.sqrt(np.maximum(room, 0.0))).max(axis=0) / footing.leg_length
         needed = np.where(needed > 1e-6, np.minimum(needed, _MOST_DROP), 0.0)
-        return envelope(needed * footing.leg_length, self._times, _DROP_SECONDS, footing.is_cycle)
+        return envelope(needed * footing.leg_length, _DROP_SECONDS, self.clock)
 
     def _solved(self, pose: Pose, sink: Floats, goals: Floats) -> Pose:
         actor, every_frame = _actor_in(self._character, pose), np.ones(pose.frames, dtype=bool)

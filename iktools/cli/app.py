@@ -10,7 +10,7 @@ import iktools
 from iktools.cli.conduct import Command, Group
 from iktools.render.text import prepare_streams
 
-COMMANDS = ("bones", "reach", "state", "check", "bake", "samples")
+COMMANDS = ("bones", "reach", "state", "check", "bake", "samples", "smoke")
 """Each is the function `command` of the module of that name, which also has its `EXAMPLES`."""
 
 _EXAMPLES = """
