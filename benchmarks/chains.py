@@ -57,7 +57,8 @@ class Linkage:
         """(count, 3): the tips of random legal poses, so that each one can be reached."""
         random, shape = np.random.default_rng(0), (count, len(self.lengths))
         if self.hinges:
-            return self.tips(self.hinged(random.uniform(*self.bounds, shape)))
+            low, high = self.bounds
+            return self.tips(self.hinged(random.uniform(low, high, shape)))
         return self.tips(random.normal(size=(*shape, 4)))
 
     def judge(self, rotations: Floats, targets: Floats) -> tuple[float, int]:

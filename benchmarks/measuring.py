@@ -57,7 +57,7 @@ def processes(commands: Sequence[Command], rounds: int = ROUNDS) -> list[Process
 def _launch(command: Command) -> Process:
     # The first round leaves its bytecode for the others, as an install would have.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    launcher = [sys.executable, "-S", "-I", Path(__file__).with_name("launcher.py")]
+    launcher = [sys.executable, "-S", "-I", str(Path(__file__).with_name("launcher.py"))]
     done = subprocess.run([*launcher, *command], env=environment, capture_output=True, text=True)
     done.check_returncode()
     code, seconds, peak_bytes = map(float, done.stdout.split())

@@ -1,21 +1,20 @@
 """The rows about growth, in size and in distance from the origin."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks import fixtures
-from benchmarks.measuring import best_of, iktools, processes
+from benchmarks.measuring import Command, best_of, iktools, processes
 from benchmarks.rows import Row, Timing, multiple, verdict
 from iktools import state
 from iktools.cli.app import run
 from iktools.maths.arrays import Floats
 
 
-def _in_process(arguments: Sequence[str | Path]) -> Timing:
+def _in_process(arguments: Command) -> Timing:
     """Without the start-up, which would flatter the ratio."""
 
     def command() -> None:
@@ -29,24 +28,25 @@ def _in_process(arguments: Sequence[str | Path]) -> Timing:
     return Timing(best_of(command, rounds=3)[0])
 
 
-def _sweep(frames: int) -> list[str | Path]:
+def _sweep(frames: int) -> Command:
     scene = fixtures.scene(f"walk{frames}", frames, fixtures.walker(frames), fixtures.FLOOR)
     return ["state", scene, "--sweep"]
 
 
-def _files(count: int) -> list[str | Path]:
+def _files(count: int) -> Command:
     model = fixtures.biped().read_bytes()
     return ["check", *(fixtures.scratch(f"many/{n}.glb", model) for n in range(count))]
 
 
 def tenfold() -> Iterator[Row]:
-    for work, size, arguments_for in (
+    cases: tuple[tuple[str, int, Callable[[int], Command]], ...] = (
         ("`state --sweep` of {:,} frames", 2000, _sweep),
         ("`bones` on {:,} bones", 500, lambda count: ["bones", fixtures.rope(count)]),
         ("`check` on {:,} bones", 500, lambda count: ["check", fixtures.rope(count)]),
         ("`check` on {:,} clips", 20, lambda count: ["check", fixtures.biped(count)]),
         ("`check` on {:,} files", 5, _files),
-    ):
+    )
+    for work, size, arguments_for in cases:
         small, large = (_in_process(arguments_for(count)) for count in (size, 10 * size))
         yield multiple(work.format(10 * size), large, "a tenth of them", small, 12)
 

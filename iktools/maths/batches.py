@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from iktools.maths.arrays import Bools, Ints, spread
 
 Batch = TypeVar("Batch")
+
+_CACHED_NUMBERS = 8192  # of one component: a dozen such arrays fit a core's own cache
 
 
 def _map_arrays(function: Callable[..., Any], *batches: Any) -> Any:
@@ -47,8 +50,23 @@ def concatenate(batches: Sequence[Batch], sizes: Sequence[int]) -> Batch:
 
 def chunks(count: int, size: int) -> Iterator[slice]:
     """Slices of at most `size` that cover `count` frames."""
+    _keep_freed_memory()
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def cached_rows(count: int, frames: int) -> Iterator[slice]:
+    """Slices that cover `count` joints or tracks, few enough at a time to stay in the cache."""
+    return chunks(count, _CACHED_NUMBERS // max(frames, 1))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Or each chunk pays the system for fresh pages, which costs as much as its arithmetic.
+
+    glibc keeps freed memory up to twice the largest block it has seen freed, of 32 MiB at most.
+    """
+    np.empty(31 * 2**20, dtype=np.uint8)
 
 
 def runs(values: Ints) -> list[slice]:

@@ -134,19 +134,17 @@ def from_euler(angles: Floats, order: str) -> Floats:
     return rotation
 
 
-def to_matrix(rotation: Floats) -> Floats:
+def to_matrix(rotation: Floats, out: Floats | None = None) -> Floats:
     """(3, 3, ...)"""
-    x, y, z, w = split(rotation)
-    x2, y2, z2 = x + x, y + y, z + z
-    xx, yy, zz = x * x2, y * y2, z * z2
-    xy, xz, yz = x * y2, x * z2, y * z2
-    wx, wy, wz = w * x2, w * y2, w * z2
-    entries = (
-        (1.0 - (yy + zz), xy - wz, xz + wy),
-        (xy + wz, 1.0 - (xx + zz), yz - wx),
-        (xz - wy, yz + wx, 1.0 - (xx + yy)),
-    )
-    return np.array(entries).reshape(3, 3, *rotation.shape[1:])
+    matrix = np.empty((3, 3, *rotation.shape[1:])) if out is None else out
+    doubled = rotation[:3] + rotation[:3]
+    squares, skew = doubled * rotation[:3], doubled * rotation[3]
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        mixed = rotation[i] * doubled[j]
+        np.subtract(mixed, skew[k], out=matrix[i, j, ...])
+        np.add(mixed, skew[k], out=matrix[j, i, ...])
+        np.subtract(1.0, squares[i] + squares[j], out=matrix[k, k, ...])
+    return matrix
 
 
 def from_matrix(matrix: Floats) -> Floats:

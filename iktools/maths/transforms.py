@@ -12,7 +12,8 @@ def compose(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
     """`T × R × S`"""
     batch = np.broadcast(translation[0], rotation[0], scale[0]).shape
     transform = np.empty((3, 4, *batch))
-    np.multiply(quaternions.to_matrix(rotation), scale, out=transform[:, :3])
+    axes = quaternions.to_matrix(rotation, out=transform[:, :3])
+    axes *= scale
     transform[:, 3] = translation
     return transform
 

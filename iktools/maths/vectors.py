@@ -68,6 +68,13 @@ def wrap_angle(angle: Floats, centre: Floats | float = 0.0) -> Floats:
     return wrapped
 
 
+def cosine_and_sine(angle: Floats) -> tuple[Floats, Floats]:
+    # One tangent of the half angle is several times quicker in numpy than a sine and a cosine.
+    tangent = np.tan(0.5 * angle)
+    scale = 2.0 / (1.0 + tangent * tangent)
+    return scale - 1.0, scale * tangent
+
+
 def smoothstep(fraction: Floats) -> Floats:
     """Eases from 0 to 1 as `fraction` does, and holds outside."""
     held = np.minimum(np.maximum(fraction, 0.0), 1.0)

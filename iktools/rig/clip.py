@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from typing import get_args
 
 import numpy as np
 
 from iktools.errors import InputError, listed, quoted, unknown
+from iktools.maths import quaternions
 from iktools.maths.arrays import Floats, spread
 from iktools.rig.pose import Pose
-from iktools.rig.tracks import Track, TrackBundle
+from iktools.rig.tracks import Property, Track, TrackBundle, hold_still
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +33,35 @@ class Clip:
         return self.read_tracks()
 
     @cached_property
-    def _bundles(self) -> list[TrackBundle]:
+    def _held_and_moving(self) -> tuple[dict[str, Floats], list[TrackBundle]]:
+        """Most exported tracks never move. Those go into a pose once, and are never sampled."""
         kinds: dict[tuple[str, str], list[Track]] = {}
         for track in self.tracks:
             kinds.setdefault((track.property, track.interpolation), []).append(track)
-        return [TrackBundle(tracks) for tracks in kinds.values()]
+        held = {name: getattr(self.rest, name).copy() for name in get_args(Property)}
+        bundles = []
+        for (name, _), tracks in kinds.items():
+            is_still = hold_still(tracks)
+            if still := list(compress(tracks, is_still)):
+                values = np.array([track.values[0] for track in still], dtype=float).T[..., None]
+                values = quaternions.normalise(values) if name == "rotation" else values
+                held[name][:, [track.joint for track in still]] = values
+            if moving := list(compress(tracks, ~is_still)):
+                bundles.append(TrackBundle(moving))
+        return held, bundles
 
     def sample(self, times: Floats) -> Pose:
         """The pose at each of `times` (frames,). Past its end the clip holds its last pose."""
-        frames = len(times)
-        parts: dict[str, Floats] = {}
-        for bundle in self._bundles:
-            if bundle.property not in parts:
-                parts[bundle.property] = np.repeat(getattr(self.rest, bundle.property), frames, -1)
-            parts[bundle.property][:, bundle.joints] = bundle.sample(times)
-        return Pose(
-            *(
-                parts[name] if name in parts else spread(getattr(self.rest, name), frames)
-                for name in ("translation", "rotation", "scale")
-            )
-        )
+        held, bundles = self._held_and_moving
+        moving = {bundle.property for bundle in bundles}
+        parts = {
+            name: part.repeat(len(times), axis=-1) if name in moving else spread(part, len(times))
+            for name, part in held.items()
+        }
+        for bundle in bundles:
+            for tracks, values in bundle.in_parts(times):
+                parts[bundle.property][:, bundle.joints[tracks]] = values
+        return Pose(**parts)
 
 
 def find_clip(clips: Sequence[Clip], reference: str) -> Clip:

@@ -4,16 +4,35 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iktools.maths import transforms
+from iktools.maths import batches, transforms
 from iktools.maths.arrays import Floats
 from iktools.rig.pose import Marker, Pose
 from iktools.rig.skeleton import NO_PARENT, Skeleton
+
+_MANY_FRAMES = 128
 
 
 def world_transforms(
     skeleton: Skeleton, pose: Pose, placement: Floats = transforms.IDENTITY
 ) -> Floats:
     """(3, 4, joints, frames). The positions are `[:, 3]`."""
+    walk = _joint_by_joint if pose.frames >= _MANY_FRAMES else _level_by_level
+    return walk(skeleton, pose, placement)
+
+
+def _joint_by_joint(skeleton: Skeleton, pose: Pose, placement: Floats) -> Floats:
+    """The least traffic to memory: no parent is copied, and local transforms stay in the cache."""
+    world = np.empty((3, 4, len(skeleton), pose.frames))
+    for joints in batches.cached_rows(len(skeleton), pose.frames):
+        local = pose.transforms(joints)
+        for row, parent in enumerate(skeleton.parents[joints]):
+            above = placement if parent == NO_PARENT else world[:, :, parent]
+            transforms.multiply(above, local[:, :, row], out=world[:, :, joints.start + row])
+    return world
+
+
+def _level_by_level(skeleton: Skeleton, pose: Pose, placement: Floats) -> Floats:
+    """The fewest calls into numpy."""
     local = pose.transforms()
     world = np.empty_like(local)
     for depth, (level, parents) in enumerate(skeleton.levels):

@@ -1,14 +1,14 @@
 """Keyframe tracks, packed so that all of a kind are sampled at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import TINY, Floats, Ints, clamp
+from iktools.maths import batches, quaternions, vectors
+from iktools.maths.arrays import TINY, Bools, Floats, Ints, clamp
 
 Property = Literal["translation", "rotation", "scale"]
 Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
@@ -43,27 +43,37 @@ class TrackBundle:
 
     def sample(self, times: Floats) -> Floats:
         """(components, tracks, frames). Outside its keys a track holds the nearest."""
-        keys, fraction, gap = self._locate(times)
-        if self._interpolation == "CUBICSPLINE":
-            return self._cubic(keys, fraction, gap)
+        sampled = np.empty((len(self._values), len(self.joints), len(times)))
+        for tracks, values in self.in_parts(times):
+            sampled[:, tracks] = values
+        return sampled
+
+    def in_parts(self, times: Floats) -> Iterator[tuple[slice, Floats]]:
+        """The same, a few tracks at a time."""
+        found = [_locate_on(timeline, times) for timeline in self._timelines]
+        keys, fraction, gap = map(np.array, zip(*found, strict=True))
+        for tracks in batches.cached_rows(len(self.joints), len(times)):
+            rows = self._timeline_rows[tracks] if len(found) > 1 else slice(None)
+            before = keys[rows] + self._first_keys[tracks]
+            if self._interpolation == "CUBICSPLINE":
+                yield tracks, self._cubic(before, fraction[rows], gap[rows])
+            else:
+                yield tracks, self._step_or_line(before, fraction[rows])
+
+    def _step_or_line(self, keys: Ints, fraction: Floats) -> Floats:
         sampled: Floats = self._values.take(keys, axis=1)
         if self._interpolation == "STEP":
             return sampled
-        if self.property != "rotation":
-            sampled += self._steps.take(keys, axis=1) * fraction
-            return sampled
-        towards, arcs = self._arcs
-        sine = np.sin(arcs.take(keys) * fraction)
-        sampled *= np.sqrt(1.0 - sine * sine)
-        sampled += towards.take(keys, axis=1) * sine
+        if self.property == "rotation":
+            towards, arcs = self._arcs
+            cosine, fraction = vectors.cosine_and_sine(arcs.take(keys) * fraction)
+            sampled *= cosine
+        else:
+            towards = self._steps
+        onward = towards.take(keys, axis=1)
+        onward *= fraction
+        sampled += onward
         return sampled
-
-    def _locate(self, times: Floats) -> tuple[Ints, Floats, Floats]:
-        """For each track and frame: the key before, the way to the next, and the time between."""
-        found = [_locate_on(timeline, times) for timeline in self._timelines]
-        rows = self._timeline_rows if len(found) > 1 else slice(None)
-        keys, fraction, gap = (np.array(part)[rows] for part in zip(*found, strict=True))
-        return keys + self._first_keys, fraction, gap
 
     @cached_property
     def _steps(self) -> Floats:
@@ -90,7 +100,19 @@ class TrackBundle:
         return quaternions.normalise(sampled) if self.property == "rotation" else sampled
 
 
+def hold_still(tracks: Sequence[Track]) -> Bools:
+    """Which of these tracks of one property and interpolation repeat one value in every key."""
+    if tracks[0].interpolation == "CUBICSPLINE":
+        return np.zeros(len(tracks), dtype=bool)
+    counts = np.array([len(track.values) for track in tracks])
+    values, starts = np.concatenate([track.values for track in tracks]), counts.cumsum() - counts
+    same = values == values[starts].repeat(counts, axis=0)
+    still: Bools = np.logical_and.reduceat(same.ravel(), starts * values.shape[1])
+    return still
+
+
 def _locate_on(timeline: Floats, times: Floats) -> tuple[Ints, Floats, Floats]:
+    """For each frame: the key before, the way to the next, and the time between."""
     # Key times are float32, so frame 3 at 30 Hz is stored a hair after 0.1 s.
     keys = np.maximum(timeline.searchsorted(times * (1.0 + 1e-7), side="right") - 1, 0)
     start = timeline[keys]

@@ -51,7 +51,7 @@ class JointSpace:
     def points_and_jacobian(self, angles: Floats) -> tuple[Floats, Floats]:
         """(3, joints + 1, frames), and how the tip moves with each angle (3, freedoms, frames)."""
         joints, frames = self.offsets.shape[1], angles.shape[-1]
-        cosines, sines = _cosine_and_sine(angles[:joints])
+        cosines, sines = vectors.cosine_and_sine(angles[:joints])
         points, axes = np.zeros((3, joints + 1, frames)), np.empty((3, len(angles), frames))
         swing_of = {joint: self.swing_rows(index) for index, joint in enumerate(self.swinging)}
         frame = np.broadcast_to(self.links[:, :, 0], (3, 3, frames)).copy()
@@ -142,13 +142,6 @@ def _product(a: Floats, b: Floats) -> Floats:
     return product
 
 
-def _cosine_and_sine(angles: Floats) -> tuple[Floats, Floats]:
-    # One tangent of the half angle is several times quicker in numpy than a sine and a cosine.
-    tangent = np.tan(0.5 * angles)
-    scale = 2.0 / (1.0 + tangent * tangent)
-    return scale - 1.0, scale * tangent
-
-
 def _swing(swing_xy: Floats) -> Floats:
     return quaternions.from_rotation_vector(np.concatenate((swing_xy, np.zeros_like(swing_xy[:1]))))
 
@@ -157,7 +150,7 @@ def _swing_axes(swing_xy: Floats) -> Floats:
     """(3, 2, frames): the axes that the bone turns about as each swing angle grows."""
     angle = vectors.length(swing_xy) + TINY
     x, y = swing_xy / angle
-    cosine, sine = _cosine_and_sine(angle)
+    cosine, sine = vectors.cosine_and_sine(angle)
     across, along = sine / angle, (1.0 - cosine) / angle
     rest = 1.0 - across
     return np.array(

@@ -22,6 +22,7 @@ class Document:
         self.root = Fields(json, "")
         self._binary_chunk = binary_chunk
         self._buffers: dict[int, memoryview] = {}
+        self._counts: dict[str, tuple[int, str]] = {}  # and what one item is called
         self._views: dict[int, tuple[memoryview, int]] = {}
         if "asset" not in self.root and "nodes" not in self.root:
             raise InputError('this JSON is not a glTF: it has no "asset" and no "nodes"')
@@ -36,15 +37,15 @@ class Document:
 
     def index(self, owner: Fields, key: str, collection: str) -> int:
         """The checked index into a top-level `collection` that `owner[key]` holds."""
-        return owner.index(key, self.count(collection), collection.removesuffix("s"))
+        if collection not in self._counts:
+            self._counts[collection] = self.count(collection), collection.removesuffix("s")
+        return owner.index(key, *self._counts[collection])
 
     def view(self, index: int) -> tuple[memoryview, int]:
         """A buffer view's bytes, decompressed, and its stride (0 when tightly packed)."""
         if index not in self._views:
             view = self.item("bufferViews", index)
-            extensions = view.child("extensions")
-            packed = next((name for name in MESHOPT_EXTENSIONS if name in extensions), None)
-            data = self._decompress(extensions.child(packed)) if packed else self._span(view)
+            data = self._unpacked(view) if "extensions" in view else self._span(view)
             self._views[index] = data, view.integer("byteStride", 0)
         return self._views[index]
 
@@ -96,6 +97,11 @@ class Document:
             cause = f"needs {end:,} bytes, but its buffer has {len(buffer):,}. Is it cut short?"
             raise InputError(f"{owner.place}: {cause}")
         return buffer[start:end]
+
+    def _unpacked(self, view: Fields) -> memoryview:
+        extensions = view.child("extensions")
+        packed = next((name for name in MESHOPT_EXTENSIONS if name in extensions), None)
+        return self._decompress(extensions.child(packed)) if packed else self._span(view)
 
     def _decompress(self, packed: Fields) -> memoryview:
         import meshopt

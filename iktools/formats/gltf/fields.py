@@ -61,7 +61,10 @@ class Fields:
 
     def index(self, key: str, count: int, kind: str) -> int:
         """An index into the `count` things of that `kind`."""
-        return self._within(key, self.integer(key), count, kind)
+        value = self.data.get(key)
+        if type(value) is int and 0 <= value < count:
+            return value
+        return self._within(key, self._whole(key, value), count, kind)
 
     def indices(self, key: str, count: int, kind: str) -> list[int]:
         return [self._within(key, self._whole(key, item), count, kind) for item in self.array(key)]
