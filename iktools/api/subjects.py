@@ -105,7 +105,7 @@ def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
         raise TypeError(str(unknown("keyword", min(strangers), PoseOptions.__annotations__)))
     space, library = find_space(options.get("space", "gltf")), Library()
     source, named = _read_subject(os.fspath(subject), options.get("scene"))
-    roles, model = _read_roles(options.get("roles")), options.get("model")
+    roles, model = read_roles(options.get("roles")), options.get("model")
     if isinstance(source, Rig):
         scene = _bare_scene(source, library, roles, model)
         named = scene.entities[0].name
@@ -161,7 +161,7 @@ def _read_subject(subject: str, scene: PathLike | None) -> tuple[Rig | SceneFile
     return source, subject
 
 
-def _read_roles(roles: PathLike | Mapping[str, str] | None) -> dict[str, str]:
+def read_roles(roles: PathLike | Mapping[str, str] | None) -> dict[str, str]:
     if roles is None or isinstance(roles, Mapping):
         return dict(roles or {})
     with located(roles):

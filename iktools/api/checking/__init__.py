@@ -1,0 +1,1 @@
+"""The parts of `iktools check`: finding files, their config, judging them, and the baseline."""

@@ -1,0 +1,173 @@
+"""The settings that hold for one file or clip, and finding the config that they come from."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, reduce
+from pathlib import Path
+
+from iktools import capacity
+from iktools.api.checking.paths import absolute, clip_matches, path_matches, shown
+from iktools.diagnose.catalogue import RULES
+from iktools.diagnose.clip_rules import ClipSettings
+from iktools.diagnose.findings import Finding, Severity, Thresholds
+from iktools.errors import InputError, located
+from iktools.formats.files import read_bytes
+from iktools.formats.text import decode_text
+
+CONFIG_NAMES = (".iktools.toml", "iktools.toml", "pyproject.toml")
+
+
+@dataclass(frozen=True)
+class Section:
+    """The top of a config, one of its overrides, or the flags. None leaves a value as it was."""
+
+    paths: Sequence[str] | None = None
+    clips: Sequence[str] | None = None
+    select: frozenset[str] | None = None
+    extend_select: frozenset[str] = frozenset()
+    ignore: frozenset[str] = frozenset()
+    severity: Mapping[str, Severity] = field(default_factory=dict)
+    thresholds: Thresholds = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
+    required_roles: Sequence[str] | None = None
+    loops: Sequence[str] | None = None
+    locomotion: Sequence[str] | None = None
+    not_locomotion: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    enabled: frozenset[str] = frozenset(RULES)
+    severity: Mapping[str, Severity] = field(default_factory=dict)
+    thresholds: Thresholds = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
+    required_roles: Sequence[str] = ()
+    loops: bool = False
+    locomotion: bool | None = None
+
+    @property
+    def for_clip_rules(self) -> ClipSettings:
+        return ClipSettings(self.loops, self.locomotion, self.thresholds)
+
+    def under(self, section: Section, clip: str | None) -> "Settings":
+        """These settings, with what `section` changes for `clip`."""
+
+        def names_clip(patterns: Sequence[str] | None) -> bool:
+            return clip is not None and clip_matches(patterns or (), clip)
+
+        selected = self.enabled if section.select is None else section.select
+        required = section.required_roles
+        locomotion = True if names_clip(section.locomotion) else self.locomotion
+        return Settings(
+            (selected | section.extend_select) - section.ignore,
+            {**self.severity, **section.severity},
+            {
+                rule: {**self.thresholds.get(rule, {}), **section.thresholds.get(rule, {})}
+                for rule in {*self.thresholds, *section.thresholds}
+            },
+            {**self.roles, **section.roles},
+            self.required_roles if required is None else required,
+            self.loops if section.loops is None else names_clip(section.loops),
+            False if names_clip(section.not_locomotion) else locomotion,
+        )
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path | None = None  # None where no file was found
+    sections: Sequence[Section] = ()
+    exclude: Sequence[str] = ()
+    fail_on: Severity = "error"
+    baseline: Path | None = None
+
+    def matches(self, patterns: Sequence[str], path: Path) -> bool:
+        """Patterns start at the config's folder, or for a file outside it at the working folder."""
+        is_inside = self.path and absolute(path).is_relative_to(self.path.parent)
+        return path_matches(patterns, path, self.path.parent if self.path and is_inside else Path())
+
+
+class Configs:
+    """The config of each file: the one that was given, else the closest one above the file."""
+
+    def __init__(self, given: Config | None, flags: Section) -> None:
+        self._given = given
+        self._flags = flags
+        self._of_folder: dict[Path, Config] = {}
+
+    @property
+    def paths(self) -> set[Path]:
+        """The config files that were read."""
+        return {it.path for it in (self._given, *self._of_folder.values()) if it and it.path}
+
+    def in_folder(self, folder: Path) -> Config:
+        if self._given:
+            return self._given
+        folder, passed, config = absolute(folder), [], None
+        for above in (folder, *folder.parents):
+            passed.append(above)
+            if config := self._of_folder.get(above) or _config_in(above):
+                break
+        self._of_folder |= dict.fromkeys(passed, config or Config())
+        return self._of_folder[folder]
+
+    def excludes(self, path: Path) -> bool:
+        config = self.in_folder(absolute(path).parent)
+        return bool(config.exclude) and config.matches(config.exclude, path)
+
+    def settings(self, path: Path, clip: str | None = None) -> Settings:
+        config = self.in_folder(absolute(path).parent)
+        sections = [
+            section
+            for section in config.sections
+            if (section.paths is None or config.matches(section.paths, path))
+            and (section.clips is None or (clip and clip_matches(section.clips, clip)))
+        ]
+        # As in ruff, --select replaces the top of the config, and leaves its overrides in force.
+        chosen = Section(select=self._flags.select)
+        stack = [*sections[:1], chosen, *sections[1:], replace(self._flags, select=None)]
+        settings = reduce(lambda so_far, section: so_far.under(section, clip), stack, Settings())
+        return replace(settings, enabled=settings.enabled & (chosen.select or settings.enabled))
+
+    def judged(self, path: Path, findings: Iterable[Finding]) -> list[Finding]:
+        """The `findings` about `path` whose rules are on, with their file and their severity."""
+        settings, file = cache(lambda clip: self.settings(path, clip)), shown(path)
+        return [
+            replace(it, file=file, severity=settings(it.clip).severity.get(it.rule, it.severity))
+            for it in findings
+            if it.rule in settings(it.clip).enabled
+        ]
+
+
+def read_config(path: Path) -> Config:
+    if config := _read(path, is_optional=False):
+        return config
+    raise InputError(f"{shown(path)}: there is no [tool.iktools] table")
+
+
+def _config_in(folder: Path) -> Config | None:
+    files = (folder / name for name in CONFIG_NAMES)
+    return next(filter(None, (_read(path, is_optional=True) for path in files)), None)
+
+
+def _read(path: Path, is_optional: bool) -> Config | None:
+    """None if there is no such file, or it is a pyproject.toml that is not about iktools."""
+    try:
+        is_empty = path.stat().st_size == 0 and path.is_file()
+    except (OSError, ValueError):
+        if is_optional:
+            return None
+        is_empty = False
+    with located(shown(path)):
+        text = "" if is_empty else decode_text(read_bytes(path, capacity.TEXT_BYTES))
+        if path.name == "pyproject.toml" and not _may_have_our_table(text):
+            return None
+        from iktools.api.checking.config_file import parse_config  # pydantic is slow to import
+
+        return parse_config(text, absolute(path))
+
+
+def _may_have_our_table(text: str) -> bool:
+    return (
+        re.search(r"""tool["']?\s*\.\s*["']?iktools|^\s*iktools\s*[.=]""", text, re.M) is not None
+    )

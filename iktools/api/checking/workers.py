@@ -1,0 +1,68 @@
+"""Running one function over many files, on all cores once that pays."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from iktools.errors import InputError
+
+Result = TypeVar("Result")
+
+_SECONDS_WORTH_SHARING = 1.0  # about twice what it takes to start a worker afresh
+_BYTES_A_SECOND = 20e6  # a first guess, until a file has been timed
+_MOST_WORKERS = 61  # Windows can wait for no more
+
+
+def map_files(
+    work: Callable[[Path], Result], paths: Sequence[Path], jobs: int | None
+) -> Iterator[tuple[Path, Result]]:
+    """Each path with its result, as they finish. With `jobs` None, the work decides how many."""
+    workers, started = min(jobs or _cores(), _MOST_WORKERS), time.perf_counter()
+    for done, path in enumerate(paths):
+        left = len(paths) - done
+        if workers > 1 and left > 1:
+            if done > 1:  # the first file also pays for imports
+                seconds = (time.perf_counter() - started) / done * left
+            else:
+                seconds = sum(map(_size, paths[done:])) / _BYTES_A_SECOND
+            if jobs or seconds > _SECONDS_WORTH_SHARING:
+                yield from _in_workers(work, paths[done:], min(workers, left))
+                return
+        yield path, work(path)
+
+
+def _in_workers(
+    work: Callable[[Path], Result], paths: Sequence[Path], count: int
+) -> Iterator[tuple[Path, Result]]:
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from multiprocessing import active_children
+
+    others = set(active_children())
+    # Ctrl-C is for this process to answer, or each worker would print a traceback.
+    deafen = signal.SIGINT, signal.SIG_IGN
+    with ProcessPoolExecutor(count, initializer=signal.signal, initargs=deafen) as pool:
+        try:
+            largest_first = sorted(paths, key=_size, reverse=True)
+            futures = {pool.submit(work, path): path for path in largest_first}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        except BrokenExecutor:
+            raise InputError("a worker was killed, perhaps for memory. Try --jobs 1.") from None
+        except BaseException:
+            for worker in set(active_children()) - others:
+                worker.terminate()
+            raise
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except (OSError, ValueError):
+        return 0

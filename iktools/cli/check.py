@@ -1,0 +1,127 @@
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import iktools
+from iktools.cli.conduct import ExitCode, fail_if, print_error
+from iktools.cli.options import AllowOutside, Json
+from iktools.errors import InputError, unknown
+
+EXAMPLES = """
+iktools check demo/humanoid.glb
+iktools check demo --fail-on warning --format html -o report.html
+iktools check demo/ik_doorknob.json --model new-export.glb
+"""
+
+FORMATS = ("table", "json", "junit", "sarif", "github", "html")
+_FORMAT_OF_SUFFIX = {".json": "json", ".xml": "junit", ".sarif": "sarif", ".html": "html"}
+
+
+def _file(purpose: str, *names: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = Option(*names, metavar="FILE", help=purpose)
+    return option
+
+
+def command(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Rigs, scenes and folders.")],
+    fail_on: Annotated[
+        str | None, Option(metavar="LEVEL", help="note, warning or error. [default: error]")
+    ] = None,
+    format_: Annotated[
+        str | None, Option("--format", metavar="NAME", help=f"{', '.join(FORMATS)}.")
+    ] = None,
+    json: Json = False,
+    output: Annotated[str | None, _file("Write the report here.", "-o", "--output")] = None,
+    verbose: Annotated[bool, Option("-v", "--verbose", help="Fold nothing in the table.")] = False,
+    select: Annotated[
+        list[str] | None, Option(metavar="RULES", help="Only these rules or groups: a,b.")
+    ] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="RULES", help="Not these.")] = None,
+    config: Annotated[str | None, _file("Use this config for every file.")] = None,
+    isolated: Annotated[bool, Option("--isolated", help="Look for no config.")] = False,
+    baseline: Annotated[str | None, _file("Report only what is not in this baseline.")] = None,
+    no_baseline: Annotated[bool, Option("--no-baseline", help="Ignore the config's.")] = False,
+    write_baseline: Annotated[str | None, _file("Accept the findings into this baseline.")] = None,
+    model: Annotated[str | None, _file("Run the scenes with this file for their rig.")] = None,
+    roles: Annotated[str | None, _file('Role overrides: {"leftarm": "UpperArm.L"}.')] = None,
+    jobs: Annotated[
+        int | None, Option("-j", "--jobs", metavar="N", help="Processes. [default: as needed]")
+    ] = None,
+    allow_outside: AllowOutside = False,
+) -> None:
+    """Run every rule on rigs, their clips and scenes. Made for CI."""
+    from iktools.render.progress import progress_line
+
+    output = None if output == "-" else output
+    chosen = _choose_format(format_, json, output)
+    with progress_line("checking") as on_progress:
+        report = iktools.check(
+            *paths,
+            fail_on=fail_on,
+            config=config,
+            isolated=isolated,
+            select=select or (),
+            ignore=ignore or (),
+            baseline=False if no_baseline else baseline or True,
+            write_baseline=write_baseline,
+            model=model,
+            roles=roles,
+            jobs=jobs,
+            pictures=chosen == "html",
+            on_progress=on_progress,
+        )
+    _deliver(report, chosen, output, verbose)
+    for file in report.unreadable:
+        print_error(f"{file.path}: {file.error}")
+    if report.unreadable:
+        raise typer.Exit(ExitCode.BAD_INPUT)
+    fail_if(not report.passed)
+
+
+def _choose_format(name: str | None, json: bool, output: str | None) -> str:
+    if name is None:
+        suffix = Path(output or "").suffix.lower()
+        return "json" if json else _FORMAT_OF_SUFFIX.get(suffix, "table")
+    if name.casefold() not in FORMATS:
+        raise InputError(f"--format: {unknown('format', name, FORMATS)}")
+    if json and name.casefold() != "json":
+        raise InputError(f"give either --json or --format {name}, not both")
+    return name.casefold()
+
+
+def _deliver(report: "iktools.CheckReport", chosen: str, output: str | None, verbose: bool) -> None:
+    if output is None and chosen not in ("table", "github"):
+        sys.stdout.write(_document(report, chosen, verbose))
+        return
+    from iktools.api.outputs import write_output
+    from iktools.render.check.table import print_check, print_summary
+    from iktools.render.terminal import Terminal
+
+    if output is not None:
+        text = _document(report, chosen, verbose)
+        write_output(Path(output), text, report.inputs)
+        # Whoever asks for JSON may be parsing stdout, so nothing else goes there.
+        terminal = Terminal(stderr=chosen == "json")
+        terminal.line(f"Wrote {output}.")
+        print_summary(report, terminal)
+    elif chosen == "github":
+        sys.stdout.write(_document(report, chosen, verbose))
+        print_summary(report, Terminal(stderr=True))
+    else:
+        print_check(report, Terminal(), verbose)
+
+
+def _document(report: "iktools.CheckReport", chosen: str, verbose: bool) -> str:
+    if chosen == "json":
+        from iktools.render.json_output import json_chunks
+
+        return "".join(json_chunks(report))
+    renderer = import_module(f"iktools.render.check.{chosen}")
+    text: str = (
+        renderer.document(report, verbose) if chosen == "table" else renderer.document(report)
+    )
+    return text

@@ -1,0 +1,96 @@
+"""A check's report for a terminal: by file, then by rule, with each fix said once."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from iktools.api.check import CheckReport
+from iktools.diagnose.findings import Finding
+from iktools.diagnose.repeats import Repeats, excess, fold_repeats
+from iktools.render.check import wording
+from iktools.render.terminal import SEVERITY_STYLES, Terminal
+from iktools.render.text import counted
+
+_MOST_PLACES = 5  # of one rule in one file
+
+
+def print_check(report: CheckReport, terminal: Terminal, verbose: bool = False) -> None:
+    """Unless `verbose`, notes that fail nothing are counted, and long lists are cut short."""
+    errors = {file.path: file.error for file in report.unreadable}
+    shows_notes = verbose or report.fail_on == "note" or len(report.files) == 1
+    said_fixes: set[str] = set()
+    for path, findings in wording.by_file(report).items():
+        listed = [it for it in findings if shows_notes or it.severity != "note"]
+        if listed or path in errors:
+            terminal.line((path, "bold underline"))
+            if path in errors:
+                terminal.line(
+                    ("error", SEVERITY_STYLES["error"]),
+                    (f" {wording.UNREADABLE}", "bold"),
+                    indent=2,
+                )
+                terminal.line(errors[path] or "", indent=4)
+            for faults in _by_rule(listed):
+                _print_rule(faults, terminal, verbose, said_fixes)
+            terminal.blank()
+    if not shows_notes:
+        _print_folded_notes([it for it in report.findings if it.severity == "note"], terminal)
+    print_summary(report, terminal)
+
+
+def print_summary(report: CheckReport, terminal: Terminal) -> None:
+    if note := wording.baseline_note(report):
+        terminal.line(note)
+    verdict = ("PASSED", "bold green") if report.passed else ("FAILED", "bold red")
+    terminal.line(verdict, ": ", wording.tally(report))
+
+
+def _by_rule(findings: Sequence[Finding]) -> list[list[Repeats]]:
+    groups: dict[tuple[str, str], list[Repeats]] = {}
+    for repeats in fold_repeats(findings):
+        groups.setdefault((repeats.worst.severity, repeats.worst.rule), []).append(repeats)
+    return list(groups.values())
+
+
+def _print_rule(
+    faults: list[Repeats], terminal: Terminal, verbose: bool, said_fixes: set[str]
+) -> None:
+    first = faults[0].worst
+    terminal.line(
+        (first.severity, SEVERITY_STYLES[first.severity]), (f" {first.rule}", "bold"), indent=2
+    )
+    shown = faults
+    if not verbose and len(faults) > _MOST_PLACES + 1:
+        shown = sorted(faults, key=lambda each: -excess(each.worst))[:_MOST_PLACES]
+    for index, repeats in enumerate(shown, start=1):
+        worst, place = repeats.worst, wording.place(repeats)
+        if place:
+            terminal.line((place, "cyan"), indent=4)
+        terminal.line(worst.message, wording.other_bones(repeats), indent=6 if place else 4)
+        if index == len(shown) < len(faults):
+            terminal.line(
+                (f"and {len(faults) - index} more; --verbose lists them", "dim"), indent=4
+            )
+        is_last_with_fix = index == len(shown) or shown[index].worst.fix != worst.fix
+        if is_last_with_fix and (verbose or worst.fix not in said_fixes):
+            said_fixes.add(worst.fix)
+            terminal.line(("Fix: ", "dim"), worst.fix, indent=4)
+
+
+def _print_folded_notes(notes: Sequence[Finding], terminal: Terminal) -> None:
+    files: dict[str, set[str | None]] = {}
+    for note in notes:
+        files.setdefault(note.rule, set()).add(note.file)
+    if files:
+        rules = ", ".join(f"{rule} in {counted(len(each), 'file')}" for rule, each in files.items())
+        terminal.line(
+            ("notes", SEVERITY_STYLES["note"]), f" {rules}. ", ("--verbose lists them.", "dim")
+        )
+
+
+def document(report: CheckReport, verbose: bool) -> str:
+    """The table as plain text, for a file."""
+    terminal = Terminal()
+    with terminal.console.capture() as capture:
+        print_check(report, terminal, verbose)
+    return "".join(f"{line.plain}\n" for line in Text.from_ansi(capture.get()).split())
