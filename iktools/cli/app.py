@@ -10,7 +10,19 @@ import iktools
 from iktools.cli.conduct import Command, Group
 from iktools.render.text import prepare_streams
 
-COMMANDS = ("bones", "reach", "state", "check", "bake", "samples", "smoke")
+COMMANDS = (
+    "bones",
+    "reach",
+    "state",
+    "check",
+    "diff",
+    "bake",
+    "samples",
+    "smoke",
+    "init",
+    "rules",
+    "schema",
+)
 """Each is the function `command` of the module of that name, which also has its `EXAMPLES`."""
 
 _EXAMPLES = """

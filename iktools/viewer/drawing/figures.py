@@ -1,0 +1,100 @@
+"""An entity's meshes as one skin, which the browser can pose from the bones alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.maths import quaternions, transforms
+from iktools.maths.arrays import Floats, Ints, column
+from iktools.rig.skin import Mesh, Skin, posed_vertices
+from iktools.viewer.drawing.shapes import CUBE, SPHERE, Solid, joined
+from iktools.viewer.editing.json_edits import Json
+
+_SLOTS = 4  # the influences on a vertex that a browser takes
+_STRETCH = 5e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A browser's bones cannot scale, so the scale of the first pose is baked into the vertices."""
+
+    solid: Solid
+    skin: Skin
+
+    def bones(self, world: Floats) -> tuple[Floats, Floats] | None:
+        """Rotations (4, bones) and positions (3, bones), given `world` (3, 4, joints).
+
+        None if a bone has changed its scale, so that only `posed` can show it.
+        """
+        moves = transforms.multiply(world[:, :, self.skin.joints], self.skin.inverse_binds)
+        axes = moves[:, :3]
+        stretch = np.einsum("ijb,ikb->jkb", axes, axes) - np.eye(3)[:, :, None]
+        if np.abs(stretch).max() > _STRETCH or transforms.determinant(moves).min() < 0.0:
+            return None
+        return quaternions.normalise(quaternions.from_matrix(axes)), moves[:, 3]
+
+    def posed(self, world: Floats) -> Solid:
+        mesh = Mesh("", 0, self.solid.vertices, self.solid.triangles, self.skin, None)
+        return Solid(posed_vertices(mesh, world), self.solid.triangles)
+
+
+def shape_mesh(shape: Json) -> Mesh:
+    """A scene's box or sphere, on joint 0."""
+    unit, size = (CUBE, shape["box"]) if shape.get("box") else (SPHERE, [shape["sphere"]])
+    return Mesh("", 0, unit.vertices * column(size), unit.triangles, None, None)
+
+
+def figure_of(meshes: Sequence[Mesh], world: Floats) -> Figure | None:
+    """`world` (3, 4, joints) is any pose of their rig. None if there is nothing to show."""
+    meshes = [mesh for mesh in meshes if mesh.triangles.size]
+    if not meshes:
+        return None
+    tables: dict[bytes, tuple[int, Floats]] = {}  # primitives that share a skin share its bones
+    joints: list[int] = []
+    binds, solids, influences, weights = [], [], [], []
+    for mesh in meshes:
+        skin = mesh.skin or _rigid_skin(mesh)
+        key = skin.joints.tobytes() + skin.inverse_binds.tobytes()
+        if key not in tables:
+            baked = _baked_scale(skin, world)
+            tables[key] = len(joints), baked
+            joints.extend(skin.joints.tolist())
+            binds.append(transforms.multiply(skin.inverse_binds, transforms.inverse(baked)))
+        first, baked = tables[key]
+        used, triangles = np.unique(mesh.triangles, return_inverse=True)
+        vertices = transforms.apply_to_point(baked, mesh.vertices[:, used])
+        solids.append(Solid(vertices, triangles.reshape(3, -1)))
+        strongest, shares = _strongest(skin.influences[:, used], skin.weights[:, used])
+        influences.append(strongest + first)
+        weights.append(shares)
+    needed, renumbered = np.unique(np.hstack(influences), return_inverse=True)
+    skin = Skin(
+        np.array(joints)[needed],
+        np.concatenate(binds, axis=2)[:, :, needed],
+        renumbered.reshape(_SLOTS, -1),
+        np.hstack(weights),
+    )
+    return Figure(joined(solids), skin)
+
+
+def _rigid_skin(mesh: Mesh) -> Skin:
+    shape = 1, mesh.vertices.shape[1]
+    return Skin(np.array([mesh.joint]), transforms.IDENTITY, np.zeros(shape, int), np.ones(shape))
+
+
+def _baked_scale(skin: Skin, world: Floats) -> Floats:
+    """(3, 4, 1): the whole move of the bone that most vertices follow."""
+    main = [np.bincount(skin.influences.ravel(), skin.weights.ravel()).argmax()]
+    move = transforms.multiply(world[:, :, skin.joints[main]], skin.inverse_binds[:, :, main])
+    return move if transforms.inverse(move).any() else transforms.IDENTITY
+
+
+def _strongest(influences: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """Each (4, vertices). The weights sum to 1, and an empty slot repeats the first influence."""
+    order = np.argsort(-weights, axis=0, kind="stable")[:_SLOTS]
+    spare = ((0, _SLOTS - len(order)), (0, 0))
+    influences = np.pad(np.take_along_axis(influences, order, axis=0).astype(int), spare)
+    weights = np.pad(np.take_along_axis(weights, order, axis=0).astype(float), spare)
+    weights[0] += weights.sum(axis=0) <= 0.0
+    return np.where(weights > 0.0, influences, influences[0]), weights / weights.sum(axis=0)

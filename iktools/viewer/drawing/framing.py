@@ -1,0 +1,160 @@
+"""Where to stand, and the space in which a rig of any size looks about as large as a person."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.skin import posed_vertices
+from iktools.scene.components.chain import ChainComponent
+from iktools.scene.stage import Actor, Stage
+from iktools.viewer.drawing.overlay import shows_bones
+from iktools.viewer.drawing.shapes import arc
+
+_DISPLAY_SIZE = 2.0
+_MARK = 0.011  # a target's radius, of the rig's size
+_LENS, _FLAT_LENS = math.radians(35.0), math.radians(2.0)  # a long lens has next to no perspective
+_NARROWEST_WINDOW = 1.0  # width over height
+_MARGIN = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class Display:
+    """The browser draws in 32 bits and between fixed near and far planes, so it gets this space."""
+
+    origin: Floats  # (3,)
+    size: float  # of the largest rig, in the world
+
+    @property
+    def scale(self) -> float:
+        return _DISPLAY_SIZE / self.size
+
+    @property
+    def mark(self) -> float:
+        return _MARK * self.size
+
+    def shown(self, points: Floats) -> Floats:
+        """World points (3, ...) as (..., 3), which is viser's layout."""
+        shown: Floats = (np.moveaxis(points, 0, -1) - self.origin) * self.scale
+        return shown
+
+    def in_world(self, shown: Floats) -> Floats:
+        return shown / self.scale + self.origin
+
+    def transforms(self, world: Floats) -> Floats:
+        """World transforms (3, 4, count) as the display's."""
+        moved = world * self.scale
+        moved[:, 3] -= self.origin[:, None] * self.scale
+        return moved
+
+    def suits(self, other: "Display") -> bool:
+        is_near = math.dist(self.origin, other.origin) < 2.0 * self.size
+        return is_near and 0.5 < self.size / other.size < 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    """In the world."""
+
+    position: Floats
+    look_at: Floats
+    up: Floats
+    lens: float  # the vertical field of view, in radians
+    is_flat: bool
+
+
+def find_display(stage: Stage) -> Display:
+    """From the first frame of `stage`."""
+    bodies = [_body_points(actor)[..., 0] for actor in _cast(stage)] or [_targets(stage)[..., 0]]
+    largest = max(bodies, key=lambda points: np.ptp(points, axis=1).max())
+    low, high = largest.min(axis=1), largest.max(axis=1)
+    size = float((high - low).max() or np.ptp(_points(stage), axis=1).max() or 1.0)
+    return Display(np.array([0.5 * (low[0] + high[0]), low[1], 0.5 * (low[2] + high[2])]), size)
+
+
+def find_viewpoint(stage: Stage, display: Display) -> Viewpoint:
+    """One that shows the rigs and their targets in every frame of `stage`."""
+    points, flat = _points(stage), _flat_axes(stage)
+    back, up = flat or (_three_quarters(stage), vectors.UP[:, 0])
+    right = vectors.unit(np.cross(up, back))
+    axes = np.array((right, np.cross(back, right), back))
+    seen = axes @ points
+    centre = 0.5 * (seen.min(axis=1) + seen.max(axis=1))
+    across, high, near = seen - centre[:, None]
+    lens = _FLAT_LENS if flat else _LENS
+    half = np.maximum(
+        np.maximum(np.abs(across) / _NARROWEST_WINDOW, np.abs(high)), 0.2 * display.size
+    )
+    distance = (near + _MARGIN * half / math.tan(0.5 * lens)).max()
+    return Viewpoint(centre @ axes + back * distance, centre @ axes, up, lens, flat is not None)
+
+
+def _cast(stage: Stage) -> list[Actor]:
+    entities = [entity for entity in stage.scene.entities if entity.character]
+    rigged = [entity for entity in entities if shows_bones(stage.scene, entity)]
+    return [stage.actor(entity.name) for entity in rigged or entities]
+
+
+def _body_points(actor: Actor) -> Floats:
+    """(3, points, frames): the bones, and the corners of the mesh carried along with them."""
+    world = actor.world()
+    bones = world[:, 3, list(actor.skeleton.bones)]
+    meshes = [posed_vertices(mesh, world[..., 0]) for mesh in actor.character.rig.meshes]
+    if not any(vertices.size for vertices in meshes):
+        return bones if bones.size else world[:, 3]
+    vertices = np.hstack(meshes)
+    extremes = vertices[:, np.concatenate((vertices.argmin(axis=1), vertices.argmax(axis=1)))]
+    travel = bones.mean(axis=1, keepdims=True) if bones.size else np.zeros((3, 1, world.shape[-1]))
+    return np.concatenate((bones, extremes[..., None] + travel - travel[..., :1]), axis=1)
+
+
+def _targets(stage: Stage) -> Floats:
+    """(3, points, frames). With no target at all, where the entities are."""
+    entities = stage.scene.entities
+    points = [stage.position(t) for e in entities for c in e.components for t in c.targets]
+    places = [stage.placement(entity.name)[:, 3] for entity in entities] or [vectors.ZERO]
+    return np.stack(points or np.broadcast_arrays(*places), axis=1)
+
+
+def _points(stage: Stage) -> Floats:
+    """(3, points). A target that is lost in the distance must not shrink its rig to a dot."""
+    targets = _targets(stage).reshape(3, -1)
+    if not _cast(stage):
+        return targets
+    bodies = np.hstack([_body_points(actor).reshape(3, -1) for actor in _cast(stage)])
+    away = vectors.length(targets - bodies.mean(axis=1, keepdims=True))
+    has_targets = any(c.targets for e in stage.scene.entities for c in e.components)
+    return np.hstack(
+        (bodies, targets[:, has_targets & (away <= 3.0 * np.ptp(bodies, axis=1).max())])
+    )
+
+
+def _flat_axes(stage: Stage) -> tuple[Floats, Floats] | None:
+    """Towards the camera, and up, if every component is a 2D chain."""
+    planes = [
+        (entity, component.reacher.plane_normal if isinstance(component, ChainComponent) else None)
+        for entity in stage.scene.entities
+        for component in entity.components
+    ]
+    normals = [normal for _, normal in planes if normal is not None]
+    if not planes or len(normals) < len(planes):
+        return None
+    axes = quaternions.to_matrix(transforms.rotation_of(stage.placement(planes[0][0].name)))[..., 0]
+    return axes[:, normals[0]], -axes[:, 2] if normals[0] == 1 else axes[:, 1]
+
+
+def _three_quarters(stage: Stage) -> Floats:
+    """From the front, a little above and to one side; more from the side of what is long."""
+    ahead, turn = vectors.Z, 35.0
+    if cast := _cast(stage):
+        facing = transforms.apply_to_vector(
+            cast[0].placement[..., :1], cast[0].character.body.forward
+        )
+        ahead = vectors.unit_or(vectors.reject(vectors.unit(facing), vectors.UP), vectors.Z, 1e-3)
+        points = _points(stage)
+        if np.ptp(ahead[:, 0] @ points) > 1.2 * np.ptp(points[1]):
+            turn = 65.0
+    level = arc(vectors.UP[:, 0], ahead[:, 0], np.radians([turn]))
+    return vectors.unit(level + 0.3 * vectors.UP)[:, 0]

@@ -1,0 +1,67 @@
+"""All that is drawn over the meshes."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from iktools.diagnose.solves.limbs import ChainReading
+from iktools.diagnose.solves.survey import Surveyed
+from iktools.maths.arrays import Floats, Ints
+from iktools.rig.skeleton import Skeleton
+from iktools.scene.components.unresolved import Unresolved
+from iktools.scene.model import Entity, Scene
+from iktools.scene.reaching import Reached
+from iktools.viewer.drawing import inks
+from iktools.viewer.drawing.components import ComponentArtist
+from iktools.viewer.drawing.shapes import Sketch
+from iktools.viewer.editing.shot import Shot
+
+_EARLIER_PASSES = 8
+
+
+def draw_overlay(shot: Shot, mark: float, dragged_part: str | None = None) -> Sketch:
+    """`mark` is the radius of a target, in the world."""
+    sketch = Sketch()
+    for actor in shot.actors:
+        if not shows_bones(shot.stage.scene, actor.entity):
+            continue
+        links = _links(actor.skeleton)
+        bones = shot.world(actor.entity.name)[:, 3, :, 0][:, links]
+        sketch.segments(inks.BONE, bones)
+        if actor.pose is not actor.animated:
+            before = actor.world(actor.animated)[:, 3, :, 0][:, links]
+            moved = np.abs(before - bones).max(axis=(0, 2)) > 0.2 * mark
+            sketch.segments(inks.BEFORE, before[:, moved])
+    for each in shot.surveyed:
+        if not isinstance(each.subject.component, Unresolved):
+            ComponentArtist(sketch, shot, each, mark).draw(dragged_part)
+    return sketch
+
+
+def shows_bones(scene: Scene, entity: Entity) -> bool:
+    """The nodes of terrain and props would only be clutter."""
+    return entity.is_rigged or len(scene.entities) == 1
+
+
+def solver_passes(shot: Shot, surveyed: Surveyed) -> list[Floats]:
+    """A chain's points (3, points) as it came in, and after each pass. Empty unless traced."""
+    reading = surveyed.reading
+    if not isinstance(reading, ChainReading) or reading.measure.trace is None:
+        return []
+    reached = shot.run_of(surveyed).solved
+    assert isinstance(reached, Reached)
+    return [reached.view.world(reached.view.points)[..., 0], *reading.measure.trace[0]]
+
+
+def draw_passes(sketch: Sketch, passes: list[Floats]) -> None:
+    """The last of `passes`, and faintly those that led to it."""
+    for points in passes[-1 - _EARLIER_PASSES : -1]:
+        sketch.line(inks.EARLIER_PASS, points)
+    sketch.line(inks.PASS, passes[-1])
+
+
+@lru_cache(maxsize=64)
+def _links(skeleton: Skeleton) -> Ints:
+    """(links, 2): each bone that has a parent bone, after that parent."""
+    pairs = ((skeleton.parent_bone(bone), bone) for bone in skeleton.bones)
+    return np.array([pair for pair in pairs if pair[0] is not None], dtype=int).reshape(-1, 2)

@@ -1,0 +1,50 @@
+"""One frame of a scene, solved and read as `state` does it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from iktools.api.component_states import ComponentState, component_state
+from iktools.diagnose.solves.survey import Surveyed, survey
+from iktools.diagnose.units import Units
+from iktools.maths.arrays import Floats
+from iktools.scene.stage import Actor, Playback, Run, Stage
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    stage: Stage
+    surveyed: Sequence[Surveyed]
+    _worlds: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def time(self) -> float:
+        return float(self.stage.times[0])
+
+    @cached_property
+    def states(self) -> list[ComponentState]:
+        return [component_state(each, 0) for each in self.surveyed]
+
+    @cached_property
+    def actors(self) -> list[Actor]:
+        """Every entity that has a model or bones."""
+        entities = self.stage.scene.entities
+        return [self.stage.actor(entity.name) for entity in entities if entity.character]
+
+    def world(self, name: str) -> Floats:
+        """(3, 4, joints, 1): the entity's final pose."""
+        if name not in self._worlds:
+            self._worlds[name] = self.stage.actor(name).world()
+        return self._worlds[name]
+
+    def run_of(self, surveyed: Surveyed) -> Run:
+        runs = self.stage.actor(surveyed.subject.entity.name).runs
+        return next(run for run in runs if run.component is surveyed.subject.component)
+
+
+def take_shot(playback: Playback, time: float, units: Units, search: bool) -> Shot:
+    stages: list[Stage] = []
+    surveyed = survey(playback, np.array([time]), units, search=search, on_stage=stages.append)
+    return Shot(stages[0], surveyed)

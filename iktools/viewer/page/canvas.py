@@ -1,0 +1,134 @@
+"""The 3D picture. Nodes are numbered and never named by the user, whose slashes would nest them."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import viser
+
+from iktools.maths.arrays import Floats
+from iktools.scene.model import Entity
+from iktools.scene.stage import Stage
+from iktools.viewer.drawing import inks
+from iktools.viewer.drawing.figures import figure_of, shape_mesh
+from iktools.viewer.drawing.framing import Display, find_viewpoint
+from iktools.viewer.drawing.overlay import shows_bones
+from iktools.viewer.drawing.shapes import Ink, Sketch, Solid
+from iktools.viewer.editing.json_edits import Json
+from iktools.viewer.editing.shot import Shot
+from iktools.viewer.page.meshes import ShownFigure, looks
+
+
+@dataclass(frozen=True, eq=False)
+class _Body:
+    made_from: object  # a rig, or a shape's JSON
+    figure: ShownFigure | None
+
+
+class Canvas:
+    def __init__(self, server: viser.ViserServer, display: Display) -> None:
+        self.display = display
+        self._hidden: set[str] = set()  # layers
+        self._server, self._scene = server, server.scene
+        self._names = (f"/drawn-{number}" for number in itertools.count())
+        self._bodies: dict[str, _Body] = {}
+        self._lines: dict[Ink, viser.LineSegmentsHandle] = {}
+        self._solids: dict[Ink, viser.MeshHandle] = {}
+        self._grid: viser.GridHandle | None = None
+
+    def rescale(self, display: Display) -> None:
+        self.display = display
+        for name in list(self._bodies):
+            self._remove_body(name)
+
+    def show_layer(self, layer: str, shown: bool) -> None:
+        self._hidden = self._hidden - {layer} if shown else self._hidden | {layer}
+
+    def frame(self, stage: Stage) -> None:
+        """Point every camera at the rigs and targets in all the frames of `stage`."""
+        viewpoint = find_viewpoint(stage, self.display)
+        has_ground = any(entity.is_ground for entity in stage.scene.entities)
+        position, look_at = map(self.display.shown, (viewpoint.position, viewpoint.look_at))
+        distance = math.dist(position, look_at)
+        clients = [client.camera for client in self._server.get_clients().values()]
+        cameras: list[Any] = [self._server.initial_camera, *clients]
+        for camera in cameras:
+            camera.position, camera.look_at, camera.fov = position, look_at, viewpoint.lens
+            camera.near, camera.far = 0.01 * distance, 100.0 * distance
+        self._server.initial_camera.up = viewpoint.up
+        for camera in clients:
+            camera.up_direction = viewpoint.up
+        self._grid = self._grid or self._scene.add_grid(
+            "/grid",
+            6.0,
+            6.0,
+            plane="xz",
+            cell_size=0.25,
+            shadow_opacity=0.0,
+            cell_color=(228, 230, 234),
+            section_color=(205, 208, 214),
+        )
+        self._grid.visible = not (has_ground or viewpoint.is_flat)
+
+    def show(self, shot: Shot, data: Json, sketch: Sketch) -> None:
+        scene = shot.stage.scene
+        for name in self._bodies.keys() - scene.by_name.keys():
+            self._remove_body(name)
+        for entity, described in zip(scene.entities, data["entities"], strict=True):
+            self._show_body(shot, entity, described.get("shape"))
+        segments, solids = sketch.all_segments(), sketch.all_solids()
+        for ink, ends in segments.items():
+            if ink.layer not in self._hidden:
+                self._show_lines(ink, ends)
+        for ink, solid in solids.items():
+            if ink.layer not in self._hidden:
+                self._show_solid(ink, solid)
+        for nodes, drawn in ((self._lines, segments), (self._solids, solids)):
+            for ink, node in nodes.items():
+                node.visible = ink in drawn and ink.layer not in self._hidden
+
+    def _show_body(self, shot: Shot, entity: Entity, shape: Json | None) -> None:
+        name, rig = entity.name, entity.character and entity.character.rig
+        if name in self._bodies and self._bodies[name].made_from != (rig or shape):
+            self._remove_body(name)
+        if not (rig or shape):
+            return
+        world = shot.world(name)[..., 0] if rig else shot.stage.placement(name)
+        world = self.display.transforms(world)
+        if name not in self._bodies:
+            figure = figure_of(rig.meshes if rig else [shape_mesh(shape or {})], world)
+            ink = inks.BODY if shows_bones(shot.stage.scene, entity) else inks.PROP
+            ink = inks.GROUND if entity.is_ground else ink
+            shown = ShownFigure(self._scene, next(self._names), figure, ink) if figure else None
+            self._bodies[name] = _Body(rig or shape, shown)
+        if shown := self._bodies[name].figure:
+            is_hidden = inks.MESH in self._hidden and not entity.is_ground
+            shown.show(world, bool(shot.stage.has_spawned(name)[0]) and not is_hidden)
+
+    def _remove_body(self, name: str) -> None:
+        if figure := self._bodies.pop(name).figure:
+            figure.remove()
+
+    def _show_lines(self, ink: Ink, ends: Floats) -> None:
+        points = self.display.shown(ends).astype(np.float32, order="C")
+        if ink in self._lines:
+            self._lines[ink].points = points
+        else:
+            self._lines[ink] = self._scene.add_line_segments(
+                next(self._names), points, ink.colour, thickness=ink.width, thickness_units="screen"
+            )
+
+    def _show_solid(self, ink: Ink, solid: Solid) -> None:
+        vertices = self.display.shown(solid.vertices).astype(np.float32, order="C")
+        faces = solid.triangles.T.astype(np.uint32, order="C")
+        if node := self._solids.get(ink):
+            node.vertices, node.faces = vertices, faces
+        else:
+            # Only the far side of a shell, or it would veil whatever is inside.
+            style = looks(ink)
+            style["side"] = "back" if ink is inks.BAND else "double"
+            self._solids[ink] = self._scene.add_mesh_simple(
+                next(self._names), vertices, faces, **style
+            )
