@@ -17,6 +17,7 @@ COMMANDS = (
     "check",
     "diff",
     "bake",
+    "view",
     "samples",
     "smoke",
     "init",

@@ -1,4 +1,3 @@
-import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -69,10 +68,8 @@ def _serve(session: "Session", port: int | None, no_browser: bool) -> None:
 
 
 def _record(session: "Session", path: Path) -> None:
-    from iktools.formats.atomic import write_atomically
+    from iktools.api.outputs import write_output
     from iktools.viewer.page.recording import recorded_page
 
-    if os.path.exists(path) and any(map(path.samefile, session.source.files)):  # noqa: PTH110
-        raise InputError(f"{path}: this is one of the inputs. Choose another name for --html.")
-    write_atomically(path, recorded_page(session))
+    write_output(path, recorded_page(session), session.source.files)
     print(f"Wrote {printable(str(path))}")

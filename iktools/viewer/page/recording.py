@@ -22,7 +22,7 @@ _CAPTION = (
 )
 
 
-def recorded_page(session: Session) -> bytes:
+def recorded_page(session: Session) -> str:
     """A long scene is played at fewer frames a second. Its caption still covers every frame."""
     scene = session.scene
     times = frame_times(0.0, 0.0 if session.at_rest else scene.duration, scene.fps)
@@ -44,4 +44,4 @@ def recorded_page(session: Session) -> bytes:
         f"{words.timeline_blocks([timeline(each) for each in surveyed])}</details>"
     )
     before, end, after = page.rpartition("</body>")
-    return (before + caption + end + after).encode()
+    return before + caption + end + after
