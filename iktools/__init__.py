@@ -15,9 +15,13 @@ if TYPE_CHECKING:
     from iktools.api.bones import BonesReport, bones
     from iktools.api.check import CheckReport, check
     from iktools.api.component_states import BodyState, ChainState, ComponentState, TurnState
+    from iktools.api.diff import DiffReport, diff
+    from iktools.api.init import InitReport, init
     from iktools.api.local_transforms import local_transforms
     from iktools.api.reach import ReachReport, ReachSweep, reach
+    from iktools.api.rules import RulesReport, rules
     from iktools.api.samples import SamplesReport, samples
+    from iktools.api.schema import schema
     from iktools.api.smoke import SmokeReport, smoke
     from iktools.api.state import StateReport, StateSweep, state
     from iktools.diagnose.findings import Finding
@@ -28,9 +32,13 @@ _EXPORTS = {
     "api.bones": ("BonesReport", "bones"),
     "api.check": ("CheckReport", "check"),
     "api.component_states": ("BodyState", "ChainState", "ComponentState", "TurnState"),
+    "api.diff": ("DiffReport", "diff"),
+    "api.init": ("InitReport", "init"),
     "api.local_transforms": ("local_transforms",),
     "api.reach": ("ReachReport", "ReachSweep", "reach"),
+    "api.rules": ("RulesReport", "rules"),
     "api.samples": ("SamplesReport", "samples"),
+    "api.schema": ("schema",),
     "api.smoke": ("SmokeReport", "smoke"),
     "api.state": ("StateReport", "StateSweep", "state"),
     "diagnose.findings": ("Finding",),
@@ -44,11 +52,14 @@ __all__ = [
     "ChainState",
     "CheckReport",
     "ComponentState",
+    "DiffReport",
     "Finding",
     "IktoolsError",
+    "InitReport",
     "InputError",
     "ReachReport",
     "ReachSweep",
+    "RulesReport",
     "SamplesReport",
     "SmokeReport",
     "StateReport",
@@ -57,9 +68,13 @@ __all__ = [
     "bake",
     "bones",
     "check",
+    "diff",
+    "init",
     "local_transforms",
     "reach",
+    "rules",
     "samples",
+    "schema",
     "smoke",
     "state",
 ]

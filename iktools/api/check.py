@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from iktools.api.checking import baseline as baselines
-from iktools.api.checking.config import Config, Configs, Section, read_config
+from iktools.api.checking.config import Config, Configs, Section, given_config
 from iktools.api.checking.discovery import find_files, is_folder
 from iktools.api.checking.files import check_file
 from iktools.api.checking.outcomes import CheckedFile, Job, Outcome
@@ -80,12 +80,8 @@ def check(
     """
     if not paths:
         raise InputError("name a file or a folder to check")
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs: must be at least 1, not {jobs}")
-    given = read_config(_path(config)) if config else Config() if isolated else None
-    configs = Configs(
-        given, Section(select=_rules("--select", select) or None, ignore=_rules("--ignore", ignore))
-    )
+    flags = Section(select=_rules("--select", select) or None, ignore=_rules("--ignore", ignore))
+    configs = Configs(given_config(config, isolated), flags)
     files = find_files([os.fspath(path) for path in paths], configs.excludes)
     first = _path(paths[0]) if is_folder(_path(paths[0])) else files[0].parent
     main = configs.in_folder(first)
@@ -95,7 +91,7 @@ def check(
         configs.in_folder(file.parent)
 
     job = Job(configs, _path(model) if model else None, read_roles(roles), pictures)
-    outcomes = _run(job, files, jobs, on_progress)
+    outcomes = map_files(partial(check_file, job), files, jobs, on_progress)
     checked = [outcome.file for outcome in outcomes]
     if model and not any(file.kind in ("scene", None) for file in checked):
         raise InputError("--model swaps the rig of a scene, and no scene is among the paths")
@@ -152,20 +148,6 @@ class _Ledger:
         return news, BaselineUse(
             shown(self.path), self.is_written, len(found) - len(news), len(stale)
         )
-
-
-def _run(
-    job: Job, files: list[Path], jobs: int | None, on_progress: Callable[[int, int], None] | None
-) -> list[Outcome]:
-    outcomes: dict[Path, Outcome] = {}
-    # Only this process can read standard input.
-    for path, outcome in map_files(
-        partial(check_file, job), files, 1 if Path("-") in files else jobs
-    ):
-        outcomes[path] = outcome
-        if on_progress:
-            on_progress(len(outcomes), len(files))
-    return [outcomes[path] for path in files]
 
 
 def _in_order(outcomes: Sequence[Outcome]) -> list[Finding]:

@@ -26,6 +26,15 @@ def _file(purpose: str, *names: str) -> typer.models.OptionInfo:
     return option
 
 
+Verbose = Annotated[bool, Option("-v", "--verbose", help="Fold nothing in the table.")]
+ConfigFile = Annotated[str | None, _file("Use this config for every file.")]
+Isolated = Annotated[bool, Option("--isolated", help="Look for no config.")]
+RolesFile = Annotated[str | None, _file('Role overrides: {"leftarm": "UpperArm.L"}.')]
+Jobs = Annotated[
+    int | None, Option("-j", "--jobs", metavar="N", help="Processes. [default: as needed]")
+]
+
+
 def command(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Rigs, scenes and folders.")],
     fail_on: Annotated[
@@ -36,21 +45,19 @@ def command(
     ] = None,
     json: Json = False,
     output: Annotated[str | None, _file("Write the report here.", "-o", "--output")] = None,
-    verbose: Annotated[bool, Option("-v", "--verbose", help="Fold nothing in the table.")] = False,
+    verbose: Verbose = False,
     select: Annotated[
         list[str] | None, Option(metavar="RULES", help="Only these rules or groups: a,b.")
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="RULES", help="Not these.")] = None,
-    config: Annotated[str | None, _file("Use this config for every file.")] = None,
-    isolated: Annotated[bool, Option("--isolated", help="Look for no config.")] = False,
+    config: ConfigFile = None,
+    isolated: Isolated = False,
     baseline: Annotated[str | None, _file("Report only what is not in this baseline.")] = None,
     no_baseline: Annotated[bool, Option("--no-baseline", help="Ignore the config's.")] = False,
     write_baseline: Annotated[str | None, _file("Accept the findings into this baseline.")] = None,
     model: Annotated[str | None, _file("Run the scenes with this file for their rig.")] = None,
-    roles: Annotated[str | None, _file('Role overrides: {"leftarm": "UpperArm.L"}.')] = None,
-    jobs: Annotated[
-        int | None, Option("-j", "--jobs", metavar="N", help="Processes. [default: as needed]")
-    ] = None,
+    roles: RolesFile = None,
+    jobs: Jobs = None,
     allow_outside: AllowOutside = False,
 ) -> None:
     """Run every rule on rigs, their clips and scenes. Made for CI."""

@@ -1,5 +1,6 @@
 """The settings that hold for one file or clip, and finding the config that they come from."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from iktools.diagnose.catalogue import RULES
 from iktools.diagnose.clip_rules import ClipSettings
 from iktools.diagnose.findings import Finding, Severity, Thresholds
 from iktools.errors import InputError, located
-from iktools.formats.files import read_bytes
+from iktools.formats.files import beside, read_bytes
 from iktools.formats.text import decode_text
 
 CONFIG_NAMES = (".iktools.toml", "iktools.toml", "pyproject.toml")
@@ -139,7 +140,11 @@ class Configs:
         ]
 
 
-def read_config(path: Path) -> Config:
+def given_config(written: str | os.PathLike[str] | None, isolated: bool) -> Config | None:
+    """What --config or --isolated asks for; None leaves each file to find its own."""
+    if not written:
+        return Config() if isolated else None
+    path = beside(Path(), os.fspath(written))
     if config := _read(path, is_optional=False):
         return config
     raise InputError(f"{shown(path)}: there is no [tool.iktools] table")

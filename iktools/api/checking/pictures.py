@@ -33,6 +33,7 @@ class Curve:
     times: Floats
     values: Floats
     faults: tuple[tuple[float, float], ...]  # ranges of time
+    least_top: float  # of the axis, so that rounding noise is not drawn as a hill
 
 
 Picture = Figure | FootPaths | Curve

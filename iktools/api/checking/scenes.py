@@ -11,7 +11,7 @@ from iktools import capacity
 from iktools.api.checking.config import Configs
 from iktools.api.checking.outcomes import CheckedFile, Job, Outcome
 from iktools.api.checking.paths import shown
-from iktools.api.checking.sketching import sketch_rig, sketch_scene
+from iktools.api.checking.sketching import Pictures, sketch_rig, sketch_scene
 from iktools.diagnose.findings import Finding, Thresholds
 from iktools.diagnose.penetration import depths_to_watch
 from iktools.diagnose.rig_rules import check_rig
@@ -59,7 +59,8 @@ def check_scene_file(job: Job, source: SceneFile) -> Outcome:
         times = frame_times(0.0, scene.duration, scene.fps)
         playback = Playback(scene, horizon=float(times[-1]))
         surveyed, found = _check_solves(playback, times, job.configs, path)
-        start, findings, pictures = playback.at(times[:1]), [], {}
+        start, findings = playback.at(times[:1]), []
+        pictures: Pictures = {}
         for entity in scene.entities:
             if entity.character and entity.is_rigged and not entity.is_ground:
                 of_model, of_entity = _check_entity(start, entity, job.configs, path)

@@ -63,7 +63,8 @@ def sketch_scene(
             residual, unit = residuals(solve)
             if (during := residual * (times >= worst.from_) * (times <= worst.to)).any():
                 time = float(times[during.argmax()])
-            drawn.append(Curve("residual", unit, times, residual, repeats.ranges))
+            least_top = 1.0 if unit == "deg" else 0.01
+            drawn.append(Curve("residual", unit, times, residual, repeats.ranges, least_top))
         if character := playback.scene.entity(worst.entity or "").character:
             stage = playback.at(np.array([time]))
             actor = stage.actor(worst.entity or "")

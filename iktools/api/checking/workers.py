@@ -3,7 +3,8 @@
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,9 +18,27 @@ _MOST_WORKERS = 61  # Windows can wait for no more
 
 
 def map_files(
+    work: Callable[[Path], Result],
+    paths: Sequence[Path],
+    jobs: int | None,
+    on_progress: Callable[[int, int], None] | None,
+) -> list[Result]:
+    """The results, in the order of `paths`. With `jobs` None, the work decides how many."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs: must be at least 1, not {jobs}")
+    results: dict[Path, Result] = {}
+    # Only this process can read standard input.
+    with closing(_as_finished(work, paths, 1 if Path("-") in paths else jobs)) as finished:
+        for path, result in finished:
+            results[path] = result
+            if on_progress:
+                on_progress(len(results), len(paths))
+    return [results[path] for path in paths]
+
+
+def _as_finished(
     work: Callable[[Path], Result], paths: Sequence[Path], jobs: int | None
-) -> Iterator[tuple[Path, Result]]:
-    """Each path with its result, as they finish. With `jobs` None, the work decides how many."""
+) -> Generator[tuple[Path, Result], None, None]:
     workers, started = min(jobs or _cores(), _MOST_WORKERS), time.perf_counter()
     for done, path in enumerate(paths):
         left = len(paths) - done

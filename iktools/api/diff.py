@@ -1,0 +1,145 @@
+"""`iktools diff`: what a new export changes for IK."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from iktools.api.checking.config import Configs, Section, given_config
+from iktools.api.checking.discovery import RIG_SUFFIXES, files_under, is_folder
+from iktools.api.checking.paths import shown
+from iktools.api.checking.workers import map_files
+from iktools.api.reports import Report
+from iktools.api.subjects import PathLike, read_roles
+from iktools.diagnose.rig_diff import CHANGE_KINDS, Change, ChangeKind, diff_rigs
+from iktools.diagnose.rig_rules import is_prop
+from iktools.errors import InputError, located
+from iktools.formats.files import beside
+from iktools.formats.subjects import read_rig_or_scene
+from iktools.records import Record
+from iktools.rig.character import Character
+from iktools.rig.model import Rig
+from iktools.rig.references import BoneIndex
+
+ALL_CHANGE_KINDS: Mapping[str, ChangeKind] = {
+    "file-added": ChangeKind("Only the new folder has this rig.", "never"),
+    "file-removed": ChangeKind("Only the old folder has this rig.", "always"),
+    **CHANGE_KINDS,
+}
+
+
+@dataclass(frozen=True)
+class ComparedFile(Record):
+    path: str  # of the new file, or where it would be
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffReport(Report):
+    command: str = "diff"
+    old: str
+    new: str
+    breaking: bool
+    changes: Sequence[Change]
+    files: Sequence[ComparedFile]
+
+
+def diff(
+    old: PathLike,
+    new: PathLike,
+    *,
+    roles: PathLike | Mapping[str, str] | None = None,
+    config: PathLike | None = None,
+    isolated: bool = False,
+    jobs: int | None = 1,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> DiffReport:
+    """Compare two rigs, or the rigs that have the same place in two folders.
+
+    In folders, a file that cannot be read is listed with its error. The rest is as for `check`.
+    """
+    before, after = (beside(Path(), os.fspath(path)) for path in (old, new))
+    comparer = _Comparer(Configs(given_config(config, isolated), Section()), read_roles(roles))
+    if is_folder(before) != is_folder(after):
+        odd = after if is_folder(before) else before
+        cause = "this is a file, and the other a folder" if odd.exists() else "no such folder"
+        raise InputError(f"{odd}: {cause}. Give two rigs, or two folders.")
+    if is_folder(before):
+        olds = _old_of_new(before, after, comparer.configs)
+        results = map_files(partial(comparer.in_folders, olds), list(olds), jobs, on_progress)
+    else:
+        results = [(ComparedFile(shown(after)), comparer.rigs(_rig(before), _rig(after), after))]
+    changes = [replace(change, file=file.path) for file, found in results for change in found]
+    return DiffReport(
+        old=shown(before),
+        new=shown(after),
+        breaking=any(change.breaking for change in changes),
+        changes=changes,
+        files=[file for file, _ in results],
+    )
+
+
+@dataclass(frozen=True)
+class _Comparer:
+    configs: Configs
+    roles: Mapping[str, str]
+
+    def rigs(self, old: Rig, new: Rig, path: Path) -> list[Change]:
+        roles = {**self.configs.settings(path).roles, **self.roles}
+        with located(path):
+            return diff_rigs(_character(old, roles, new), _character(new, roles, old))
+
+    def in_folders(
+        self, olds: Mapping[Path, Path], path: Path
+    ) -> tuple[ComparedFile, list[Change]]:
+        file = ComparedFile(shown(path))
+        try:
+            old, new = (_rig(it) if os.path.lexists(it) else None for it in (olds[path], path))
+            if all(is_prop(Character(rig)) for rig in (old, new) if rig):
+                return file, []
+            if old and new:
+                return file, self.rigs(old, new, path)
+        except InputError as error:
+            return replace(file, error=str(error)), []
+        if old:
+            return file, [
+                Change("file-removed", True, old=shown(olds[path]), message="The rig is gone.")
+            ]
+        return file, [Change("file-added", False, new=file.path, message="The rig is new.")]
+
+
+def _old_of_new(old: Path, new: Path, configs: Configs) -> dict[Path, Path]:
+    """Where each rig of either folder is, or would be, in both. The new side's config counts."""
+
+    def rigs_in(folder: Path) -> set[Path]:
+        files = files_under(folder, lambda it: configs.excludes(new / it.relative_to(folder)))
+        return {it.relative_to(folder) for it in files if it.suffix.lower() in RIG_SUFFIXES}
+
+    if not (places := sorted(rigs_in(old) | rigs_in(new))):
+        raise InputError(f"{old} and {new}: neither has a rig ({', '.join(RIG_SUFFIXES)})")
+    return {new / place: old / place for place in places}
+
+
+def _rig(path: Path) -> Rig:
+    if isinstance(source := read_rig_or_scene(path), Rig):
+        return source
+    raise InputError(
+        f"{source.path}: this is no rig. To try a scene on a new export, use "
+        "`iktools check SCENE --model NEW`."
+    )
+
+
+def _character(rig: Rig, roles: Mapping[str, str], other: Rig) -> Character:
+    """An override whose bone only the `other` rig has is a change to report, not bad input."""
+    kept = {role: bone for role, bone in roles.items() if _has(rig, bone) or not _has(other, bone)}
+    with located("roles"):
+        return Character(rig, kept)
+
+
+def _has(rig: Rig, bone: str) -> bool:
+    try:
+        BoneIndex(rig.skeleton).find(bone)
+    except InputError:
+        return False
+    return True

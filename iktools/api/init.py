@@ -1,0 +1,133 @@
+"""`iktools init`: a first scene for a rig, which is solved before it is written."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from iktools.api.checking.paths import shown
+from iktools.api.outputs import write_output
+from iktools.api.reports import Report
+from iktools.api.starters import Json, Starter, Starters
+from iktools.api.subjects import PathLike, read_roles
+from iktools.diagnose.solves.codes import CODES, MISSES
+from iktools.diagnose.solves.survey import findings_of, survey
+from iktools.diagnose.units import Units
+from iktools.errors import InputError, located
+from iktools.formats.files import beside
+from iktools.formats.gltf.reading import load_rig
+from iktools.records import NOT_IN_JSON
+from iktools.rig.character import Character
+from iktools.rig.clip import Clip
+from iktools.rig.kinematics import world_transforms
+from iktools.scene.loading.library import Library
+from iktools.scene.loading.scenes import build_scene
+from iktools.scene.model import frame_times
+from iktools.scene.schema.entities import FORMAT_VERSION
+from iktools.scene.stage import Playback
+
+_ENTITY = "hero"
+_LONGEST_IDLE = 60.0  # seconds
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitReport(Report):
+    command: str = "init"
+    output: str | None  # None if nothing was written
+    scene: Mapping[str, Any]
+    text: str = field(metadata=NOT_IN_JSON)
+
+
+def init(
+    rig: PathLike,
+    output: PathLike | None = None,
+    *,
+    force: bool = False,
+    roles: PathLike | Mapping[str, str] | None = None,
+) -> InitReport:
+    """Write a scene for `rig`: by default NAME.scene.json, and with the `output` "-" nothing."""
+    model = beside(Path(), os.fspath(rig))
+    path = Path(output or f"{model.stem}.scene.json")
+    is_written = path != Path("-")
+    library, overrides = Library(), read_roles(roles)
+    library.add(load_rig(model))
+    if is_written and not force and os.path.lexists(path):
+        raise InputError(f"{path}: it exists already. Choose another name, or pass --force.")
+    with located(model):
+        draft = _Draft(library, model, overrides)
+        scene = draft.scene(
+            *draft.choose(), shown(model.parent.resolve() / model.name, path.parent.resolve())
+        )
+    text = _laid_out(scene) + "\n"
+    if is_written:
+        write_output(path, text, [model])
+    return InitReport(output=shown(path) if is_written else None, scene=scene, text=text)
+
+
+class _Draft:
+    """Tries starters on one rig, and keeps those that solve."""
+
+    def __init__(self, library: Library, model: Path, roles: Mapping[str, str]) -> None:
+        self._library = library
+        self._model = model
+        self._roles = roles
+        self._character: Character = library.character(model, roles)
+
+    def choose(self) -> tuple[Clip | None, list[Starter]]:
+        """With an idle clip if a limb can hold its target through it, else at rest."""
+        character, skeleton = self._character, self._character.skeleton
+        if not skeleton.bones:
+            raise InputError("it has no bones to solve")
+        idles = [it for it in character.rig.clips if "idle" in it.name.casefold()]
+        idle = min(idles, key=lambda clip: len(clip.name), default=None)
+        for clip in [idle, None] if idle and idle.duration < _LONGEST_IDLE else [None]:
+            pose = clip.sample(np.zeros(1)) if clip else skeleton.rest
+            starters = Starters(character, world_transforms(skeleton, pose))
+            reaching = starters.reaching() if clip is None else starters.limbs()
+            if chosen := self._with_first_that_solves(clip, [], reaching):
+                return clip, self._with_first_that_solves(clip, chosen, starters.grounding())
+        raise InputError("none of its bones can be turned to a target. Is their scale zero?")
+
+    def scene(self, clip: Clip | None, starters: Sequence[Starter], model: str) -> Json:
+        entity: Json = {"name": _ENTITY, "model": model}
+        if self._roles:
+            entity["roles"] = dict(self._roles)
+        if clip:
+            is_clear = sum(it.name == clip.name for it in self._character.rig.clips) == 1
+            entity["animation"] = {"clip": clip.name if is_clear else f"@{clip.index}"}
+        entity["components"] = [starter.component for starter in starters]
+        return {
+            "version": FORMAT_VERSION,
+            "description": 'Move "target", and run `iktools state` on this file again.',
+            "entities": [entity, *(each for starter in starters for each in starter.entities)],
+        }
+
+    def _with_first_that_solves(
+        self, clip: Clip | None, kept: list[Starter], choices: Iterable[Starter]
+    ) -> list[Starter]:
+        return next(([it, *kept] for it in choices if self._solves(clip, [it, *kept])), kept)
+
+    def _solves(self, clip: Clip | None, starters: Sequence[Starter]) -> bool:
+        data = self.scene(clip, starters, str(self._model))
+        scene = build_scene(data, Path("scene"), self._library)
+        times = frame_times(0.0, scene.duration, scene.fps)
+        surveyed = survey(Playback(scene, horizon=float(times[-1])), times, Units(), search=False)
+        codes = {CODES[code] for each in surveyed for code in each.reading.code}
+        return not codes & MISSES and all(it.severity == "note" for it in findings_of(surveyed))
+
+
+def _laid_out(value: Any, indent: str = "") -> str:
+    """JSON as a person would type it: whatever fits on a line stays on one."""
+    flat, inner = json.dumps(value), indent + "  "
+    if len(inner + flat) <= 100 or not isinstance(value, dict | list):
+        return flat
+    if isinstance(value, list):
+        items, brackets = [_laid_out(item, inner) for item in value], "[]"
+    else:
+        items, brackets = [f'"{k}": {_laid_out(v, inner)}' for k, v in value.items()], "{}"
+    lines = ",\n".join(inner + item for item in items)
+    return f"{brackets[0]}\n{lines}\n{indent}{brackets[1]}"
