@@ -159,6 +159,8 @@ class _Poses:
 
     def of(self, entity: Entity, frame: int) -> tuple[Point, list[Bone]]:
         if self._stage is None or not 0 <= frame - self._start < self._stage.frames:
+            if self._stage:
+                self._stage.release()
             self._start, self._worlds = frame, {}
             self._stage = next(self._playback.in_chunks(self._times[frame:]))
         stage, column = self._stage, frame - self._start

@@ -36,7 +36,10 @@ class Playback:
         """The same, a few thousand frames at a time, so that memory stays flat."""
         joints = sum(len(e.character.skeleton) if e.character else 1 for e in self.scene.entities)
         size = min(max(_JOINT_FRAMES_AT_ONCE // max(joints, 1), 8), 4096)
-        return (self.at(times[part], unsolved) for part in batches.chunks(len(times), size))
+        for part in batches.chunks(len(times), size):
+            stage = self.at(times[part], unsolved)
+            yield stage
+            stage.release()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +82,10 @@ class Stage:
                 actor.run_components()
                 self.solving.pop()
         return self._actors[name]
+
+    def release(self) -> None:
+        """Forget the actors. They refer back to the stage, so their poses would outlive it."""
+        self._actors.clear()
 
     def placement(self, name: str) -> Floats:
         """The entity's world transform: (3, 4, frames), or one frame if it never moves."""
