@@ -68,5 +68,5 @@ def terrain() -> Iterator[Row]:
 def bake() -> Iterator[Row]:
     frames = 60 * fixtures.FPS + 1
     scene = fixtures.scene("minute", frames, fixtures.walker(frames), fixtures.FLOOR)
-    command = iktools("bake", scene, "-o", fixtures.scratch("baked.glb"))
+    command = iktools("bake", scene, "-o", fixtures.scratch("baked.glb"), "--force")
     yield time_budget("`bake`: a minute on 65 bones, grounded and locked", _seconds(command, 3), 2)
