@@ -1,6 +1,7 @@
 """The list of subcommands."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
 from typing import Annotated
 
@@ -36,6 +37,13 @@ iktools state demo/ik_doorknob.json
 def run(arguments: Sequence[str]) -> None:
     """Run one command line, and exit with its code."""
     prepare_streams()
+    # Setting up a command takes milliseconds, so only the one that was asked for is.
+    names = tuple(name for name in arguments[:1] if name in COMMANDS) or COMMANDS
+    _parser(names)(args=list(arguments), prog_name="iktools")
+
+
+@cache
+def _parser(names: tuple[str, ...]) -> Callable[..., object]:
     app = typer.Typer(
         cls=Group,
         rich_markup_mode=None,
@@ -44,11 +52,10 @@ def run(arguments: Sequence[str]) -> None:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback(epilog=_epilog(_EXAMPLES))(_root)
-    # Setting up a command takes milliseconds, so only the one that was asked for is.
-    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+    for name in names:
         module = import_module(f"iktools.cli.{name}")
         app.command(name, cls=Command, epilog=_epilog(module.EXAMPLES))(module.command)
-    app(args=list(arguments), prog_name="iktools")
+    return typer.main.get_command(app)
 
 
 def _epilog(examples: str) -> str:

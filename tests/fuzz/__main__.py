@@ -44,6 +44,7 @@ def fuzz(numbers, folder, keep):
     for done, number in enumerate(numbers, start=1):
         case = cases.numbered(number)
         (folder / case.name).write_bytes(case.data)
+        (folder / "baked.glb").unlink(missing_ok=True)
         code, fault = run_capped(case.arguments, SECONDS_CAP)
         kinds[case.kind] += 1
         codes[code] += 1

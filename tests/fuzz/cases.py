@@ -18,6 +18,7 @@ _BODY = [
     ("state", "ik_grounded.json", "--model", "{}", *_SWEEP),
     ("bones", "humanoid.glb", "--clip-file", "{}", "--clip", "walk"),
     ("check", "{}"),
+    ("diff", "humanoid.glb", "{}"),
 ]
 _RIG_COMMANDS = {
     "humanoid.glb": _BODY,
@@ -32,6 +33,7 @@ _SCENE_COMMANDS = [
     ("state", "{}", *_SWEEP),
     ("bones", "{}", "--solved", "--space", "unreal"),
     ("check", "{}"),
+    ("bake", "{}", "-o", "baked.glb"),
 ]
 
 
