@@ -17,7 +17,8 @@ _DISPLAY_SIZE = 2.0
 _MARK = 0.011  # a target's radius, of the rig's size
 _LENS, _FLAT_LENS = math.radians(35.0), math.radians(2.0)  # a long lens has next to no perspective
 _NARROWEST_WINDOW = 1.0  # width over height
-_MARGIN = 1.25
+_MARGIN = 1.2
+_SIDES, _LIKING_FOR_SIDES = np.radians([35.0, -35.0, 65.0, -65.0]), np.array([1.0, 0.9, 0.85, 0.8])
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Display:
 
     def shown(self, points: Floats) -> Floats:
         """World points (3, ...) as (..., 3), which is viser's layout."""
-        shown: Floats = (np.moveaxis(points, 0, -1) - self.origin) * self.scale
+        shown: Floats = (points.transpose(*range(1, points.ndim), 0) - self.origin) * self.scale
         return shown
 
     def in_world(self, shown: Floats) -> Floats:
@@ -77,7 +78,7 @@ def find_display(stage: Stage) -> Display:
 def find_viewpoint(stage: Stage, display: Display) -> Viewpoint:
     """One that shows the rigs and their targets in every frame of `stage`."""
     points, flat = _points(stage), _flat_axes(stage)
-    back, up = flat or (_three_quarters(stage), vectors.UP[:, 0])
+    back, up = flat or (_three_quarters(stage, points), vectors.UP[:, 0])
     right = vectors.unit(np.cross(up, back))
     axes = np.array((right, np.cross(back, right), back))
     seen = axes @ points
@@ -145,16 +146,15 @@ def _flat_axes(stage: Stage) -> tuple[Floats, Floats] | None:
     return axes[:, normals[0]], -axes[:, 2] if normals[0] == 1 else axes[:, 1]
 
 
-def _three_quarters(stage: Stage) -> Floats:
-    """From the front, a little above and to one side; more from the side of what is long."""
-    ahead, turn = vectors.Z, 35.0
+def _three_quarters(stage: Stage, points: Floats) -> Floats:
+    """From the front, a little above, and from the side that foreshortens the least."""
+    ahead, spreads = vectors.Z, [points]
     if cast := _cast(stage):
-        facing = transforms.apply_to_vector(
-            cast[0].placement[..., :1], cast[0].character.body.forward
-        )
+        first = cast[0]
+        facing = transforms.apply_to_vector(first.placement[..., :1], first.character.body.forward)
         ahead = vectors.unit_or(vectors.reject(vectors.unit(facing), vectors.UP), vectors.Z, 1e-3)
-        points = _points(stage)
-        if np.ptp(ahead[:, 0] @ points) > 1.2 * np.ptp(points[1]):
-            turn = 65.0
-    level = arc(vectors.UP[:, 0], ahead[:, 0], np.radians([turn]))
-    return vectors.unit(level + 0.3 * vectors.UP)[:, 0]
+        spreads.append(first.world()[:, 3, :, 0])
+    sides = arc(vectors.UP[:, 0], ahead[:, 0], _SIDES)
+    rights = vectors.cross(vectors.UP, sides).T
+    widths = sum(np.ptp(rights @ each, axis=1) for each in spreads) * _LIKING_FOR_SIDES
+    return vectors.unit(sides[:, widths.argmax()] + 0.3 * vectors.UP[:, 0])

@@ -12,17 +12,17 @@ MESH, SKELETON, GHOST, TARGETS, REACH, LIMITS, FEET = LAYERS = (
     "Feet",
 )
 
-_GREEN, _RED, _AMBER, _BLUE = (22, 150, 70), (224, 40, 40), (240, 160, 20), (40, 110, 230)
+_GREEN, _RED, _AMBER, _BLUE = (22, 150, 70), (224, 40, 40), (240, 160, 20), (0, 90, 255)
 _VIOLET, _TEAL = (150, 70, 220), (0, 150, 160)
 
-BODY = Ink(MESH, (196, 184, 170), opacity=0.55)
-PROP = Ink(MESH, (176, 160, 140), opacity=0.5)
-GROUND = Ink(MESH, (186, 196, 204))
+BODY = Ink(MESH, (110, 118, 132), opacity=0.3)
+PROP = Ink(MESH, (150, 120, 80), opacity=0.25)
+GROUND = Ink(MESH, (170, 182, 176))
 
-BONE = Ink(SKELETON, (40, 46, 58))
+BONE = Ink(SKELETON, (10, 14, 24))
 CHAIN = Ink(SKELETON, _BLUE, width=4.5)
 JOINT = Ink(SKELETON, _BLUE)
-BEFORE = Ink(GHOST, (226, 130, 200), width=2.5)
+BEFORE = Ink(GHOST, (230, 70, 190), width=2.5)
 PASS = Ink(SKELETON, (255, 110, 0), width=4.0)
 EARLIER_PASS = Ink(SKELETON, (255, 200, 150), width=1.5)
 
@@ -31,7 +31,7 @@ MET, MISSED = Ink(TARGETS, _GREEN, width=2.5), Ink(TARGETS, _RED, width=3.0)
 IDLE = Ink(TARGETS, (130, 140, 155), width=1.5)
 POLE = Ink(TARGETS, _VIOLET, width=1.5)
 
-BAND = Ink(REACH, (120, 170, 240), width=1.0, opacity=0.08)
+BAND = Ink(REACH, (70, 140, 240), width=1.0, opacity=0.06)
 LIMIT = Ink(LIMITS, _AMBER, width=1.5, opacity=0.25)
 CLAMPING = Ink(LIMITS, _RED, width=2.5, opacity=0.4)
 

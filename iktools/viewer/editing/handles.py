@@ -23,6 +23,7 @@ from iktools.viewer.editing.json_edits import (
     with_appended,
     with_value,
 )
+from iktools.viewer.editing.shot import Shot
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +38,15 @@ class Handle:
     resting: Marker | BoneChain | None = None  # what one on offer stays with
     plane_normal: int | None = None
 
-    def position(self, stage: Stage) -> Floats:
+    def position(self, shot: Shot) -> Floats:
         """(3,)"""
         if self.target:
-            return stage.position(self.target)[:, 0]
-        actor = stage.actor(self.owner)
+            return shot.stage.position(self.target)[:, 0]
+        world = shot.world(self.owner)
         if isinstance(self.resting, Marker):
-            return actor.position(self.resting)[:, 0]
+            return self.resting.position(world[:, :, self.resting.joint])[:, 0]
         assert self.resting is not None
-        return _beside_bend(self.resting.points(actor.world()))
+        return _beside_bend(self.resting.points(world))
 
     def prop(self, scene: Scene) -> Entity | None:
         """The entity that a drag moves. A bone or another character is let go of instead."""

@@ -1,6 +1,7 @@
 """The arrows by which targets and poles are dragged."""
 
 import itertools
+import math
 from collections.abc import Callable
 
 import viser
@@ -48,7 +49,9 @@ class Gizmos:
             node = self._nodes[key] = self._nodes.get(key) or self._add(handle)
             if handle.place in self._under_mouse:  # the browser is ahead of us
                 continue
-            node.position = display.shown(handle.position(stage))
+            position = display.shown(handle.position(session.shot))
+            if math.dist(position, node.position) > 0.0:  # viser's own check is slow
+                node.position = position
             if handle.plane_normal is not None:
                 node.wxyz = wxyz(transforms.rotation_of(stage.placement(handle.owner)))[0]
 

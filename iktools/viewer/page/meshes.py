@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 import viser
+from viser._messages import SetBoneOrientationMessage, SetBonePositionMessage
 
 from iktools.maths.arrays import Floats
 from iktools.viewer.drawing.figures import Figure
 from iktools.viewer.drawing.shapes import Ink
 
-_UNSEEN = 1e-6  # in the display, where a rig is 2 tall
+_UNSEEN = 1e-5  # in the display, where a rig is 2 tall
 
 
 def wxyz(rotations: Floats) -> Floats:
@@ -46,10 +47,14 @@ class ShownFigure:
 
     def _send_bones(self, rotations: Floats, positions: Floats) -> None:
         self._skinned = self._skinned or self._add_skinned()
-        bones, poses = self._skinned.bones, np.hstack((wxyz(rotations), positions.T))
-        for index in np.flatnonzero(np.abs(poses - self._sent).max(axis=1) > _UNSEEN):
-            self._sent[index] = poses[index]
-            bones[index].wxyz, bones[index].position = poses[index, :4], poses[index, 4:]
+        poses = np.hstack((wxyz(rotations), positions.T))
+        moved = np.flatnonzero(np.abs(poses - self._sent).max(axis=1) > _UNSEEN)
+        self._sent[moved] = poses[moved]
+        # viser's bone handles check each value in turn, which takes longer than the solve.
+        send = self._scene._queue_scene_message
+        for bone, pose in zip(moved.tolist(), poses[moved].tolist(), strict=True):
+            send(SetBoneOrientationMessage(self._name, bone, tuple(pose[:4])))
+            send(SetBonePositionMessage(self._name, bone, tuple(pose[4:])))
 
     def _send_vertices(self, world: Floats) -> None:
         posed = self._figure.posed(world)

@@ -33,6 +33,8 @@ def running_server(port: int) -> Iterator[viser.ViserServer]:
         )
         server.scene.set_up_direction("+y")
         server.scene.configure_default_lights(cast_shadow=False)
+        server.scene.configure_environment_map(None)  # it bleaches colours, and is slow to draw
+        server.scene.add_light_hemisphere("/sky", ground_color=(120, 120, 130), intensity=1.2)
         yield server
     finally:
         with redirect_stdout(io.StringIO()):
