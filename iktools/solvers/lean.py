@@ -1,14 +1,20 @@
-"""Leaning a trunk until the shoulders and the head are near enough to their targets."""
+"""Leaning a trunk until the shoulders and the head are near enough to their targets.
+
+This runs on every drag in the viewer, where a numpy call costs more than its arithmetic. So
+rotations are matrices here, and cross products are sums over the Levi-Civita symbol.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.maths import quaternions, vectors
+from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Bools, Floats
 from iktools.solvers.iteration import iterate
 
-_MOST_PASSES = 12
+_MOST_PASSES = 10
+_EYE = np.eye(3)[:, :, None, None]
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +35,18 @@ class Pulls:
 
 
 def solve_lean(trunk: Trunk, pulls: Pulls, tolerance: Floats) -> Floats:
-    """(3, joints, frames): each joint's turn as a rotation vector, in the trunk's incoming space."""
-    owners = (*trunk.parents, *trunk.carriers)
-    moved_by = np.zeros((len(owners), len(trunk.parents)))
+    """(3, joints, frames): each joint's turn as a rotation vector, in the incoming space."""
+    owners, joints = (*trunk.parents, *trunk.carriers), len(trunk.parents)
+    on_path = np.eye(len(owners))
     for row, owner in enumerate(owners):
         if owner >= 0:
-            moved_by[row] = moved_by[owner]
-            moved_by[row, owner] = 1.0
+            on_path[row] += on_path[owner]
     places = np.concatenate((trunk.pivots, trunk.points), axis=1)
-    links = places - places[:, np.maximum(owners, 0)]
-    tree = _Tree(trunk.parents, owners, moved_by[:, :, None], trunk.ranges, places, links)
+    links = places - places[:, owners] * (np.array(owners) >= 0)[:, None]
+    mobility = on_path[joints:, :joints, None] * trunk.ranges  # stiff joints take a smaller part
+    levers = (trunk.points[:, :, None] - trunk.pivots[:, None]) * mobility
+    size = np.sqrt((levers * levers).sum(axis=(0, 1, 2))) + TINY
+    tree = _Tree(owners, on_path[:, :, None], links, trunk.ranges, mobility, size)
     still = np.zeros(len(tolerance), dtype=bool)
     first = _measured(tree, pulls, np.zeros(trunk.pivots.shape), still)
     return iterate(first, tolerance, _MOST_PASSES).values
@@ -48,12 +56,12 @@ def solve_lean(trunk: Trunk, pulls: Pulls, tolerance: Floats) -> Floats:
 class _Tree:
     """Joints, then points, as one list of places."""
 
-    parents: tuple[int, ...]
     owners: tuple[int, ...]
-    moved_by: Floats  # (places, joints, 1): 1 where the joint is above the place
-    ranges: Floats
-    places: Floats  # (3, places, frames)
+    on_path: Floats  # (places, places, 1): 1 where the second is the first, or above it
     links: Floats  # (3, places, frames): from each place's owner
+    ranges: Floats
+    mobility: Floats  # (points, joints, 1): how freely each joint moves each point
+    size: Floats  # (frames,): about how far the points can move
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +71,7 @@ class _Pass:
     tree: _Tree
     pulls: Pulls
     values: Floats
-    bases: Floats  # (4, joints, frames): how far each joint's parent has turned
+    bases: Floats  # (3, 3, joints, frames): how far each joint's parent has turned
     places: Floats
     shortfalls: Floats  # (3, points, frames)
     residual: Floats
@@ -73,41 +81,44 @@ class _Pass:
         return self.places
 
     def advanced(self) -> "_Pass":
-        tree, joints = self.tree, len(self.tree.parents)
-        levers = self.places[:, joints:, None] - self.places[:, None, :joints]
-        levers *= tree.moved_by[joints:] * tree.ranges  # stiff joints take a smaller part
+        tree, joints, frames = self.tree, self.values.shape[1], len(self.residual)
+        levers = (self.places[:, joints:, None] - self.places[:, None, :joints]) * tree.mobility
         # A point with slack matters only along its line to the target; one without, on all axes.
         along = vectors.unit(self.shortfalls)
-        across = np.eye(3)[:, :, None, None] - along[:, None] * along
-        directions = along[:, None] * along + across * (self.pulls.slack == 0.0)
-        rows = vectors.cross(levers[:, None], directions[:, :, :, None])
-        frames = rows.shape[-1]
-        jacobian = rows.transpose(4, 1, 2, 0, 3).reshape(frames, -1, 3 * joints)
-        size = np.sqrt((levers * levers).sum(axis=(0, 1, 2)))
-        damping = (0.3 * size * self.residual + 1e-9 * size**2 + TINY)[:, None, None]
-        normal = jacobian @ jacobian.transpose(0, 2, 1) + damping * np.eye(jacobian.shape[1])
+        directions = np.where(self.pulls.slack == 0.0, _EYE, along[:, None] * along)
+        crossed = np.einsum("abc,bpjf->acpjf", _LEVI_CIVITA, levers)
+        rows = np.einsum("acpjf,crpf->frpaj", crossed, directions).reshape(frames, -1, 3 * joints)
+        damping = tree.size * (0.2 * self.residual + 1e-9 * tree.size) + TINY
+        normal = rows @ rows.transpose(0, 2, 1) + damping[:, None, None] * np.eye(rows.shape[1])
         pull = np.linalg.solve(normal, self.shortfalls.reshape(-1, frames).T[:, :, None])
-        step = (jacobian * pull).sum(axis=1).T.reshape(3, joints, frames) * tree.ranges
-        turns = vectors.cap(self.values + quaternions.unrotate(self.bases, step), tree.ranges)
-        settled = np.abs(turns - self.values).max(axis=(0, 1)) < 1e-3 * self.residual / (
-            size + TINY
-        )
+        step = (rows * pull).sum(axis=1).T.reshape(3, joints, frames) * tree.ranges
+        turns = self.values + np.einsum("bajf,bjf->ajf", self.bases, step)
+        turns = vectors.cap(turns, tree.ranges)
+        settled = np.abs(turns - self.values).max(axis=(0, 1)) * tree.size < 3e-3 * self.residual
         return _measured(tree, self.pulls, turns, settled)
 
 
 def _measured(tree: _Tree, pulls: Pulls, turns: Floats, stuck: Bools) -> _Pass:
-    joints = len(tree.parents)
-    own = quaternions.from_rotation_vector(turns)
-    turned = np.empty((4, joints + 1, turns.shape[-1]))
-    turned[:, -1] = quaternions.IDENTITY  # what a parent of −1 finds
-    for joint, parent in enumerate(tree.parents):
-        turned[:, joint] = quaternions.multiply(turned[:, parent], own[:, joint])
-    above = turned[:, tree.owners]
-    shifts = quaternions.rotate(above, tree.links) - tree.links
-    places = (
-        tree.places + shifts + np.einsum("pj,ijf->ipf", tree.moved_by[..., 0], shifts[:, :joints])
-    )
+    joints, own = turns.shape[1], _rotation_matrices(turns)
+    turned = np.empty((3, 3, joints + 1, turns.shape[-1]))
+    turned[:, :, -1:] = _EYE  # what an owner of −1 finds
+    for joint, parent in enumerate(tree.owners[:joints]):
+        np.einsum("abf,bcf->acf", turned[:, :, parent], own[:, :, joint], out=turned[:, :, joint])
+    above = turned.take(tree.owners, axis=2)
+    links = np.einsum("abqf,bqf->aqf", above, tree.links)
+    places = np.einsum("pq,aqf->apf", tree.on_path[..., 0], links)
     to_target = pulls.targets - places[:, joints:]
-    shortfalls = to_target - vectors.cap(to_target, pulls.slack)
-    residual = vectors.length(shortfalls).max(axis=0)
-    return _Pass(tree, pulls, turns, above[:, :joints], places, shortfalls, residual, stuck)
+    distance = vectors.length(to_target)
+    short = np.maximum(distance - pulls.slack, 0.0)
+    shortfalls = to_target * (short / (distance + TINY))
+    bases = above[:, :, :joints]
+    return _Pass(tree, pulls, turns, bases, places, shortfalls, short.max(axis=0), stuck)
+
+
+def _rotation_matrices(turns: Floats) -> Floats:
+    """(3, 3, joints, frames), by Rodrigues' formula."""
+    angle = vectors.length(turns)
+    axis, cosine = turns / (angle + TINY), np.cos(angle)
+    skew = np.einsum("abc,bjf->acjf", _LEVI_CIVITA, axis * np.sin(angle))
+    matrices: Floats = _EYE * cosine + skew + axis[:, None] * (axis * (1.0 - cosine))
+    return matrices

@@ -4,20 +4,21 @@ from collections.abc import Callable
 
 import numpy as np
 
-from iktools.maths import batches, quaternions, vectors
+from iktools.maths import batches, vectors
 from iktools.maths.arrays import Floats
 from iktools.solvers.ccd import solve_ccd
-from iktools.solvers.chain import bulge, reachable_band
+from iktools.solvers.chain import reachable_band
 from iktools.solvers.dls import solve_dls
 from iktools.solvers.fabrik import solve_fabrik
 from iktools.solvers.limits import Hinge
+from iktools.solvers.poles import arch_towards, spun_to_pole
 from iktools.solvers.problem import Problem, Solution, SolverName, Watcher, watching_only
 from iktools.solvers.two_bone import solve_two_bone
 
 _Iterative = Callable[[Problem, int | None, Watcher | None], Solution]
 
 _FABRIK_PASSES_IN_AUTO = 40
-_CHUNK_NUMBERS = 40_000  # joints × frames whose working arrays fit the processor's cache
+_CHUNK_NUMBERS = 120_000  # joints × frames. Each chunk pays for its slowest frame's passes.
 
 
 def solve(
@@ -52,11 +53,13 @@ def _solve_chunk(
         return _finish_with_dls(problem, solution, passes, watch)
     run = _ITERATIVE[solver]
     solution = run(problem, passes, watch)
-    return solution if problem.pole is None else _facing_pole(problem, solution, run, passes)
+    if problem.pole is None:
+        return solution
+    return _facing_pole(problem, problem.pole, solution, run, passes)
 
 
 def _solve_auto(problem: Problem, passes: int | None, watch: Watcher | None) -> Solution:
-    """FABRIK is the quickest on a free chain, but it crawls near full stretch and ignores limits."""
+    """FABRIK is quickest on a free chain, but it crawls near full stretch and under limits."""
     if not problem.chain.is_free:
         return solve_dls(problem, passes, watch)
     most = _FABRIK_PASSES_IN_AUTO if passes is None else min(passes, _FABRIK_PASSES_IN_AUTO)
@@ -90,29 +93,14 @@ def _finish_with_dls(
 
 
 def _facing_pole(
-    problem: Problem, solution: Solution, run: _Iterative, passes: int | None
+    problem: Problem, pole: Floats, solution: Solution, run: _Iterative, passes: int | None
 ) -> Solution:
-    """Spin the solved chain about the line from root to tip, so that it bulges towards the pole."""
-    assert problem.pole is not None
-    chain = problem.chain.turned(solution.turns)
-    points = chain.points()
-    line, side = vectors.unit(points[:, -1]), bulge(points)
-    has_side = vectors.length(side) > 1e-9 * chain.lengths.sum(axis=0)
-    has_side &= vectors.length(vectors.cross(line, problem.pole)) > 1e-9 * vectors.length(side)
-    spin = quaternions.about(line, vectors.angle_about(line, side, problem.pole) * has_side)
-    if chain.limits[0] is None:
-        turns, base = solution.turns.copy(), chain.bases[:, 0]
-        spun = quaternions.multiply(spin, quaternions.multiply(base, turns[:, 0]))
-        turns[:, 0] = quaternions.relative(base, spun)
+    """The solved chain, bulging towards the pole."""
+    if problem.chain.limits[0] is None:
+        turns = spun_to_pole(problem.chain.turned(solution.turns), pole)
         return Solution(turns, solution.residual, solution.passes, solution.solver)
-    # A limited root may not spin, so the chain is laid along the spun points and solved again.
-    start = chain.following(quaternions.rotate(spin[:, None], points))
-    again = run(problem.starting_from(start.turns), passes, None)
-
-    def lean(turns: Floats) -> Floats:
-        assert problem.pole is not None
-        return vectors.dot(vectors.unit(bulge(chain.turned(turns).points())), problem.pole)
-
-    as_near = again.residual <= np.maximum(solution.residual, problem.tolerance)
-    better = np.flatnonzero(as_near & (lean(again.turns) > lean(solution.turns)))
-    return solution.updated(better, batches.take(again, better))
+    # A limited root may not spin, so the chain is solved again from an arch on the pole's side.
+    arch = problem.chain.legal().following(arch_towards(problem.chain, problem.target, pole))
+    again = run(problem.starting_from(arch.turns), passes, None)
+    as_near = np.flatnonzero(again.residual <= np.maximum(solution.residual, problem.tolerance))
+    return solution.updated(as_near, batches.take(again, as_near))
