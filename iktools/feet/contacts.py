@@ -28,6 +28,25 @@ def slowest_speed(steps: Floats, fps: float) -> Floats:
     return speed
 
 
+def lowest_nearby(heights: Floats, frames: int) -> Floats:
+    """The least of `heights` (..., frames) within that many `frames` of each."""
+    lowest, covered = heights.copy(), 0
+    while covered < min(frames, heights.shape[-1] - 1):  # the window doubles in each round
+        step, before = min(covered + 1, frames - covered, heights.shape[-1] - 1), lowest.copy()
+        np.minimum(lowest[..., step:], before[..., :-step], out=lowest[..., step:])
+        np.minimum(lowest[..., :-step], before[..., step:], out=lowest[..., :-step])
+        covered += step
+    return lowest
+
+
+def mean_nearby(values: Floats, frames: int) -> Floats:
+    """The mean of `values` (frames,) within that many `frames` of each."""
+    totals, index = np.concatenate(([0.0], np.cumsum(values))), np.arange(len(values))
+    start, stop = np.maximum(index - frames, 0), np.minimum(index + frames + 1, len(values))
+    mean: Floats = (totals[stop] - totals[start]) / (stop - start)
+    return mean
+
+
 def latched(enters: Bools, exits: Bools) -> Bools:
     """True from each frame that `enters` until the next that `exits`."""
     last_event = np.maximum.accumulate(np.where(enters | exits, np.arange(len(enters)), 0))

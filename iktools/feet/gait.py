@@ -65,7 +65,8 @@ class _Walker:
         self._height = np.broadcast_to(height, foot.frames)
         # Two steps make one stride: the swing, and a stance from this far ahead to this far behind.
         half_stance = self._step - 0.5 * speed * settings.step_duration
-        self._range = clamp(half_stance, 0.5 * self._step, 0.65 * self._step)
+        longest = 1.0 if settings.step_length else 0.65  # left to itself, a slow walk steps short
+        self._range = clamp(half_stance, 0.5 * self._step, longest * self._step)
         self._hold, self._since = foot.hold_at(0, np.zeros(3)), 0
 
     def due(self, now: int) -> int:

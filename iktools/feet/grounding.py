@@ -1,4 +1,4 @@
-"""Putting each foot on the surface under it, and lowering the pelvis so that the legs get there."""
+"""Putting each foot on the surface under it."""
 
 from dataclasses import dataclass
 
@@ -53,11 +53,3 @@ def place(stance: Stance, ground: Ground, normal: Floats) -> Placed:
     hit_point = bearing(points)
     hit_point[1] = borne.height
     return Placed(tilted, tilt, np.where(borne.hit, rises.max(axis=0), 0.0), borne, hit_point)
-
-
-def pelvis_drop_for(hips: Floats, goals: Floats, longest: Floats) -> Floats:
-    """(legs, frames): how far each hip (3, legs, frames) must sink to get its foot to its goal."""
-    to_goal = goals - hips
-    room_squared = longest**2 - to_goal[0] ** 2 - to_goal[2] ** 2
-    drop: Floats = np.maximum(-to_goal[1] - np.sqrt(np.maximum(room_squared, 0.0)), 0.0)
-    return drop

@@ -19,6 +19,7 @@ PLANTED = 0.025  # of the leg's length
 class FootSettings:
     grounding: bool
     max_slope: float  # radians
+    max_drop: float | None  # None scales with the legs
     lock: locking.LockSettings | None
     gait: gait.GaitSettings | None
 
@@ -28,7 +29,9 @@ class FootSettings:
         seconds = min(deepest, 15.0) / smoothing.EASY_CLIMB + 1.0
         if self.gait:
             seconds += gait.LOOKAHEAD_SECONDS + 2.0 * self.gait.step_duration
-        return seconds + (self.lock.debounce if self.lock else 0.0)
+        return seconds + (
+            2.0 * locking.LOOKAHEAD_SECONDS + self.lock.debounce if self.lock else 0.0
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +93,12 @@ def simulate(stance: Stance, ground: Ground, settings: FootSettings, fps: float)
         gait.walk(feet, settings.gait, fps)
     elif lock := settings.lock:
         for leg, foot in enumerate(feet):
-            if (intervals := lock.contacts[leg] if lock.contacts else None) is not None:
-                contact = contacts.authored(intervals, np.arange(frames) / fps)
-            else:
+            intervals = lock.contacts[leg] if lock.contacts else None
+            if intervals is None:
                 contact = locking.detect_contact(foot, lock, fps, settings.grounding)
-            locking.lock(foot, contact, lock, fps)
+            else:
+                contact = contacts.authored(intervals, np.arange(frames) / fps)
+            locking.lock(foot, contact, lock, fps, is_stride=intervals is None)
     steps = Steps(
         *(np.stack([getattr(foot.steps, f.name) for foot in feet], axis=-2) for f in fields(Steps))
     )
@@ -125,7 +129,9 @@ def _ease(
     natural = np.abs(carried[1] - hits.height) + np.hypot(travel[0], travel[2]) * steepness
     natural = np.concatenate((natural[:, :1], natural[:, :-1]), axis=1)
     planted = stance.lift + steps.lift < PLANTED * stance.leg_length
-    per_leg = zip(level, hits.hit, planted, natural, stance.leg_length / fps, strict=True)
+    floor = stance.points[1, MARKER] - stance.heights[MARKER]
+    rates = smoothing.climb_rates(stance.leg_length, floor, fps)
+    per_leg = zip(level, hits.hit, planted, natural, rates, strict=True)
     eased = np.array([smoothing.eased_heights(*leg) for leg in per_leg])
     tilting = vectors.length(normal - exact) > 1e-9
     return Easing(tilting, normal, eased > level + 1e-6 * stance.leg_length, eased)

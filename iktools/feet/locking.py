@@ -10,14 +10,20 @@ from iktools.feet import contacts
 from iktools.feet.footholds import Foot, Foothold, first_frame
 from iktools.feet.ground import NO_SUPPORT
 from iktools.feet.stance import MARKER, SOLE
-from iktools.maths import batches
+from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 
-ENTER_SPEED, EXIT_SPEED = 1.5, 2.5
+ENTER_SPEED, EXIT_SPEED = 1.25, 2.0
 ENTER_HEIGHT, EXIT_HEIGHT = 0.03, 0.05
 RELEASE_DISTANCE = 0.5
 """Defaults, in leg lengths (a second)."""
 
+LOOKAHEAD_SECONDS = 1.2
+
+_LEAD_IN_SECONDS = 0.2
+_SKID_SECONDS = 0.1
+_BRISK_SPEED = 2.4  # leg lengths a second; above it, the speed thresholds grow in step
+_HIGHEST_FLOOR = 0.04  # leg lengths
 _MOST_TWIST = math.radians(60.0)
 _SETTLED = 0.2  # of the release distance: a foot that was dragged free locks again this near home
 _HALF_LIVES_TO_NOTHING = 16
@@ -44,17 +50,30 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
     speed = contacts.slowest_speed(
         contacts.steps_on_support(stance.points, hits.support, foot.ground)[:, :, 0], fps
     )
-    above = np.where(hits.hit, stance.points[1] - hits.height - stance.rest_heights, np.inf)
-    height = (stance.lift if grounded else above[SOLE].min(axis=0))[0]
+    above = np.where(hits.hit, stance.points[1] - hits.height, np.inf)
+    lifts = ((stance.heights if grounded else above) - stance.rest_heights)[SOLE, 0]
+    if settings.enter_height is None and settings.exit_height is None:
+        # Shipped clips plant their feet a little over or under the rest pose's floor.
+        lowest = contacts.lowest_nearby(lifts, round(LOOKAHEAD_SECONDS * fps))
+        lifts = lifts - np.minimum(lowest, _HIGHEST_FLOOR * foot.length)
+    height = lifts.min(axis=0)
+    # A sprint slides faster than a stroll, and its planted foot is still the slow one.
+    usual_speed = contacts.mean_nearby(speed, round(0.5 * LOOKAHEAD_SECONDS * fps))
+    pace = np.maximum(foot.length, usual_speed / _BRISK_SPEED)
     enter_speed, exit_speed = _thresholds(
-        settings.enter_speed, settings.exit_speed, ENTER_SPEED, EXIT_SPEED, foot.length
+        settings.enter_speed, settings.exit_speed, ENTER_SPEED, EXIT_SPEED, pace
     )
     enter_height, exit_height = _thresholds(
         settings.enter_height, settings.exit_height, ENTER_HEIGHT, EXIT_HEIGHT, foot.length
     )
     enters = (speed <= enter_speed) & (height <= enter_height)
     exits = (speed > exit_speed) | (height > exit_height)
-    return contacts.debounced(contacts.latched(enters, exits), settings.debounce * fps)
+    contact = contacts.latched(enters, exits)
+    if settings.enter_speed is None and settings.exit_speed is None:
+        # A foot that skids just before or after it rests is down all the same.
+        near_rest = ~contacts.lowest_nearby(~contact, round(_SKID_SECONDS * fps))
+        contact |= near_rest & (height <= 0.7 * enter_height)
+    return contacts.debounced(contact, settings.debounce * fps)
 
 
 def _thresholds(
@@ -69,14 +88,19 @@ def _thresholds(
     return usual_enter * leg, usual_leave * leg
 
 
-def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float) -> None:
-    """Hold the foot through each run of `contact`, and write that into its steps."""
+def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float, is_stride: bool) -> None:
+    """Hold the foot through each run of `contact`, and write that into its steps.
+
+    With `is_stride`, the foot is known to swing before each run, and may be steered in the air.
+    """
     under = foot.stance.ground_under(foot.ground, foot.stance.points[:, MARKER]).support[0]
     release = np.broadcast_to(
         settings.release_distance or RELEASE_DISTANCE * foot.length, foot.frames
     )
     for run in batches.true_runs(contact):
         frame = run.start
+        if is_stride and run.start and run.stop - run.start <= LOOKAHEAD_SECONDS * fps:
+            _share_slide(foot, run, float(release[frame]), round(_LEAD_IN_SECONDS * fps))
         while frame < run.stop:
             hold = foot.hold_at(frame, foot.steps.shift[:, frame])
             if hold.support == NO_SUPPORT:
@@ -88,6 +112,18 @@ def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float) -> None
             if dragged:
                 foot.steps.dragged[end] = dragged
             frame = first_frame(lambda f: _is_home(foot, f, release), end + 1, run.stop)
+
+
+def _share_slide(foot: Foot, run: slice, release: float, lead_in: int) -> None:
+    """Land where the foot will be half way through its slide, which halves the leg's stretch."""
+    steps = foot.steps
+    shifts = foot.held(foot.hold_at(run.start, np.zeros(3)), np.arange(run.start, run.stop))[0][:2]
+    middle = vectors.cap(0.5 * (shifts.min(axis=1) + shifts.max(axis=1)), 0.5 * release)
+    start = max(run.start - lead_in, 0)
+    start += int(np.flatnonzero(steps.support[start : run.start] != NO_SUPPORT).max(initial=-1)) + 1
+    count = run.start + 1 - start
+    ease = vectors.smoothstep(np.arange(1, count + 1) / count) * count / (lead_in + 1)
+    steps.shift[:2, start : run.start + 1] -= middle[:, None] * ease
 
 
 def _is_home(foot: Foot, frames: Ints, release: Floats) -> Bools:

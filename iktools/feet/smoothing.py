@@ -5,23 +5,35 @@ import numpy as np
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats
 
-EASY_CLIMB, FASTEST_CLIMB = 1.5, 3.0
+EASY_CLIMB = 1.5
 """Leg lengths a second."""
 
+_HURRIED_CLIMB = 3.0
+_SWING_OVER_BODY = 2.5  # a foot is in the air for under half of the time that its body climbs
 _FASTEST_TILT = np.radians(120.0)
 _TILT_SECONDS = 0.1
 
 
+def climb_rates(leg_length: Floats, floor: Floats, fps: float) -> Floats:
+    """(legs, [easy, hurried], frames): how far a foot may rise or sink into each frame.
+
+    `floor` is the height of the clip's floor under it: a body that runs upstairs needs more.
+    """
+    with_body = _SWING_OVER_BODY * np.abs(np.diff(floor, prepend=floor[:, :1]))
+    rates = np.array([[EASY_CLIMB], [_HURRIED_CLIMB]]) * leg_length[:, None] / fps
+    allowed: Floats = np.maximum(rates, with_body[:, None] * np.array([[1.0], [1.3]]))
+    return allowed
+
+
 def eased_heights(
-    heights: Floats, known: Bools, planted: Bools, natural: Floats, leg_per_frame: Floats
+    heights: Floats, known: Bools, planted: Bools, natural: Floats, rates: Floats
 ) -> Floats:
     """The lowest heights (frames,) that are never under `heights` and never jump.
 
     `natural` is how much each frame's height may differ from the one before with no edge
-    involved: on a slope, or on a lift. `leg_per_frame` is a leg length a second, per frame.
+    involved: on a slope, or on a lift. An edge may add one leg's `rates` to that.
     """
-    easy = natural + EASY_CLIMB * leg_per_frame
-    fastest = natural + FASTEST_CLIMB * leg_per_frame
+    easy, fastest = natural + rates
     steps = np.abs(np.diff(heights, prepend=heights[0]))
     jumps = (steps > easy) & known & np.roll(known, 1)
     if not jumps.any():

@@ -57,6 +57,16 @@ def segment_lengths(points: Floats) -> Floats:
     return vectors.length(points[:, 1:] - points[:, :-1])
 
 
+def comfortable_span(points: Floats) -> Floats:
+    """(frames,): how far a limb stretches before the body has to help, short of snapping straight.
+
+    A limb that is already straighter than that may stay so.
+    """
+    span = vectors.length(points[:, -1] - points[:, 0])
+    longest: Floats = np.maximum(span, 0.995 * segment_lengths(points).sum(axis=0))
+    return longest
+
+
 def chain_through(skeleton: Skeleton, bones: list[int]) -> BoneChain:
     """The chain that turns `bones`, of which the last is the tip."""
     for upper, lower in pairwise(bones):

@@ -107,7 +107,7 @@ def reach_for(
         view.chain,
         view.local(goal),
         # A hair inside, so that rounding never turns an arrival into a miss.
-        0.999 * tolerance / (view.largest_stretch() + TINY),
+        (1.0 - 1e-6) * tolerance / (view.largest_stretch() + TINY),
         None if pole is None else view.local(pole),
         reacher.bend_axis,
     )
@@ -144,7 +144,7 @@ def _solve_frames(
 def _undo_shear(
     actor: Actor, pose: Pose, reacher: Reacher, problem: Problem, view: ChainView, going: Bools
 ) -> tuple[Pose, ChainView]:
-    """Unevenly scaled bones change length as they turn, so look and solve again until they settle."""
+    """Unevenly scaled bones change length as they turn, so solve again until they settle."""
     for _ in range(_SHEAR_ROUNDS):
         if not going.any():
             break

@@ -12,6 +12,7 @@ from iktools.maths.arrays import Bools, Floats, spread
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transform, world_transforms
 from iktools.rig.pose import Marker, Pose, blend, fade
+from iktools.rig.skeleton import NO_PARENT
 from iktools.scene.keyed import Keyed
 from iktools.scene.model import Attachment, Component, Entity, Scene, Solved, Target
 
@@ -132,6 +133,7 @@ class Actor:
         self.skeleton = entity.character.skeleton
         self.animated = self._animate()
         self.pose = self.animated
+        self._last_world: tuple[Pose, Floats] | None = None
         self.runs: list[Run] = []  # in the order in which they ran
 
     @property
@@ -147,7 +149,10 @@ class Actor:
 
     def transform(self, joint: int, pose: Pose | None = None) -> Floats:
         """(3, 4, frames) of one joint in the world; by default in the current pose."""
-        return world_transform(self.skeleton, pose or self.pose, joint, self.placement)
+        pose = pose or self.pose
+        if self._last_world and self._last_world[0] is pose and joint != NO_PARENT:
+            return self._last_world[1][:, :, joint]
+        return world_transform(self.skeleton, pose, joint, self.placement)
 
     def parent_transform(self, joint: int, pose: Pose | None = None) -> Floats:
         return spread(self.transform(self.skeleton.parents[joint], pose), self.stage.frames)
@@ -156,8 +161,14 @@ class Actor:
         return marker.position(self.transform(marker.joint, pose))
 
     def world(self, pose: Pose | None = None) -> Floats:
-        """(3, 4, joints, frames)"""
-        return world_transforms(self.skeleton, pose or self.pose, self.placement)
+        """(3, 4, joints, frames). The last is kept, and `transform` then only looks it up."""
+        pose = pose or self.pose
+        if self._last_world and self._last_world[0] is pose:
+            return self._last_world[1]
+        world = world_transforms(self.skeleton, pose, self.placement)
+        if self.entity.parent is None:  # a parent that is still being solved may move it again
+            self._last_world = pose, world
+        return world
 
     def run_components(self) -> None:
         for component in sorted(self.entity.components, key=lambda each: each.type != "IKRig"):

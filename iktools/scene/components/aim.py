@@ -37,7 +37,7 @@ class Aim(TurnComponent):
         return Turned(pose.with_rotation(bone, rotation), vectors.length(wanted), too_close)
 
     def _point_on_barrel(self, scale: Floats, distance: Floats) -> tuple[Floats, Bools]:
-        """The point of the line of fire that is `distance` from the bone, and where there is none."""
+        """The point of the line of fire that is `distance` from the bone, and where none is."""
         axis, muzzle = vectors.unit(self.axis * scale), column(self.eye.offset) * scale
         beside = vectors.reject(muzzle, axis)
         squared = distance**2 - vectors.dot(beside, beside)

@@ -56,12 +56,17 @@ class FullBody(Component):
         targets = {effector.part: stage.position(effector.target) for effector in self.effectors}
         footed = self.footing.solve(actor, active) if self.footing else None
         pose, lean = self.lean.solve(actor, footed.pose if footed else actor.pose, targets)
-        limbs = {}
+        limbs, leaned = {}, pose
+        if len(self.effectors) > 2:
+            actor.world(leaned)  # one pass over the skeleton is cheaper than one for each limb
         for effector in self.effectors:
             if reacher := effector.reacher:
+                # No limb hangs from another, so each starts from the same pose.
                 pole = stage.position(effector.pole) if effector.pole else None
-                reached = reach_for(actor, pose, reacher, targets[effector.part], pole, active)
-                pose = posing.with_end_carried(actor, reacher.bones, pose, reached.pose)
+                reached = reach_for(actor, leaned, reacher, targets[effector.part], pole, active)
+                joints = list(reacher.bones.joints)
+                turned = pose.with_rotations(joints, reached.pose.rotation[:, joints])
+                pose = posing.with_end_carried(actor, reacher.bones, pose, turned)
                 limbs[effector.part] = reached
         return BodySolved(pose, footed, targets, limbs, lean)
 

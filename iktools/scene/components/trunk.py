@@ -7,7 +7,7 @@ import numpy as np
 
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
-from iktools.rig.chains import segment_lengths
+from iktools.rig.chains import comfortable_span
 from iktools.rig.character import Character
 from iktools.rig.pose import Pose
 from iktools.scene import posing
@@ -43,7 +43,7 @@ class Lean:
         slack = np.zeros(trunk.points.shape[1:])
         for row, name in enumerate(pulled):
             if name in limbs:
-                slack[row] = segment_lengths(limbs[name].points(world)).sum(axis=0)
+                slack[row] = comfortable_span(limbs[name].points(world))
         pulls = Pulls(np.stack([targets[name] for name in pulled], axis=1), slack)
         turns = solve_lean(trunk, pulls, 0.2 * DEFAULT_TOLERANCE * trunk_length(actor))
         if not turns.any():
@@ -58,7 +58,7 @@ class Lean:
 
 
 def trunk_length(actor: Actor) -> Floats:
-    """(frames,): from the hips to the head at rest, in the world. It stands in for a limb's length."""
+    """(frames,): from the hips to the head at rest, in the world."""
     character = actor.character
     roles = character.role_joints
     tops = [roles[role] for role in ("head", "leftarm", "rightarm") if role in roles]

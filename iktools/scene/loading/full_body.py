@@ -69,6 +69,7 @@ def _footing(
     settings = FootSettings(
         grounding=spec.grounding is not False,
         max_slope=math.radians(spec.grounding_max_slope),
+        max_drop=spec.max_pelvis_drop,
         lock=_lock_settings(character, legs, lock) if lock else None,
         gait=_gait_settings(character, chains, gait) if gait else None,
     )
@@ -80,7 +81,6 @@ def _footing(
         tuple(poles.get(chain) for chain in chains),
         tuple(claims.get(chain.tip) for chain in chains),
         pelvis,
-        spec.max_pelvis_drop,
         settings,
     )
 

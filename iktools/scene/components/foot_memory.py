@@ -1,0 +1,41 @@
+"""Running an entity's feet from time 0, once for each playback."""
+
+import numpy as np
+
+from iktools.feet.ground import Ground, Support
+from iktools.feet.history import FootSettings, History, simulate
+from iktools.maths import batches
+from iktools.scene.components.legs import Soles, ground_for
+from iktools.scene.model import frame_times
+from iktools.scene.stage import Actor
+
+
+def foot_history(actor: Actor, soles: Soles, settings: FootSettings, lookahead: float) -> History:
+    """A history that goes `lookahead` seconds past every time asked for."""
+    stage, playback, fps = actor.stage, actor.stage.playback, actor.stage.scene.fps
+    needed = max(float(stage.times.max()), playback.horizon, 0.0) + lookahead
+    known: History | None = playback.memory.get(soles)
+    if known is not None and known.end >= needed - 1.0 / fps:
+        return known
+    times = frame_times(0.0, np.ceil(needed * fps + 1.0) / fps, fps)
+    stances, grounds, sizes = [], [], []
+    for past in playback.in_chunks(times, stage.unsolved | set(stage.solving)):
+        animated = past.actor(actor.entity.name)
+        stances.append(soles.stance(animated, animated.world(), settings.max_drop or 0.0))
+        grounds.append(ground_for(past, actor.entity))
+        sizes.append(past.frames)
+    history = simulate(batches.concatenate(stances, sizes), _joined(grounds, sizes), settings, fps)
+    playback.memory[soles] = history
+    return history
+
+
+def _joined(grounds: list[Ground], sizes: list[int]) -> Ground:
+    """All the frames as one ground. A support that never moves keeps its single transform."""
+
+    def joined(parts: tuple[Support, ...]) -> Support:
+        is_still = parts[0].to_world.shape[-1] == 1 and sizes[0] > 1
+        moves = [part.to_world for part in parts]
+        to_world = moves[0] if is_still else batches.concatenate(moves, sizes)
+        return Support(parts[0].surface, to_world, np.concatenate([part.present for part in parts]))
+
+    return Ground(tuple(map(joined, zip(*(ground.supports for ground in grounds), strict=True))))
