@@ -28,11 +28,6 @@ from iktools.scene.reaching import free_reacher
 TargetLike = str | Sequence[float]
 
 
-def _with_target() -> Any:
-    """A field that is left out when there is no target."""
-    return field(default=None, metadata=OMIT_NONE)
-
-
 @dataclass(frozen=True)
 class ReachBand(Record):
     min: float
@@ -47,6 +42,8 @@ class AtRest(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class ReachFrame(Record):
+    """The fields from `target` on are None, and left out of JSON, when there is no target."""
+
     time: float
     chain: Sequence[str]
     root: Point
@@ -55,16 +52,16 @@ class ReachFrame(Record):
     reach_world: float
     model_to_world: float
     band: ReachBand
-    target: Point | None = _with_target()
-    root_to_target: float | None = _with_target()
-    reachable: bool | None = _with_target()
-    margin: float | None = _with_target()
-    nearest_reachable: Point | None = _with_target()
-    distance_to_target: float | None = _with_target()
-    code: Code | None = _with_target()
-    status: str | None = _with_target()
-    clamps: Sequence[Clamp] | None = _with_target()
-    at_rest: AtRest | None = _with_target()
+    target: Point | None = field(default=None, metadata=OMIT_NONE)
+    root_to_target: float | None = field(default=None, metadata=OMIT_NONE)
+    reachable: bool | None = field(default=None, metadata=OMIT_NONE)
+    margin: float | None = field(default=None, metadata=OMIT_NONE)
+    nearest_reachable: Point | None = field(default=None, metadata=OMIT_NONE)
+    distance_to_target: float | None = field(default=None, metadata=OMIT_NONE)
+    code: Code | None = field(default=None, metadata=OMIT_NONE)
+    status: str | None = field(default=None, metadata=OMIT_NONE)
+    clamps: Sequence[Clamp] | None = field(default=None, metadata=OMIT_NONE)
+    at_rest: AtRest | None = field(default=None, metadata=OMIT_NONE)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -158,7 +158,7 @@ def _print_contacts(timeline: Timeline, report: StateSweep, end: float, terminal
         return f"{fixed(value, max(value, _BODY_SIZE))} {report.unit}"
 
     for foot in timeline.feet:
-        summary = f"{counted(len(foot.contacts), 'contact')}, worst lock error {length(foot.worst_lock_error)}"
-        terminal.line(foot.bone, (f"  {summary}", "dim"), indent=2)
+        contacts, worst = counted(len(foot.contacts), "contact"), length(foot.worst_lock_error)
+        terminal.line(foot.bone, (f"  {contacts}, worst lock error {worst}", "dim"), indent=2)
         terminal.line(strip(foot), indent=4)
     terminal.line(f"worst pelvis drop {length(timeline.worst_pelvis_drop or 0.0)}", indent=2)

@@ -7,6 +7,7 @@ import numpy as np
 
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.solves import rules
+from iktools.diagnose.solves.chain_findings import chain_findings
 from iktools.diagnose.solves.chain_wording import ChainWording
 from iktools.diagnose.solves.chains import ChainMeasure, measure_chain
 from iktools.diagnose.solves.codes import CODES, first_that_applies, is_code
@@ -74,7 +75,7 @@ class BodyReading(Reading):
         component = subject.component
         for effector, measure in zip(component.effectors, self.effectors, strict=True):
             if isinstance(measure, ChainMeasure):
-                yield from self._wording(subject, effector, measure).findings()
+                yield from chain_findings(self._wording(subject, effector, measure))
             else:
                 yield from self._head_findings(subject, effector, measure)
         if component.footing and self.feet:
@@ -121,6 +122,8 @@ def _head_status(
 def read_body(actor: Actor, run: Run, component: FullBody, search: bool) -> BodyReading:
     solved = run.solved
     assert isinstance(solved, BodySolved)
+    if len(component.effectors) > 2:
+        actor.world()  # one pass over the skeleton is cheaper than one for each effector
     effectors = tuple(
         measure_chain(actor, run, solved.limbs[effector.part], effector.target, search)
         if effector.reacher

@@ -89,10 +89,7 @@ def _solve_opened(problem: Problem, joints: list[int], thorough: bool) -> tuple[
         for joint, limit in enumerate(problem.chain.limits)
     )
     opened = replace(problem, chain=replace(problem.chain, limits=limits))
-    if len(limits) == 2:
-        solution = solve(opened, "auto")
-    else:
-        solution = solve_dls(opened, restart=thorough)
+    solution = solve(opened) if len(limits) == 2 else solve_dls(opened, restart=thorough)
     return solution.turns, solution.residual <= problem.tolerance
 
 

@@ -55,7 +55,7 @@ class ChainMeasure:
     spoilt_by: Ints
     in_reach_in_model_units: Bools
     at_rest: RestMeasure | None
-    bends: Bends
+    bends: Bends | None
     trace: Floats | None  # for each frame, a list of the points (3, joints + 1) after each pass
 
     @cached_property
@@ -78,7 +78,7 @@ class ChainMeasure:
 def measure_chain(
     actor: Actor, run: Run, reached: Reached, target: Target | None, search: bool
 ) -> ChainMeasure:
-    """Without `search` nothing is solved again, and a miss inside the band gets its likely code."""
+    """Without `search` only the code and the numbers are found; a miss gets its likely code."""
     tip, tolerance, root = reached.reacher.bones.tip, reached.tolerance, reached.view.root
     full_tip = actor.position(tip, run.solved.pose)
     final_tip = full_tip if actor.pose is run.solved.pose else actor.position(tip)
@@ -133,10 +133,9 @@ def measure_chain(
         passes_needed=causes.passes_needed,
         wider_limits_arrive=causes.wanted_arrives,
         spoilt_by=first_to_spoil(actor, run, is_code(code, "overridden"), misses),
-        in_reach_in_model_units=missed
-        & _in_reach_in_model_units(actor, reached, free_band, missed),
+        in_reach_in_model_units=_fits_model_units(actor, reached, free_band, missed & search),
         at_rest=_at_rest(actor, reached) if search else None,
-        bends=read_bends(reached),
+        bends=read_bends(reached) if search else None,
         trace=_by_frame(reached.trace) if reached.trace else None,
     )
 
@@ -158,7 +157,7 @@ def _clamps(reached: Reached, causes: Causes, blocked: Bools) -> Iterator[Clampi
         yield from limit_clamps(joint, chain.limits[index], wanted[index], applied[index], blocked)
 
 
-def _in_reach_in_model_units(actor: Actor, reached: Reached, band: Band, missed: Bools) -> Bools:
+def _fits_model_units(actor: Actor, reached: Reached, band: Band, missed: Bools) -> Bools:
     if not missed.any():
         return missed
     root, scale, origin = reached.view.root, reached.view.root_scale, actor.placement[:, 3]
@@ -172,7 +171,7 @@ def _in_reach_in_model_units(actor: Actor, reached: Reached, band: Band, missed:
         & (np.minimum(vectors.length(point - origin), vectors.length(point)) > 0.1 * reached.reach)
         for point in readings
     ]
-    return far_out & (plausible[0] | plausible[1])
+    return missed & far_out & (plausible[0] | plausible[1])
 
 
 def _at_rest(actor: Actor, reached: Reached) -> RestMeasure | None:

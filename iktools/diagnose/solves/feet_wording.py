@@ -70,9 +70,8 @@ class FeetWording:
                 yield subject.finding(rules.NO_GROUND, message, None, joint, **times)
             for frame, times in subject.ranges(measure.capped[index], measure.drop_wanted[index]):
                 wanted = measure.drop_wanted[index, frame]
-                fix = (
-                    f'Raise "maxPelvisDrop" to {self._length(wanted, frame)}, or lower the entity.'
-                )
+                needed = self._length(wanted, frame)
+                fix = f'Raise "maxPelvisDrop" to {needed}, or lower the entity.'
                 numbers = subject.lengths(wanted, measure.most_drop[frame])
                 message = self._short(index, frame) + "."
                 yield subject.finding(rules.PELVIS_CAPPED, message, fix, joint, **times, **numbers)
@@ -95,7 +94,7 @@ class FeetWording:
                 subject.name_of(measure.spoilt_by[frame]),
                 measure.residual[:, frame].max(),
             )
-            message = f"{quoted(culprit)} moves a foot {self._length(left, frame)} off the ground's place."
+            message = f"{quoted(culprit)} moves a foot {self._length(left, frame)} out of place."
             fix = f"Keep {quoted(culprit)} off the hips and legs."
             numbers = subject.lengths(left, DEFAULT_TOLERANCE * measure.leg_length[0, frame])
             yield subject.finding(rules.OVERRIDDEN, message, fix, **times, **numbers)
@@ -118,7 +117,8 @@ class FeetWording:
         measure = self.measure
         wanted, most = measure.drop_wanted[leg, frame], measure.most_drop[frame]
         if wanted <= most:
-            return f"the leg leaves {self._foot(leg)} {self._length(measure.residual[leg, frame], frame)} from its place"
+            left = self._length(measure.residual[leg, frame], frame)
+            return f"the leg leaves {self._foot(leg)} {left} from its place"
         needs, may = self._length(wanted, frame), self._length(most, frame)
         return f"{self._foot(leg)} needs the pelvis {needs} lower, and it may drop {may}"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from iktools.diagnose.findings import Finding
+from iktools.diagnose.solves.chain_findings import chain_findings
 from iktools.diagnose.solves.chain_wording import ChainWording
 from iktools.diagnose.solves.chains import ChainMeasure, limit_clamps, measure_chain
 from iktools.diagnose.solves.reading import Reading, Subject
@@ -22,7 +23,7 @@ class ChainReading(Reading):
         return self._wording(subject).status(frame)
 
     def findings(self, subject: Subject[ChainComponent]) -> Iterator[Finding]:
-        return self._wording(subject).findings()
+        return chain_findings(self._wording(subject))
 
     def _wording(self, subject: Subject[ChainComponent]) -> ChainWording:
         component = subject.component

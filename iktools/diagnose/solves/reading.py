@@ -12,9 +12,11 @@ import numpy as np
 from iktools.diagnose.findings import Finding, Rule, Thresholds
 from iktools.diagnose.solves.codes import CODES, Code
 from iktools.diagnose.units import Units
+from iktools.errors import quoted
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.rig.pose import Pose
+from iktools.rig.skeleton import Skeleton
 from iktools.scene.model import Attachment, Component, Entity, Scene, Target
 from iktools.scene.stage import Actor, Run
 
@@ -37,6 +39,10 @@ class Clamping:
     low: Floats
     high: Floats
 
+    def stop(self, frame: int) -> float:
+        """The end of the range that is nearest to what was wanted."""
+        return float(min(max(self.wanted[frame], self.low[frame]), self.high[frame]))
+
 
 def clamping(joint: int, kind: ClampKind, active: Bools, *numbers: Floats | float) -> Clamping:
     """`numbers` are wanted, applied, low and high."""
@@ -55,12 +61,22 @@ class Subject(Generic[AnyComponent]):
     units: Units
     thresholds: Thresholds
 
-    def bone(self, joint: int) -> str:
+    @property
+    def skeleton(self) -> Skeleton:
         assert self.entity.character is not None
-        return self.entity.character.skeleton.label(joint)
+        return self.entity.character.skeleton
+
+    def bone(self, joint: int) -> str:
+        return self.skeleton.label(joint)
 
     def name_of(self, index: int) -> str:
         return self.entity.components[index].name
+
+    def reorder_advice(self, culprit: int) -> str:
+        later, own = quoted(self.name_of(culprit)), quoted(self.component.name)
+        if self.component.type == "IKRig":
+            return f"An IKRig always runs first. Keep {later} off the bones that carry its targets."
+        return f"List {later} before {own}, or keep it off these bones."
 
     def finding(
         self,

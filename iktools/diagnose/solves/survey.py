@@ -1,4 +1,4 @@
-"""Evaluating a scene and reading every component: what `state`, `reach`, `check` and `view` show."""
+"""Evaluating a scene and reading its components: what `state`, `reach`, `check` and `view` show."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -80,7 +80,7 @@ def survey(
     search: bool = True,
     on_stage: Callable[[Stage], None] | None = None,
 ) -> list[Surveyed]:
-    """Every component, in the scene's order. `on_stage` sees each chunk of frames once it is solved.
+    """Every component, in the scene's order. `on_stage` sees each solved chunk of frames.
 
     Without `search`, no miss is solved again to find its cause.
     """

@@ -50,7 +50,8 @@ class TurnReading(Reading):
             case "clamped":
                 return f"clamped: turned {applied} of the {wanted} to {name}, and faces {left} away"
             case "blending":
-                return f"blending at weight {self.weight[frame]:.2f}: turned {applied} of the {wanted} to {name}"
+                weight = f"{self.weight[frame]:.2f}"
+                return f"blending at weight {weight}: turned {applied} of the {wanted} to {name}"
             case "overridden":
                 culprit = self.spoilt_by[frame]
                 cause = "its own turn" if culprit == NOBODY else quoted(subject.name_of(culprit))
@@ -58,12 +59,12 @@ class TurnReading(Reading):
         return f"tracking {name}, turned {applied}"
 
     def findings(self, subject: Subject[TurnComponent]) -> Iterator[Finding]:
-        component, character = subject.component, subject.entity.character
-        assert character is not None
+        component = subject.component
         bone, name = component.eye.joint, target_name(component.target)
         for frame, times in subject.ranges(is_code(self.code, "clamped"), self.wanted):
             wanted, limit = self.wanted[frame], component.max_angle
-            message = f"Facing {name} takes a turn of {degrees_text(wanted)}, and {degrees_text(limit)} is allowed."
+            needed, allowed = degrees_text(wanted), degrees_text(limit)
+            message = f"Facing {name} takes a turn of {needed}, and {allowed} is allowed."
             yield subject.finding(
                 rules.TURN_CLAMPED, message, None, bone, **times, **angles(wanted, limit)
             )
@@ -78,13 +79,13 @@ class TurnReading(Reading):
             message = (
                 f"It faced {name}, then {culprit} left it {degrees_text(self.left[frame])} off."
             )
-            fix = f"List {culprit} before {quoted(component.name)}, or keep it off these bones."
+            fix = subject.reorder_advice(self.spoilt_by[frame])
             numbers = angles(self.left[frame], TOLERANCE)
             yield subject.finding(rules.OVERRIDDEN, message, fix, bone, **times, **numbers)
 
         def moves(joint: int) -> bool:
             top = component.turned_joints[0]
-            return joint == bone or character.skeleton.is_below(joint, top)
+            return joint == bone or subject.skeleton.is_below(joint, top)
 
         if follows(subject.scene, component.target, subject.entity.name, moves):
             message = f"{name} hangs from a bone that this component turns."
