@@ -21,13 +21,17 @@ def _map_arrays(function: Callable[..., Any], *batches: Any) -> Any:
         return function(*batches)
     if isinstance(first, tuple):
         return tuple(_map_arrays(function, *peers) for peers in zip(*batches, strict=True))
-    if dataclasses.is_dataclass(first) and not isinstance(first, type):
-        changes = {
-            field.name: _map_arrays(function, *(getattr(batch, field.name) for batch in batches))
-            for field in dataclasses.fields(first)
-        }
-        return type(first)(**changes)
+    if names := _field_names(type(first)):
+        return type(first)(
+            **{n: _map_arrays(function, *[getattr(batch, n) for batch in batches]) for n in names}
+        )
     return first
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return tuple(field.name for field in fields)
 
 
 def take(batch: Batch, frames: Ints) -> Batch:

@@ -7,18 +7,18 @@ import numpy as np
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Bools, Floats, spread
 from iktools.solvers.chain import Chain, aimed
-from iktools.solvers.iteration import DEFAULT_PASSES, barely_moved, iterate, starting_chain
+from iktools.solvers.iteration import DEFAULT_PASSES, barely_moved, iterate, starting_pose
 from iktools.solvers.problem import Problem, Solution, Watcher, solved_by
 
 
 def solve_ccd(
     problem: Problem, passes: int | None = None, watch: Watcher | None = None
 ) -> Solution:
-    chain = starting_chain(problem)
+    chain, points = starting_pose(problem)
     start = _Pass(
         chain.turned(spread(chain.turns, problem.frames)),
         problem.target,
-        problem.residual(chain.turns),
+        vectors.length(points[:, -1] - problem.target),
         np.zeros(problem.frames, dtype=bool),
     )
     outcome = iterate(start, problem.tolerance, DEFAULT_PASSES if passes is None else passes, watch)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iktools.maths import batches, vectors
-from iktools.maths.arrays import TINY, Bools, Floats, Ints, spread
+from iktools.maths.arrays import TINY, Bools, Floats, Ints, join, split, spread
 from iktools.solvers.chain import reachable_band
-from iktools.solvers.iteration import Outcome, iterate, starting_chain
+from iktools.solvers.iteration import Outcome, iterate, starting_pose
 from iktools.solvers.joint_space import JointSpace, coordinates_of
 from iktools.solvers.problem import Problem, Solution, Watcher, solved_by, watching_only
 
@@ -24,7 +24,7 @@ def solve_dls(
 ) -> Solution:
     """`passes` caps each attempt. The passes reported are those of the attempt that was kept."""
     most = _DEFAULT_PASSES if passes is None else passes
-    chain = starting_chain(problem)
+    chain, _ = starting_pose(problem)
     coordinates = coordinates_of(chain)
     start = spread(coordinates.angles(chain.turns), problem.frames)
     search = _Search(coordinates.space, problem.target, problem.tolerance, start)
@@ -35,6 +35,8 @@ def solve_dls(
     seeds_used = 0
     for count in _RESTART_ROUNDS:
         missed = np.flatnonzero(may_restart & (best.residual > problem.tolerance))
+        if not len(missed):
+            break
         seeds = _seeds(coordinates.space, seeds_used, count)
         for chunk in batches.chunks(len(missed), _SEEDS_AT_ONCE // count):
             _restart(search, best, missed[chunk], seeds, most, watch)
@@ -112,9 +114,8 @@ def _seeds(space: JointSpace, first: int, count: int) -> Floats:
     fractions = (0.5 + strides * np.arange(first, first + count) * 7.0) % 1.0
     low = np.where(np.isfinite(space.low), space.low, -math.pi)
     high = np.where(np.isfinite(space.high), space.high, math.pi)
-    for index, cone in enumerate(space.cones):
-        high[space.swing_rows(index)] = min(cone, 2.0)
-        low[space.swing_rows(index)] = -min(cone, 2.0)
+    space.swings(high)[:] = np.minimum(space.cones, 2.0)
+    space.swings(low)[:] = -np.minimum(space.cones, 2.0)
     return space.within_limits(low + (high - low) * fractions)
 
 
@@ -168,12 +169,13 @@ class _Pass:
 def damped_step(jacobian: Floats, error: Floats, damping: Floats) -> Floats:
     """`Jᵀ (J Jᵀ + λ² I)⁻¹ e`, for a Jacobian of (3, freedoms, frames)."""
     x, y, z = jacobian
-    xx, yy, zz = (vectors.dot(row, row) + damping for row in jacobian)
-    xy, xz, yz = vectors.dot(x, y), vectors.dot(x, z), vectors.dot(y, z)
+    sums = [vectors.dot(*rows) for rows in ((x, x), (y, y), (z, z), (x, y), (x, z), (y, z))]
+    xx, yy, zz, xy, xz, yz, ridge = split(np.array([*sums, damping]))
+    xx, yy, zz = xx + ridge, yy + ridge, zz + ridge
     # The symmetric 3 × 3 system, by cofactors.
     a, b, c = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
     d, e, f = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
-    ex, ey, ez = error / np.maximum(xx * a + xy * b + xz * c, damping**3)
-    pull = np.array((a * ex + b * ey + c * ez, b * ex + d * ey + e * ez, c * ex + e * ey + f * ez))
+    ex, ey, ez = split(error / np.maximum(xx * a + xy * b + xz * c, ridge * ridge * ridge))
+    pull = join((a * ex + b * ey + c * ez, b * ex + d * ey + e * ez, c * ex + e * ey + f * ez), 2)
     step: Floats = np.einsum("ikf,if->kf", jacobian, pull)
     return step

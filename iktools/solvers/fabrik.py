@@ -7,15 +7,14 @@ import numpy as np
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, spread
 from iktools.solvers.chain import Chain
-from iktools.solvers.iteration import DEFAULT_PASSES, barely_moved, iterate, starting_chain
+from iktools.solvers.iteration import DEFAULT_PASSES, barely_moved, iterate, starting_pose
 from iktools.solvers.problem import Problem, Solution, Watcher, solved_by
 
 
 def solve_fabrik(
     problem: Problem, passes: int | None = None, watch: Watcher | None = None
 ) -> Solution:
-    chain, target = starting_chain(problem), problem.target
-    points = spread(chain.points(), problem.frames)
+    (chain, points), target = starting_pose(problem), problem.target
     residual, stuck = vectors.length(points[:, -1] - target), np.zeros(problem.frames, dtype=bool)
     most = DEFAULT_PASSES if passes is None else passes
     if chain.is_free:
@@ -33,11 +32,12 @@ def solve_fabrik(
 def _drag(points: Floats, lengths: Floats, lead: Floats, dragged: Floats) -> None:
     """Put the first point on `lead`, and pull each next one along. Writes into `dragged`."""
     dragged[:, 0] = lead
-    for joint, length in enumerate(lengths):
-        link = points[:, joint + 1] - dragged[:, joint]
+    ahead, *placed = dragged.swapaxes(0, 1)
+    for point, length, place in zip(points.swapaxes(0, 1)[1:], lengths, placed, strict=True):
+        link = point - ahead
         link[1] += TINY  # so that two points on one spot still have a direction
         link *= length / vectors.length(link)
-        np.add(dragged[:, joint], link, out=dragged[:, joint + 1])
+        ahead = np.add(ahead, link, out=place)
 
 
 def _towards_target(points: Floats, lengths: Floats, target: Floats) -> Floats:

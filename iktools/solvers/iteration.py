@@ -61,8 +61,11 @@ def iterate(state: Iterate, tolerance: Floats, most: int, watch: Watcher | None 
     return result
 
 
-def starting_chain(problem: Problem) -> Chain:
-    """The incoming pose made legal, at its preferred angles, and off the line to the target."""
+def starting_pose(problem: Problem) -> tuple[Chain, Floats]:
+    """The incoming pose made legal, at its preferred angles, and off the line to the target.
+
+    With it come its points (3, joints + 1, frames).
+    """
     chain = problem.chain.legal()
     turns = chain.turns.copy()
     for joint, limit in enumerate(chain.limits):
@@ -78,14 +81,16 @@ def starting_chain(problem: Problem) -> Chain:
     for joint in range(len(chain), 0, -1):
         if stalled.any():
             stalled &= vectors.length(vectors.reject(points[:, joint], line)) < _STRAIGHT * reach
+    points = spread(points, problem.frames)
     if stalled.any():
         frames = np.flatnonzero(stalled)
-        turns = spread(turns, problem.frames).copy()
-        turns[..., frames] = _curled(batches.take(chain, frames))
-    return chain.turned(turns)
+        curled = _curled(batches.take(chain, frames))
+        turns, points = spread(turns, problem.frames).copy(), points.copy()
+        turns[..., frames], points[..., frames] = curled.turns, curled.points()
+    return chain.turned(turns), points
 
 
-def _curled(chain: Chain) -> Floats:
+def _curled(chain: Chain) -> Chain:
     turns, frames = chain.turns.copy(), chain.frames()
     first_bone = quaternions.rotate(frames[:, 0], chain.offsets[:, 0])
     sideways = vectors.perpendicular(vectors.unit_or(first_bone, vectors.Y))
@@ -98,7 +103,7 @@ def _curled(chain: Chain) -> Floats:
         else:
             curl = quaternions.about(quaternions.unrotate(frames[:, joint], sideways), step)
         turns[:, joint] = quaternions.multiply(turns[:, joint], curl)
-    return chain.turned(turns).legal().turns
+    return chain.turned(turns).legal()
 
 
 def barely_moved(before: Floats, after: Floats) -> Bools:

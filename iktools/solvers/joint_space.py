@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import TINY, Bools, Floats, clamp
+from iktools.maths.arrays import TINY, Bools, Floats, clamp, column
 from iktools.solvers.chain import Chain
 from iktools.solvers.limits import Ball, Hinge
 
@@ -22,30 +22,33 @@ class JointSpace:
     low: Floats  # (freedoms, 1)
     high: Floats
     swinging: tuple[int, ...]  # the joints that are no hinges
-    cones: tuple[float, ...]  # how far each of those may swing
+    cones: Floats  # (swinging, 1): how far each of those may swing
 
-    def swing_rows(self, index: int) -> slice:
-        first = self.offsets.shape[1] + 2 * index
-        return slice(first, first + 2)
+    def swings(self, rows: Floats) -> Floats:
+        """A view (2, swinging, ...) of the rows of (freedoms, ...) that are swings in x and y."""
+        swings = rows[self.offsets.shape[1] :]
+        return swings.reshape(len(self.swinging), 2, *rows.shape[1:]).swapaxes(0, 1)
+
+    @property
+    def _has_cones(self) -> bool:
+        return bool(self.swinging) and bool(np.isfinite(self.cones).any())
 
     def within_limits(self, angles: Floats) -> Floats:
         angles = clamp(angles, self.low, self.high)
-        for index, cone in enumerate(self.cones):
-            if math.isfinite(cone):
-                angles[self.swing_rows(index)] = vectors.cap(angles[self.swing_rows(index)], cone)
+        if self._has_cones:
+            self.swings(angles)[:] = vectors.cap(self.swings(angles), self.cones)
         return angles
 
     def without_blocked(self, jacobian: Floats, angles: Floats, step: Floats) -> Floats:
         """`jacobian` less the ways in which `step` would push a joint through its limit."""
         free: Bools = np.where(step > 0.0, angles < self.high, angles > self.low)
         jacobian = jacobian * free
-        for index, cone in enumerate(self.cones):
-            if math.isfinite(cone):
-                rows = self.swing_rows(index)
-                at_rim = vectors.length(angles[rows]) >= cone * (1.0 - 1e-9)
-                outwards = vectors.unit(angles[rows])
-                outwards *= at_rim & (vectors.dot(outwards, step[rows]) > 0.0)
-                jacobian[:, rows] -= (jacobian[:, rows] * outwards).sum(axis=1)[:, None] * outwards
+        if self._has_cones:
+            at_rim = vectors.length(self.swings(angles)) >= self.cones * (1.0 - 1e-9)
+            outwards = vectors.unit(self.swings(angles))
+            outwards *= at_rim & (vectors.dot(outwards, self.swings(step)) > 0.0)
+            moves = self.swings(jacobian.swapaxes(0, 1))
+            moves[:] = vectors.reject(moves, outwards[:, :, None])
         return jacobian
 
     def points_and_jacobian(self, angles: Floats) -> tuple[Floats, Floats]:
@@ -53,14 +56,18 @@ class JointSpace:
         joints, frames = self.offsets.shape[1], angles.shape[-1]
         cosines, sines = vectors.cosine_and_sine(angles[:joints])
         points, axes = np.zeros((3, joints + 1, frames)), np.empty((3, len(angles), frames))
-        swing_of = {joint: self.swing_rows(index) for index, joint in enumerate(self.swinging)}
+        swing_of = {joint: index for index, joint in enumerate(self.swinging)}
+        if swing_of:
+            swing_axes = _swing_axes(self.swings(angles))
+            swung = quaternions.to_matrix(_swing(self.swings(angles)))
         frame = np.broadcast_to(self.links[:, :, 0], (3, 3, frames)).copy()
         for joint in range(joints):
             if joint:
                 frame = _product(frame, self.links[:, :, joint])
-            if rows := swing_of.get(joint):
-                axes[:, rows] = _product(frame, _swing_axes(angles[rows]))
-                frame = _product(frame, quaternions.to_matrix(_swing(angles[rows])))
+            if (index := swing_of.get(joint)) is not None:
+                row = joints + 2 * index
+                axes[:, row : row + 2] = _product(frame, swing_axes[:, :, index])
+                frame = _product(frame, swung[:, :, index])
             x, y, axes[:, joint] = frame[:, 0], frame[:, 1], frame[:, 2]
             x_sine = x * sines[joint]
             x *= cosines[joint]
@@ -89,24 +96,20 @@ class Coordinates:
         swings, twists = quaternions.swing_twist(aligned, vectors.Z[:, None])
         low, high = self.space.low[: len(twists)], self.space.high[: len(twists)]
         centres = 0.5 * (np.nan_to_num(low) + np.nan_to_num(high))
-        rows = [quaternions.to_rotation_vector(swings[:, j])[:2] for j in self.space.swinging]
-        return self.space.within_limits(
-            np.concatenate([vectors.wrap_angle(twists, centres), *rows])
-        )
+        angles = np.empty((len(self.space.low), twists.shape[-1]))
+        angles[: len(twists)] = vectors.wrap_angle(twists, centres)
+        if swinging := list(self.space.swinging):
+            self.space.swings(angles)[:] = quaternions.to_rotation_vector(swings[:, swinging])[:2]
+        return self.space.within_limits(angles)
 
     def turns(self, angles: Floats) -> Floats:
-        turns = np.empty((4, self.origins.shape[1], angles.shape[-1]))
-        swing_of = {joint: index for index, joint in enumerate(self.space.swinging)}
-        for joint in range(turns.shape[1]):
-            alignment = self.alignments[:, joint]
-            turn = quaternions.about(quaternions.rotate(alignment, vectors.Z), angles[joint])
-            if joint in swing_of:
-                swing = _swing(angles[self.space.swing_rows(swing_of[joint])])
-                swing[:3] = quaternions.rotate(alignment, swing[:3])
-                turn = quaternions.multiply(
-                    self.origins[:, joint], quaternions.multiply(swing, turn)
-                )
-            turns[:, joint] = turn
+        axes = quaternions.rotate(self.alignments, vectors.Z[:, None])
+        turns = quaternions.about(axes, angles[: axes.shape[1]])
+        if swinging := list(self.space.swinging):
+            swing = _swing(self.space.swings(angles))
+            swing[:3] = quaternions.rotate(self.alignments[:, swinging], swing[:3])
+            swung = quaternions.multiply(swing, turns[:, swinging])
+            turns[:, swinging] = quaternions.multiply(self.origins[:, swinging], swung)
         return turns
 
 
@@ -128,7 +131,7 @@ def coordinates_of(chain: Chain) -> Coordinates:
     links[:, 1:] = quaternions.relative(alignments[:, :-1], links[:, 1:])
     offsets = quaternions.unrotate(alignments, chain.offsets)
     space = JointSpace(
-        quaternions.to_matrix(links), offsets, low, high, tuple(cones), tuple(cones.values())
+        quaternions.to_matrix(links), offsets, low, high, tuple(cones), column(cones.values())
     )
     return Coordinates(space, alignments, _stacked(origins))
 
@@ -147,7 +150,7 @@ def _swing(swing_xy: Floats) -> Floats:
 
 
 def _swing_axes(swing_xy: Floats) -> Floats:
-    """(3, 2, frames): the axes that the bone turns about as each swing angle grows."""
+    """(3, 2, ...): the axes that the bone turns about as each swing angle grows."""
     angle = vectors.length(swing_xy) + TINY
     x, y = swing_xy / angle
     cosine, sine = vectors.cosine_and_sine(angle)

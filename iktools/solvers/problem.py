@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from iktools.maths import vectors
 from iktools.maths.arrays import Floats, Ints
 from iktools.solvers.chain import Chain
 
@@ -33,9 +32,6 @@ class Problem:
 
     def starting_from(self, turns: Floats) -> "Problem":
         return replace(self, chain=self.chain.turned(turns))
-
-    def residual(self, turns: Floats) -> Floats:
-        return vectors.length(self.chain.turned(turns).points()[:, -1] - self.target)
 
 
 @dataclass(frozen=True, eq=False)
