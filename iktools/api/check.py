@@ -17,7 +17,7 @@ from iktools.api.checking.pictures import Picture
 from iktools.api.checking.workers import map_files
 from iktools.api.reports import Report
 from iktools.api.subjects import PathLike, read_roles
-from iktools.diagnose.catalogue import rules_named
+from iktools.diagnose.catalogue import RULES, rules_named
 from iktools.diagnose.findings import SEVERITIES, Finding, Severity
 from iktools.errors import InputError, located, unknown
 from iktools.formats.files import beside
@@ -97,7 +97,7 @@ def check(
         raise InputError("--model swaps the rig of a scene, and no scene is among the paths")
     findings, use = _in_order(outcomes), None
     if ledger:
-        findings, use = ledger.apply(findings, {file.path for file in checked if file.kind})
+        findings, use = ledger.apply(findings, {file.path for file in checked if file.kind}, flags)
     counts = Counter(finding.severity for finding in findings)
     named = (
         _path(it) for it in (roles, ledger and ledger.path) if isinstance(it, str | os.PathLike)
@@ -136,15 +136,21 @@ class _Ledger:
         chosen = (config.baseline if read else None) if isinstance(read, bool) else _path(read)
         return cls(chosen, baselines.read_baseline(chosen), False) if chosen else None
 
-    def apply(self, found: list[Finding], checked: set[str]) -> tuple[list[Finding], BaselineUse]:
-        """The findings that are news."""
+    def apply(
+        self, found: list[Finding], files: set[str], flags: Section
+    ) -> tuple[list[Finding], BaselineUse]:
+        """The findings that are news. Entries of other files, or of rules not run, are let be."""
+        rules = (flags.select or frozenset(RULES)) - flags.ignore
+
+        def was_checked(key: baselines.Key) -> bool:
+            return key.path in files and (key.rule in rules or key.rule not in RULES)
+
         known = self.known
         if self.is_written:
-            known = known.updated(found, checked)
+            known = known.updated(found, was_checked)
             baselines.write_baseline(self.path, known)
         news = [finding for finding in found if not known.accepts(finding)]
-        stale = {key for key in known.entries if key.path in checked}
-        stale -= set(map(baselines.key_of, found))
+        stale = set(filter(was_checked, known.entries)) - set(map(baselines.key_of, found))
         return news, BaselineUse(
             shown(self.path), self.is_written, len(found) - len(news), len(stale)
         )

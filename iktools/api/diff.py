@@ -8,6 +8,7 @@ from pathlib import Path
 
 from iktools.api.checking.config import Configs, Section, given_config
 from iktools.api.checking.discovery import RIG_SUFFIXES, files_under, is_folder
+from iktools.api.checking.files import has_bone, roles_for
 from iktools.api.checking.paths import shown
 from iktools.api.checking.workers import map_files
 from iktools.api.reports import Report
@@ -20,7 +21,6 @@ from iktools.formats.subjects import read_rig_or_scene
 from iktools.records import Record
 from iktools.rig.character import Character
 from iktools.rig.model import Rig
-from iktools.rig.references import BoneIndex
 
 ALL_CHANGE_KINDS: Mapping[str, ChangeKind] = {
     "file-added": ChangeKind("Only the new folder has this rig.", "never"),
@@ -132,14 +132,10 @@ def _rig(path: Path) -> Rig:
 
 def _character(rig: Rig, roles: Mapping[str, str], other: Rig) -> Character:
     """An override whose bone only the `other` rig has is a change to report, not bad input."""
-    kept = {role: bone for role, bone in roles.items() if _has(rig, bone) or not _has(other, bone)}
+    kept = {
+        role: bone
+        for role, bone in roles.items()
+        if has_bone(rig, bone) or not has_bone(other, bone)
+    }
     with located("roles"):
-        return Character(rig, kept)
-
-
-def _has(rig: Rig, bone: str) -> bool:
-    try:
-        BoneIndex(rig.skeleton).find(bone)
-    except InputError:
-        return False
-    return True
+        return Character(rig, roles_for(rig, kept))

@@ -144,7 +144,7 @@ def test_figures():
     squash_spine(draft)
     findings = check_rig(draft.character())
     knee, squash = only("reversed-rest-bend", findings), only("non-uniform-scale", findings)
-    assert (knee.measured, knee.limit, knee.unit) == (pytest.approx(12.0), 3.0, "degrees")
+    assert (knee.measured, knee.limit, knee.unit) == (pytest.approx(12.0), 3.0, "deg")
     assert squash.measured == pytest.approx(0.05)
     assert '"Spine"' in squash.message
 

@@ -1,8 +1,9 @@
 """Findings that a project has accepted for now, so that only new ones fail."""
 
 import json
+import os
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,12 +57,14 @@ class Baseline:
         growth = excess(finding) - abs(known.value - limit)
         return growth <= _LEEWAY * max(abs(known.value), abs(limit))
 
-    def updated(self, findings: Iterable[Finding], checked: Collection[str]) -> "Baseline":
-        """With `findings` in place of the entries of the `checked` files, and of deleted ones."""
+    def updated(
+        self, findings: Iterable[Finding], was_checked: Callable[[Key], bool]
+    ) -> "Baseline":
+        """With `findings` in place of the entries that were checked, and of deleted files."""
         entries = {
             key: measure
             for key, measure in self.entries.items()
-            if key.path not in checked and Path(key.path).exists()
+            if not was_checked(key) and os.path.lexists(key.path)
         }
         for it in sorted(findings, key=excess):
             entries[key_of(it)] = None if it.measured is None else Measure(it.measured, it.unit)

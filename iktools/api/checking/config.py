@@ -1,11 +1,11 @@
 """The settings that hold for one file or clip, and finding the config that they come from."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 from pathlib import Path
+from typing import Any
 
 from iktools import capacity
 from iktools.api.checking.paths import absolute, clip_matches, path_matches, shown
@@ -165,14 +165,26 @@ def _read(path: Path, is_optional: bool) -> Config | None:
         is_empty = False
     with located(shown(path)):
         text = "" if is_empty else decode_text(read_bytes(path, capacity.TEXT_BYTES))
-        if path.name == "pyproject.toml" and not _may_have_our_table(text):
+        is_shared = path.name == "pyproject.toml"
+        data = {} if is_shared and "iktools" not in text else _parse_toml(text)
+        is_nested = isinstance(data.get("tool"), dict) and "iktools" in data["tool"]
+        if is_shared and not is_nested:
             return None
-        from iktools.api.checking.config_file import parse_config  # pydantic is slow to import
+        from iktools.api.checking.config_file import build_config  # pydantic is slow to import
 
-        return parse_config(text, absolute(path))
+        with located("tool.iktools" if is_nested else None):
+            return build_config(data["tool"]["iktools"] if is_nested else data, absolute(path))
 
 
-def _may_have_our_table(text: str) -> bool:
-    return (
-        re.search(r"""tool["']?\s*\.\s*["']?iktools|^\s*iktools\s*[.=]""", text, re.M) is not None
-    )
+def _parse_toml(text: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError("the TOML is nested too deeply") from None
+    except ValueError as error:
+        cause = str(error)[:1].lower() + str(error)[1:]
+        is_about_backslash = "unescaped" in cause or "hex value" in cause
+        hint = ". Write paths with /, or in 'single quotes'." if is_about_backslash else ""
+        raise InputError(f"not valid TOML: {cause}{hint}") from None

@@ -1,6 +1,5 @@
-"""The keys of iktools.toml, and reading it."""
+"""The keys of iktools.toml."""
 
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
@@ -10,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from iktools.api.checking.config import Config, Section
 from iktools.diagnose.catalogue import GROUPS, RULES, find_rule, rules_named
 from iktools.diagnose.findings import SEVERITIES, Severity
-from iktools.errors import InputError, located, unknown
+from iktools.errors import InputError, unknown
 from iktools.formats.files import beside
 from iktools.formats.validation import (
     Name,
@@ -137,27 +136,9 @@ class ConfigSpec(SectionSpec):
     overrides: list[OverrideSpec] = Field([])
 
 
-def parse_config(text: str, path: Path) -> Config | None:
-    """None for a pyproject.toml with no table of ours."""
-    data = _parse_toml(text)
-    tool = data.get("tool")
-    is_nested = isinstance(tool, dict) and "iktools" in tool
-    if path.name == "pyproject.toml" and not is_nested:
-        return None
-    with located("tool.iktools" if is_nested else None):
-        spec = validate(ConfigSpec, data["tool"]["iktools"] if is_nested else data)
+def build_config(data: Any, path: Path) -> Config:
+    """`data` is our table of the file `path`."""
+    spec = validate(ConfigSpec, data)
     sections = [spec.section(), *(each.section(each.paths, each.clips) for each in spec.overrides)]
     baseline = beside(path.parent, spec.baseline) if spec.baseline else None
     return Config(path, sections, spec.exclude, spec.fail_on, baseline)
-
-
-def _parse_toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise InputError("the TOML is nested too deeply") from None
-    except ValueError as error:
-        cause = str(error)[:1].lower() + str(error)[1:]
-        is_about_backslash = "unescaped" in cause or "hex value" in cause
-        hint = ". Write paths with /, or in 'single quotes'." if is_about_backslash else ""
-        raise InputError(f"not valid TOML: {cause}{hint}") from None

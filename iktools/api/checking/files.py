@@ -1,5 +1,6 @@
 """Checking one file, whatever it turns out to be."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from iktools.api.checking.outcomes import CheckedFile, Job, Outcome
@@ -10,6 +11,7 @@ from iktools.errors import InputError, located
 from iktools.formats.subjects import read_rig_or_scene
 from iktools.rig.character import Character
 from iktools.rig.model import Rig
+from iktools.rig.references import BoneIndex
 
 
 def check_file(job: Job, path: Path) -> Outcome:
@@ -32,11 +34,10 @@ def check_file(job: Job, path: Path) -> Outcome:
 
 def _check_rig_file(job: Job, path: Path, rig: Rig) -> Outcome:
     configs, settings = job.configs, job.configs.settings(path)
-    if is_prop(character := Character(rig)) and not job.roles and not settings.roles:
+    with located("roles"):
+        character = Character(rig, roles_for(rig, {**settings.roles, **job.roles}))
+    if is_prop(character):
         return Outcome(CheckedFile(shown(path), "prop"))
-    if roles := {**settings.roles, **job.roles}:
-        with located("roles"):
-            character = Character(rig, roles)
     clips = [(clip, configs.settings(path, clip.label).for_clip_rules) for clip in rig.clips]
     found = check_rig(character, settings.thresholds, settings.required_roles)
     findings = configs.judged(path, found + check_clips(character, clips))
@@ -46,3 +47,17 @@ def _check_rig_file(job: Job, path: Path, rig: Rig) -> Outcome:
     from iktools.api.checking.sketching import sketch_rig
 
     return Outcome(checked, findings, sketch_rig(character, findings, clips))
+
+
+def roles_for(rig: Rig, roles: Mapping[str, str]) -> Mapping[str, str]:
+    """Overrides that are given for a whole folder are not meant for the props in it."""
+    is_meant = not roles or rig.has_skin or any(has_bone(rig, bone) for bone in roles.values())
+    return roles if is_meant or not is_prop(Character(rig)) else {}
+
+
+def has_bone(rig: Rig, reference: str) -> bool:
+    try:
+        BoneIndex(rig.skeleton).find(reference)
+    except InputError:
+        return False
+    return True

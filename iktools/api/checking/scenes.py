@@ -9,6 +9,7 @@ from pathlib import Path
 
 from iktools import capacity
 from iktools.api.checking.config import Configs
+from iktools.api.checking.files import roles_for
 from iktools.api.checking.outcomes import CheckedFile, Job, Outcome
 from iktools.api.checking.paths import shown
 from iktools.api.checking.sketching import Pictures, sketch_rig, sketch_scene
@@ -48,7 +49,7 @@ class _ConfiguredLibrary(Library):
             for role, bone in self._configs.settings(path).roles.items()
             if role not in map(fold, own) and bone not in own.values()
         }
-        return super().character(path, {**configured, **own})
+        return super().character(path, {**roles_for(self.rig(path), configured), **own})
 
 
 def check_scene_file(job: Job, source: SceneFile) -> Outcome:

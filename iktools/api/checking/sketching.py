@@ -8,6 +8,7 @@ import numpy as np
 from iktools.api.checking.pictures import Curve, Figure, FootPaths, Picture
 from iktools.diagnose.clip_rules import FOOT_PENETRATION, FOOT_SLIDE, ClipSettings
 from iktools.diagnose.clip_rules.gauge import Gauge
+from iktools.diagnose.clip_rules.joints import HYPEREXTENSION
 from iktools.diagnose.clip_rules.motion import Motion
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.repeats import Repeats, fold_repeats
@@ -65,7 +66,8 @@ def sketch_scene(
                 time = float(times[during.argmax()])
             least_top = 1.0 if unit == "deg" else 0.01
             drawn.append(Curve("residual", unit, times, residual, repeats.ranges, least_top))
-        if character := playback.scene.entity(worst.entity or "").character:
+        character = playback.scene.entity(worst.entity or "").character
+        if character and character.skeleton.bones:
             stage = playback.at(np.array([time]))
             actor = stage.actor(worst.entity or "")
             to_model = transforms.inverse(actor.placement)
@@ -79,7 +81,7 @@ def sketch_scene(
 
 
 def _worth_sketching(findings: Sequence[Finding]) -> list[Repeats]:
-    return fold_repeats([it for it in findings if it.severity != "note"])[:_MOST_SKETCHED]
+    return fold_repeats(it for it in findings if it.bone or it.from_ is not None)[:_MOST_SKETCHED]
 
 
 def _middle(finding: Finding) -> float:
@@ -88,12 +90,26 @@ def _middle(finding: Finding) -> float:
 
 def _sketch_motion(motion: Motion, repeats: Repeats) -> list[Picture]:
     worst, character = repeats.worst, motion.character
-    time = _middle(worst)
+    time = _worst_time(motion, worst)
     world = world_transforms(character.skeleton, motion.clip.sample(np.array([time])))
     figure = _figure(character, world, worst, f"at {time:.2f} s")
     if worst.rule in (FOOT_SLIDE.name, FOOT_PENETRATION.name):
         return [figure, *_foot_paths(motion, repeats)]
     return [figure]
+
+
+def _worst_time(motion: Motion, finding: Finding) -> float:
+    """The frame that the finding's message speaks of, where it names one."""
+    readings, label = motion.readings, motion.character.skeleton.label
+    if readings is None or finding.rule not in (HYPEREXTENSION.name, FOOT_PENETRATION.name):
+        return _middle(finding)
+    if finding.rule == HYPEREXTENSION.name:
+        values, joints = readings.bends, [limb.joints[1] for limb in motion.gauge.limbs.values()]
+    else:
+        values, joints = readings.soles, [foot.ankle.joint for foot in motion.gauge.feet]
+    during = (motion.times >= finding.from_) & (motion.times <= finding.to)
+    lowest = values[[label(joint) == finding.bone for joint in joints]].min(axis=0, initial=np.inf)
+    return float(motion.times[np.where(during, lowest, np.inf).argmin()])
 
 
 def _foot_paths(motion: Motion, repeats: Repeats) -> list[FootPaths]:
@@ -120,16 +136,30 @@ def _figure(
 ) -> Figure:
     """`world` is (3, 4, joints, 1), and `target` (3, 1), in the model's space."""
     skeleton = character.skeleton
-    row_of = {joint: row for row, joint in enumerate(skeleton.bones)}
+    faulty = None if finding.node is None else skeleton.joint_of_node[finding.node]
+    row_of = {joint: row for row, joint in enumerate(_bones_to_draw(character, faulty))}
     links = tuple(
         (row_of[parent], row)
         for joint, row in row_of.items()
-        if (parent := skeleton.parent_bone(joint)) is not None
+        if (parent := skeleton.parents[joint]) in row_of
     )
-    marked = None if finding.node is None else row_of.get(skeleton.joint_of_node[finding.node])
-    points = _in_body_axes(character, world[:, 3, list(row_of), 0])
+    marked = None if faulty is None else row_of[faulty]
+    # A limb with no hand or foot below it is drawn to the tip that it is solved to.
+    tips = [limb.tip for limb in character.limbs.values() if limb.tip_kind != "bone"]
+    links += tuple((row_of[tip.joint], row) for row, tip in enumerate(tips, start=len(row_of)))
+    ends = [tip.position(world[:, :, tip.joint]) for tip in tips]
+    points = _in_body_axes(character, np.hstack([world[:, 3, list(row_of), 0], *ends]))
     aim = None if target is None else _in_body_axes(character, target)[:, 0]
     return Figure(caption, points, links, marked, aim)
+
+
+def _bones_to_draw(character: Character, faulty: int | None) -> list[int]:
+    """A humanoid's root and IK controls are left out: their lines would hide the body."""
+    skeleton, drawn = character.skeleton, set(character.role_joints.values())
+    for bone in skeleton.bones:
+        if not character.body.is_humanoid or skeleton.parents[bone] in drawn:
+            drawn.add(bone)
+    return sorted(drawn if faulty is None else drawn | {faulty})
 
 
 def _in_body_axes(character: Character, points: Floats) -> Floats:

@@ -76,9 +76,7 @@ FOOT_PENETRATION = Rule(
         "unplaced": Threshold(
             0.10, "L", "the greatest depth under the soles at rest, with no scene"
         ),
-        "upright": Threshold(
-            45.0, "degrees", "the furthest that the trunk of an upright clip leans"
-        ),
+        "upright": Threshold(45.0, "deg", "the furthest that the trunk of an upright clip leans"),
     },
 )
 

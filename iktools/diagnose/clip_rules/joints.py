@@ -18,7 +18,7 @@ HYPEREXTENSION = Rule(
     "plane is that of its hinge, and the facing says which way in that plane is right.",
     fix="In Blender, keep the IK pole in front of the knee or behind the elbow on these frames, "
     "or limit the joint's rotation, and bake the action again.",
-    thresholds={"limit": Threshold(10.0, "degrees", "the largest bend the wrong way")},
+    thresholds={"limit": Threshold(10.0, "deg", "the largest bend the wrong way")},
 )
 
 
@@ -35,7 +35,7 @@ def reversed_joints(motion: Motion) -> Iterator[Finding]:
                 f"{span.worst:.0f}° at {span.worst_time:.2f} s.",
                 measured=span.worst,
                 limit=limit,
-                unit="degrees",
+                unit="deg",
                 **motion.at(limb.joints[1], span.start, span.end),
             )
 

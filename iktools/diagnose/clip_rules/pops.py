@@ -24,11 +24,11 @@ ROTATION_POP = Rule(
     fix="In Blender's Graph Editor, delete or smooth the key at this time, and run Key > "
     "Discontinuity (Euler) Filter. If the limb is on IK, keep its pole away from the limb's line.",
     thresholds={
-        "limit": Threshold(25.0, "degrees", "the largest step out and back"),
+        "limit": Threshold(25.0, "deg", "the largest step out and back"),
         "net": Threshold(
             0.5, "ratio", "a spike's net turn is under this share of its smaller step"
         ),
-        "jump": Threshold(75.0, "degrees", "the largest single step"),
+        "jump": Threshold(75.0, "deg", "the largest single step"),
         "contrast": Threshold(4.0, "ratio", "a jump is this many times both neighbouring steps"),
     },
 )
@@ -79,7 +79,7 @@ def _pops(motion: Motion, tracks: Sequence[Track], times: Floats) -> Iterator[Fi
                     _WORDING[kind].format(bone=bone, time=span.worst_time, angle=span.worst),
                     measured=span.worst,
                     limit=limit,
-                    unit="degrees",
+                    unit="deg",
                     **motion.at(joint, span.start, span.end),
                 )
 

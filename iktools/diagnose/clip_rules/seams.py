@@ -24,7 +24,7 @@ LOOP_SEAM = Rule(
     fix="In Blender, copy the first frame's keys to the last frame, and make sure that the "
     "exported range includes both.",
     thresholds={
-        "limit": Threshold(5.0, "degrees", "the largest turn of a bone across the seam"),
+        "limit": Threshold(5.0, "deg", "the largest turn of a bone across the seam"),
         "shift": Threshold(0.02, "L", "the largest move of a bone across the seam"),
     },
 )

@@ -57,7 +57,7 @@ def _bend_side(pairing: Pairing, joint: str, old: BoneChain, new: BoneChain) -> 
     if before == after or abs(now - was) < _LEAST_BEND_CHANGE:
         return None
     mended = before == _side_words(0.0) and now > 0.0
-    message = f"At rest the {joint} is {after} ({now:.1f}°); it was {before} ({was:.1f}°)."
+    message = f"At rest the {joint} is {after} ({now:z.1f}°); it was {before} ({was:z.1f}°)."
     return Change("bend-side", not mended, pairing.label(old.joints[1]), None, was, now, message)
 
 

@@ -21,7 +21,7 @@ REVERSED_REST_BEND = Rule(
     "forwards like a bird's. The right way comes from the body's facing.",
     fix="In Blender's Edit Mode, move the knee joint a little in front of the line from hip to "
     "ankle. Or give the leg a pole in front of the knee in the engine.",
-    thresholds={"limit": Threshold(3.0, "degrees", "the largest bend the wrong way")},
+    thresholds={"limit": Threshold(3.0, "deg", "the largest bend the wrong way")},
 )
 
 
@@ -38,7 +38,7 @@ def reversed_knees(subject: Subject) -> Iterator[Finding]:
                 f"by {backwards:.1f}°.",
                 measured=backwards,
                 limit=limit,
-                unit="degrees",
+                unit="deg",
                 **subject.at(leg.joints[1]),
             )
 
@@ -52,7 +52,7 @@ STRAIGHT_LIMB = Rule(
     "no pole, it locks straight or bends to a side that rounding errors choose.",
     fix="Give the limb a pole or a preferred angle in the engine, or bend the joint by a few "
     "degrees in Blender's Edit Mode.",
-    thresholds={"limit": Threshold(2.0, "degrees", "the least bend that shows a direction")},
+    thresholds={"limit": Threshold(2.0, "deg", "the least bend that shows a direction")},
 )
 
 
@@ -68,7 +68,7 @@ def straight_limbs(subject: Subject) -> Iterator[Finding]:
                 f"The {words} needs a pole: at rest it bends by only {bend:.1f}°.",
                 measured=bend,
                 limit=limit,
-                unit="degrees",
+                unit="deg",
                 **subject.at(chain.joints[1]),
             )
 

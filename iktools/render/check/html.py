@@ -1,5 +1,6 @@
 """One page that needs nothing else: no script, no font and no request."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
@@ -71,15 +72,19 @@ def _card(repeats: Repeats, report: CheckReport) -> str:
     words = [
         _title(worst.severity, worst.rule, wording.place(repeats)),
         f"<p>{text(worst.message + wording.other_bones(repeats))}</p>",
-        f'<p><span class="faint">Fix:</span> {text(worst.fix)}</p>',
+        f'<p><span class="faint">Fix:</span> {_with_code(worst.fix)}</p>',
         _folded("Why it matters", [RULES[worst.rule].explanation]),
     ]
     if len(repeats.findings) > 1:
         words.append(
-            _folded(f"All {len(repeats.findings)} times", map(_one_line, repeats.findings))
+            _folded(f"Its {len(repeats.findings)} findings", map(_one_line, repeats.findings))
         )
     pictures = "".join(map(draw, report.pictures.get(worst, ())))
     return f'<article class="{worst.severity}"><div>{"".join(words)}</div>{pictures}</article>'
+
+
+def _with_code(words: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", text(words))
 
 
 def _one_line(finding: Finding) -> str:
