@@ -67,7 +67,9 @@ def stride_heading(steps: Floats, lift: Floats, height: float) -> Floats | None:
     gained = vectors.dot(heading, passing)
     strides = min(gained[higher > 0.0].sum(), gained[higher < 0.0].sum())
     coherent = vectors.length(total)[0] > _LEAST_COHERENCE * vectors.length(weighted).sum()
-    return heading if coherent and strides > _LEAST_STRIDE else None
+    # The weights would turn the answer towards a foot that swings out at the top of its arc.
+    whole_strides = vectors.unit(passing.sum(axis=1, keepdims=True))
+    return whole_strides if coherent and strides > _LEAST_STRIDE else None
 
 
 def support_heading(steps: Floats, heights: Floats) -> Floats:
