@@ -33,3 +33,6 @@ ITERATIONS = Capacity("iterations", 10_000)
 
 LARGEST_NUMBER = 1e12
 """No coordinate, scale or time may be larger, so that products of them stay finite."""
+
+LARGEST_PRODUCT = 1e30
+"""Nor may the scales of nested nodes or entities multiply to more than this."""

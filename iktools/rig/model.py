@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from iktools.capacity import LARGEST_PRODUCT
 from iktools.errors import InputError
 from iktools.maths.arrays import Floats
 from iktools.rig.clip import Clip
 from iktools.rig.kinematics import world_transforms
-from iktools.rig.skeleton import Skeleton
+from iktools.rig.pose import Pose
+from iktools.rig.skeleton import NO_PARENT, Skeleton
 from iktools.rig.skin import Mesh
-
-_LARGEST_WORLD_NUMBER = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,5 +40,14 @@ class Rig:
 
     def require_sane_size(self) -> None:
         with np.errstate(all="ignore"):
-            if not (np.abs(self.rest_world) <= _LARGEST_WORLD_NUMBER).all():
+            if not (np.abs(self.rest_world) <= LARGEST_PRODUCT).all():
                 raise InputError("the scales of its nodes multiply to an absurdly large size")
+
+
+def has_sane_scales(skeleton: Skeleton, pose: Pose) -> bool:
+    """Whether the scales down every line of joints stay small enough to calculate with."""
+    largest = np.maximum(pose.scale.max(axis=(0, 2)), -pose.scale.min(axis=(0, 2)))
+    products: list[float] = []
+    for parent, scale in zip(skeleton.parents, largest.tolist(), strict=True):
+        products.append(scale if parent == NO_PARENT else scale * products[parent])
+    return all(product <= LARGEST_PRODUCT for product in products)

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from iktools import capacity
-from iktools.errors import located
+from iktools.errors import InputError, located, quoted
 from iktools.maths import batches, transforms
 from iktools.maths.arrays import Bools, Floats, spread
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transform, world_transforms
+from iktools.rig.model import has_sane_scales
 from iktools.rig.pose import Marker, Pose, blend, fade
 from iktools.rig.skeleton import NO_PARENT
 from iktools.scene.keyed import Keyed
@@ -96,7 +99,10 @@ class Stage:
         parts = (value.at(self.times) for value in (entity.position, entity.rotation, entity.scale))
         local = transforms.compose(*parts)
         if entity.parent:
-            return transforms.multiply(self.transform(entity.parent), local)
+            placed = transforms.multiply(self.transform(entity.parent), local)
+            if np.abs(placed).max() > capacity.LARGEST_PRODUCT:
+                raise _too_large(entity, "its parents")
+            return placed
         self._placements[name] = local
         return local
 
@@ -185,4 +191,12 @@ class Actor:
             return held.held_for(stage.frames)
         poses = [layer.clip.sample(layer.clip_times(stage.times)) for layer in entity.layers]
         weights = [spread(layer.weight.at(stage.times)[0], stage.frames) for layer in entity.layers]
-        return blend(poses, weights, rest)
+        pose = blend(poses, weights, rest)
+        if not has_sane_scales(self.skeleton, pose):
+            raise _too_large(entity, "its animation")
+        return pose
+
+
+def _too_large(entity: Entity, source: str) -> InputError:
+    cause = f"the scales of {source} multiply to an absurdly large size"
+    return InputError(f"{quoted(entity.name)}: {cause}")

@@ -194,3 +194,11 @@ def test_a_scene_runs_with_another_model_and_other_roles():
     roles = saved("roles.json", {"Head": "@6"})
     swapped = report("bones", "scene.json", "--model", "hero.glb", "--roles", roles)
     assert swapped["roles"]["head"]["node"] == 6
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_config_from_windows_is_obeyed(encoding):
+    config = "# Café\r\nfail-on = 'Note'\r\nexclude = ['rigs\\*.glb', '*.json']\r\n"
+    Path("iktools.toml").write_bytes(config.encode(encoding))
+    files = iktools("check", ".", "--json").json["files"]
+    assert [file["path"] for file in files] == ["hero.glb"]

@@ -19,6 +19,9 @@ TABLES = [
     ("reach", "scene.json", "@0..@2", "{name}!", "--sweep"),
     ("state", "scene.json", "--bones", "--trace"),
     ("state", "scene.json", "--sweep"),
+    ("check", "scene.json", "--verbose"),
+    ("diff", "rig.glb", "other.glb"),
+    ("bake", "scene.json", "-o", "out.glb", "--name", "{name}2"),
 ]
 
 
@@ -28,6 +31,8 @@ def write_scene_of(name, folder):
     gltf.chain({f"{name}1": (0, 0, 0), f"{name}2": (0, 1, 0.1), f"{name}3": (0, 1, -0.1)})
     gltf.clip(name, (0, "translation", [0, 0.1], [(0, 0, 0), (0, 0.1, 0)]))
     gltf.save(folder / "rig.glb")
+    gltf.json["nodes"][2]["translation"] = [0, 2, 0]
+    gltf.save(folder / "other.glb")
     chain = {"type": "IKChain", "name": name, "rootBone": "@0", "tipBone": "@2"}
     chain |= {"target": f"{name}!", "constraints": {"@1": {"min": 0, "max": 20}}}
     rig = {"name": name, "model": "rig.glb", "animation": {"clip": name}, "components": [chain]}
@@ -63,6 +68,11 @@ def test_names_are_whole_in_json_and_one_line_in_errors(name, tmp_path):
         ("state", "ik_lookat.json", "--time", "2"),
         ("state", "ik_platform.json"),
         ("state", "ik_grounded.json", "--sweep", "--to", "1"),
+        ("check", "ik_crane.json", "fox.glb"),
+        ("diff", "fox.glb", "crane.glb"),
+        ("rules",),
+        ("rules", "foot-slide"),
+        ("smoke", "crane.glb"),
     ],
     ids=" ".join,
 )
