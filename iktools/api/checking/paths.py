@@ -27,8 +27,8 @@ def path_matches(patterns: Iterable[str], path: Path, folder: Path) -> bool:
     parts = shown(path, folder).split("/")
     for pattern in patterns:
         steps = pattern.replace("\\", "/").rstrip("/").split("/")
-        steps = [step for step in steps if step not in ("", ".")] if steps[1:] else ["**", *steps]
-        if _starts_with(parts, steps):
+        steps = steps if steps[1:] else ["**", *steps]
+        if _starts_with(parts, [step for step in steps if step not in ("", ".")]):
             return True
     return False
 

@@ -1,0 +1,9 @@
+- id: iktools-check
+  name: iktools check
+  description: Check rigs, their clips and IK scenes.
+  entry: iktools check
+  language: python
+  # A changed rig can break a scene that has not changed, so the folders in `args` are checked whole.
+  args: [.]
+  pass_filenames: false
+  files: (?i)\.(glb|gltf|vrm|vrma|bin|json)$|(^|/)(\.?iktools|pyproject)\.toml$
