@@ -43,7 +43,8 @@ class Playback:
         for part in batches.chunks(len(times), size):
             stage = self.at(times[part], unsolved)
             yield stage
-            stage.release()
+            if part.stop < len(times):  # the last is left whole, for whoever keeps it
+                stage.release()
 
 
 @dataclass(frozen=True, eq=False)
