@@ -112,6 +112,9 @@ def test_a_repeated_key_is_refused_by_name():
     assert 'scene.json: line 6: the key "target" is repeated' in refusal("state", "scene.json")
     message = refusal("bones", "hero.glb", "--roles", "roles.json")
     assert 'roles.json: line 2: the key "head" is repeated' in message
+    for ending in ("", "\n"):
+        Path("iktools.toml").write_text(f"loops = true\nloops = false{ending}")
+        assert 'iktools.toml: line 2: the key "loops" is repeated' in refusal("check", "hero.glb")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

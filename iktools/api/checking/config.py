@@ -1,6 +1,7 @@
 """The settings that hold for one file or clip, and finding the config that they come from."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, reduce
@@ -12,7 +13,7 @@ from iktools.api.checking.paths import absolute, clip_matches, path_matches, sho
 from iktools.diagnose.catalogue import RULES
 from iktools.diagnose.clip_rules import ClipSettings
 from iktools.diagnose.findings import Finding, Severity, Thresholds
-from iktools.errors import InputError, located
+from iktools.errors import InputError, located, quoted
 from iktools.formats.files import beside, read_bytes
 from iktools.formats.text import decode_text
 
@@ -185,6 +186,11 @@ def _parse_toml(text: str) -> dict[str, Any]:
         raise InputError("the TOML is nested too deeply") from None
     except ValueError as error:
         cause = str(error)[:1].lower() + str(error)[1:]
+        if repeat := re.match(r"cannot overwrite a value \(at (?:line (\d+))?", cause):
+            lines = text.split("\n")
+            line = int(repeat[1] or len(lines))  # or it is at the end of the document
+            key = quoted(lines[line - 1].partition("=")[0].strip())
+            raise InputError(f"line {line}: the key {key} is repeated") from None
         is_about_backslash = "unescaped" in cause or "hex value" in cause
         hint = ". Write paths with /, or in 'single quotes'." if is_about_backslash else ""
         raise InputError(f"not valid TOML: {cause}{hint}") from None
