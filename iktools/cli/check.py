@@ -14,7 +14,7 @@ from iktools.errors import InputError, unknown
 EXAMPLES = """
 iktools check demo/humanoid.glb
 iktools check demo --fail-on warning --format html -o report.html
-iktools check demo/ik_doorknob.json --model new-export.glb
+iktools check demo/ik_doorknob.json --model demo/humanoid.glb
 """
 
 FORMATS = ("table", "json", "junit", "sarif", "github", "html")
@@ -36,7 +36,7 @@ Jobs = Annotated[
 
 
 def command(
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Rigs, scenes and folders.")],
+    paths: Annotated[list[str], Argument(metavar="PATH", help="Rigs, scenes and folders.")],
     fail_on: Annotated[
         str | None, Option(metavar="LEVEL", help="note, warning or error. [default: error]")
     ] = None,

@@ -80,7 +80,7 @@ class FeetWording:
             for frame, times in subject.ranges(clamp.active, clamp.wanted):
                 slope, most = clamp.wanted[frame], clamp.high[frame]
                 message = (
-                    f"The ground under {subject.bone(clamp.joint)} slopes by {degrees_text(slope)}, "
+                    f"The ground under {subject.bone(clamp.joint)} slopes {degrees_text(slope)}, "
                     f"and the foot tilts by {degrees_text(most)}."
                 )
                 numbers = angles(slope, most)
