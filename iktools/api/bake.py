@@ -115,7 +115,7 @@ def bake(
         round_trip_error=units.length(round_trip_error(written, name, rig.skeleton, take, zero)),
         before=_figures(baked.before, take, scale),
         after=_figures(baked.after, take, scale),
-        pelvis_drop=None if baked.pelvis_drop is None else baked.pelvis_drop * scale,
+        pelvis_drop=baked.pinned.pelvis_drop * scale if baked.pinned else None,
         findings=findings_of(take.components),
         notes=(*entity.notes, *_notes(baked, model, travels and not root_motion)),
         size=scale * float(np.ptp(rig.rest_world[:, 3, :, 0], axis=1).max()),
@@ -220,11 +220,13 @@ def _figures(version: Version, solved: takes.Take, scale: float) -> BakeFigures:
 
 def _notes(baked: Baked, model: ModelFile, leaves_travel_out: bool) -> Iterator[str]:
     before, after = baked.before.footing, baked.after.footing
-    if baked.pelvis_drop is not None and before and after:
+    if baked.pinned and before and after:
         if not before.is_locomotion:
             yield "This is no walk or run that `check` would judge. Look at the pinned feet."
-        if after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
-            yield "A foot still slides, as the leg cannot reach. Match the speed to the stride."
+        if baked.pinned.falls_short:
+            yield "A leg cannot reach its pin, and the foot lifts. Match the speed to the stride."
+        elif after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
+            yield "A foot still slides by more than `check` allows."
     if leaves_travel_out:
         yield "The entity moves, and the clip leaves that out. --root-motion folds it in."
     if missing := model.missing_images():

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.baking.easing import Clock, bridged, envelope
+from iktools.baking.easing import envelope
+from iktools.baking.shifts import clock_of, foot_shifts
 from iktools.baking.takes import in_parts
 from iktools.feet.planted import Footing, FootTracks, find_feet, find_footing, track_feet
 from iktools.maths import batches, transforms, vectors
@@ -35,6 +36,7 @@ _ROUNDS = 4
 class Pinned:
     pose: Pose
     pelvis_drop: float  # the deepest
+    falls_short: bool = False  # somewhere a leg cannot reach, even so
 
 
 def footing_of(character: Character, pose: Pose, times: Floats) -> Footing | None:
@@ -54,7 +56,7 @@ def pin_feet(character: Character, pose: Pose, times: Floats, footing: Footing) 
     legs = _Legs(character, pose, times, footing)
     shifts, seen, best = np.zeros_like(footing.drift), footing, Pinned(pose, 0.0)
     for _ in range(_ROUNDS):
-        shifts = shifts + _shifts(seen, legs)
+        shifts = shifts + foot_shifts(seen, legs.clock, legs.ends_as_it_starts)
         pinned, slid = legs.shifted(shifts), _total_slide(seen)
         seen = footing_of(character, pinned.pose, times) or seen
         if _total_slide(seen) >= slid:
@@ -67,40 +69,6 @@ def pin_feet(character: Character, pose: Pose, times: Floats, footing: Footing) 
 
 def _total_slide(footing: Footing) -> float:
     return sum(contact.slide for contact in footing.contacts)
-
-
-def _shifts(footing: Footing, legs: "_Legs") -> Floats:
-    """(3, feet, frames): each planted foot to the middle of its slide, and eased in between."""
-    shifts, clock = np.zeros_like(footing.drift), legs.clock
-    for contact in footing.contacts:
-        drift = footing.drift[:, contact.foot, contact.frames]
-        if len(contact.frames) == len(clock.times) and legs.ends_as_it_starts[contact.foot]:
-            # A foot that never lifts has no swing in which to close the loop.
-            drift = drift - drift[:, -1:] * np.linspace(0.0, 1.0, len(clock.times))
-        elif clock.seam:
-            drift = _across_seam(drift, int(contact.frames.argmin()))
-        shifts[:, contact.foot, contact.frames] = drift.mean(axis=1, keepdims=True) - drift
-    for foot, planted in enumerate(footing.planted):
-        shifts[:, foot] = bridged(shifts[:, foot], planted, clock)
-    return shifts
-
-
-def _across_seam(drift: Floats, first_frame: int) -> Floats:
-    """Where a loop leaves out its repeated frame, the foot slips there as it does to each side."""
-    if not first_frame:
-        return drift
-    slips = np.diff(drift[:, max(first_frame - 2, 0) : first_frame + 2])
-    slip = slips.sum(axis=1, keepdims=True) / max(slips.shape[1] - 1, 1)
-    carried: Floats = drift + slip * (np.arange(drift.shape[1]) >= first_frame)
-    return carried
-
-
-def _seam(spans: Floats, times: Floats) -> float:
-    """As `Clock.seam`, for a cycle. `spans` (3, legs, frames) lead from each hip to its foot."""
-    if len(times) < 3:
-        return 0.0
-    before, across, after = vectors.length(np.diff(spans[..., [-2, -1, 0, 1]])).sum(axis=0)
-    return float(times[-1] - times[-2]) if across > 0.5 * min(before, after) else 0.0
 
 
 class _Legs:
@@ -120,8 +88,7 @@ class _Legs:
             vectors.length(self._tips - self._hips),
             _STRAIGHTEST * segment_lengths(points).sum(axis=0),
         )
-        seam = _seam(self._tips - self._hips, times) if footing.is_cycle else None
-        self.clock = Clock(times, seam)
+        self.clock = clock_of(self._tips - self._hips, times, footing)
         seams = vectors.length(self._tips[..., -1] - self._tips[..., 0])
         self.ends_as_it_starts: list[bool] = (seams <= _SAME_PLACE * footing.leg_length).tolist()
 
@@ -136,7 +103,8 @@ class _Legs:
             for part, some in in_parts(self._character.skeleton, self._pose)
         ]
         pose = batches.concatenate(parts, [part.frames for part in parts])
-        return Pinned(pose, float(drop.max()))
+        missed = vectors.length(self._tips + shifts - goals).max() / self._footing.leg_length
+        return Pinned(pose, float(drop.max()), bool(missed > _SAME_PLACE))
 
     def _drop(self, goals: Floats) -> Floats:
         """(frames,): how far the pelvis sinks so that no leg over-reaches."""

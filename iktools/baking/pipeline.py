@@ -11,7 +11,7 @@ import numpy as np
 
 from iktools.baking import takes
 from iktools.baking.model_file import ModelFile
-from iktools.baking.pinning import footing_of, pin_feet
+from iktools.baking.pinning import Pinned, footing_of, pin_feet
 from iktools.baking.root_motion import RootMotion, find_carriers, moves, travel_of
 from iktools.baking.takes import Take
 from iktools.diagnose.units import Units
@@ -34,7 +34,7 @@ class Version:
 class Baked:
     before: Version
     after: Version
-    pelvis_drop: float | None  # of pinning, in the model's space
+    pinned: Pinned | None
 
 
 def bake_motion(
@@ -50,9 +50,9 @@ def bake_motion(
     scene, character = playback.scene, entity.character
     assert character is not None
     record = partial(takes.record, name=entity.name, times=times, units=units)
-    animated = record(
-        replace(playback, scene=takes.without_ik(scene, entity), memory={}), search=False
-    )
+    # Solved first if it can be, so that the measuring pass shares its simulation of the feet.
+    solved = record(playback, search=True) if entity.components and not lock_feet else None
+    animated = record(replace(playback, scene=takes.without_ik(scene, entity)), search=False)
     root = RootMotion(character.skeleton, [], travel_of(animated.placement))
     if moves(animated.placement) and (fold_root or _walks_the_world(entity)):
         carriers = find_carriers(character.rig, animated.pose, model.is_skinned())
@@ -63,18 +63,18 @@ def bake_motion(
         as_written = replace(take, pose=in_world) if fold_root else take
         return Version(as_written, footing_of(character, in_world, times))
 
-    before, solved, drop = version(animated), animated, None
+    before, pinned = version(animated), None
     if lock_feet:
         if before.footing is None:
             raise InputError(
                 "--lock-feet: found no legs. If the rig is a biped, name its bones with --roles."
             )
         pinned = pin_feet(character, root.folded(animated.pose), times, before.footing)
-        solved, drop = replace(animated, pose=root.unfolded(pinned.pose)), pinned.pelvis_drop
-    if entity.components:
-        scene = takes.playing(scene, entity, times, solved.pose) if lock_feet else scene
-        solved = record(replace(playback, scene=scene), search=True)
-    return Baked(before, version(solved), drop)
+        solved = replace(animated, pose=root.unfolded(pinned.pose))
+        if entity.components:
+            scene = takes.playing(scene, entity, times, solved.pose)
+            solved = record(replace(playback, scene=scene, memory={}), search=True)
+    return Baked(before, version(solved or animated), pinned)
 
 
 def _walks_the_world(entity: Entity) -> bool:
