@@ -132,6 +132,6 @@ def _ease(
     floor = stance.points[1, MARKER] - stance.heights[MARKER]
     rates = smoothing.climb_rates(stance.leg_length, floor, fps)
     per_leg = zip(level, hits.hit, planted, natural, rates, strict=True)
-    eased = np.array([smoothing.eased_heights(*leg) for leg in per_leg])
+    eased = np.array([smoothing.eased_heights(*leg, fps) for leg in per_leg])
     tilting = vectors.length(normal - exact) > 1e-9
     return Easing(tilting, normal, eased > level + 1e-6 * stance.leg_length, eased)

@@ -10,6 +10,7 @@ EASY_CLIMB = 1.5
 
 _HURRIED_CLIMB = 3.0
 _SWING_OVER_BODY = 2.5  # a foot is in the air for under half of the time that its body climbs
+_LONGEST_STRIDE = 1.0  # seconds on the ground
 _FASTEST_TILT = np.radians(120.0)
 _TILT_SECONDS = 0.1
 
@@ -26,7 +27,7 @@ def climb_rates(leg_length: Floats, floor: Floats, fps: float) -> Floats:
 
 
 def eased_heights(
-    heights: Floats, known: Bools, planted: Bools, natural: Floats, rates: Floats
+    heights: Floats, known: Bools, planted: Bools, natural: Floats, rates: Floats, fps: float
 ) -> Floats:
     """The lowest heights (frames,) that are never under `heights` and never jump.
 
@@ -38,10 +39,10 @@ def eased_heights(
     jumps = (steps > easy) & known & np.roll(known, 1)
     if not jumps.any():
         return heights
-    # A planted foot stays down and the swing hurries instead, unless it slides over the edge.
+    # A stride stays down and hurries instead. A standing foot that is slid over takes its time.
     held = planted & known
     for run in batches.true_runs(held):
-        held[run] = not jumps[run][1:].any()
+        held[run] = run.stop - run.start < _LONGEST_STRIDE * fps or not jumps[run][1:].any()
     surface = np.where(known, heights, -np.inf)
     ceiling = -_envelope(np.where(held, -heights, -np.inf), fastest)
     eased = np.maximum(np.minimum(_envelope(surface, easy), ceiling), _envelope(surface, fastest))

@@ -33,11 +33,12 @@ def no_causes(solution: Solution) -> Causes:
 
 
 def find_causes(
-    problem: Problem, solution: Solution, solver: SolverName, missed: Bools, in_band: Bools
+    problem: Problem, solution: Solution, solver: SolverName, missed: Bools, may_arrive: Bools
 ) -> Causes:
+    """`may_arrive` marks the frames in which a better solver is worth trying."""
     causes = no_causes(solution)
     nearest = solution.turns.copy()
-    frames = np.flatnonzero(missed & in_band)
+    frames = np.flatnonzero(missed & may_arrive)
     if len(frames):
         some = batches.take(problem, frames)
         best = solve(some, "auto")

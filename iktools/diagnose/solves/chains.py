@@ -87,14 +87,9 @@ def measure_chain(
     distance, free_band = vectors.length(reached.target - root), reached.band(within_limits=False)
     missed = run.ready & (run.weight > 0.0) & (full_residual > tolerance)
     short = missed & (vectors.length(full_tip - reached.goal) > tolerance)
-    in_band = free_band.margin(vectors.length(reached.goal - root)) >= -tolerance
-    causes, is_limited = no_causes(reached.solution), not reached.problem.chain.is_free
-    if search and short.any():
-        causes = find_causes(
-            reached.problem, reached.solution, reached.reacher.solver, short, in_band
-        )
+    causes = _search(reached, free_band, short) if search else no_causes(reached.solution)
+    is_limited, is_softened = not reached.problem.chain.is_free, reached.reacher.soften > 0.0
     blocked = short & ~causes.legal_pose_arrives & is_limited
-    is_softened = reached.reacher.soften > 0.0
     code = first_that_applies(
         {
             **idle_codes(run),
@@ -138,6 +133,13 @@ def measure_chain(
         bends=read_bends(reached) if search else None,
         trace=_by_frame(reached.trace) if reached.trace else None,
     )
+
+
+def _search(reached: Reached, free_band: Band, short: Bools) -> Causes:
+    reacher, distance = reached.reacher, vectors.length(reached.goal - reached.view.root)
+    was_the_best = reacher.solver == "auto" and reacher.passes is None
+    may_arrive = (free_band.margin(distance) >= -reached.tolerance) & (not was_the_best)
+    return find_causes(reached.problem, reached.solution, reacher.solver, short, may_arrive)
 
 
 def limit_clamps(
