@@ -1,6 +1,7 @@
 """`foot-penetration` against a scene's ground, on the final pose."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from iktools.diagnose.clip_rules import FOOT_PENETRATION
 from iktools.diagnose.clip_rules.ranges import ranges_over
 from iktools.diagnose.findings import Finding, Thresholds
 from iktools.errors import quoted
-from iktools.feet.stance import SOLE
+from iktools.feet.ground import Ground
+from iktools.feet.stance import SOLE, Stance
 from iktools.maths.arrays import TINY, Floats
 from iktools.scene.components.full_body import FullBody
 from iktools.scene.components.legs import Soles, ground_for, humanoid_legs, leg_of, supports_for
@@ -27,12 +29,13 @@ class Depths:
     def record(self, stage: Stage) -> None:
         actor = stage.actor(self.entity.name)
         stance = self._soles.stance(actor, actor.world())
-        points = stance.points[:, SOLE]
-        hits = stance.ground_under(ground_for(stage, self.entity), points)
-        # Measured square to the ground, as a foot that lies on a slope is.
-        above = (points[1] - hits.height) * hits.normal[1] - stance.rest_heights[SOLE]
-        counts = hits.hit & stage.has_spawned(self.entity.name)
-        depth = np.where(counts, -above, 0.0).max(axis=0)
+        ground = ground_for(stage, self.entity)
+        depths = _depths(stance, ground)
+        if (missed := np.isnan(depths)).any():
+            # Rays start at the knee, so they miss the ground that a body is in up to its waist.
+            from_chest = replace(stance, ray_top=stance.ray_top + stance.leg_length)
+            depths = np.where(missed, _depths(from_chest, ground), depths)
+        depth = np.nan_to_num(depths).max(axis=0) * stage.has_spawned(self.entity.name)
         self._chunks.append(np.stack(np.broadcast_arrays(depth, stance.leg_length)))
 
     def findings(self, times: Floats, unit: str, thresholds: Thresholds) -> Iterator[Finding]:
@@ -63,6 +66,14 @@ class Depths:
         if _configured_soles(self.entity):
             return "Raise the entity or the foot's target there, or check the IKRig's weight."
         return 'Raise the entity, or give it an IKRig with "grounding": true.'
+
+
+def _depths(stance: Stance, ground: Ground) -> Floats:
+    """([ankle, toe], legs, frames), square to the ground; NaN where there is none."""
+    points = stance.points[:, SOLE]
+    hits = stance.ground_under(ground, points)
+    above = (points[1] - hits.height) * hits.normal[1] - stance.rest_heights[SOLE]
+    return np.where(hits.hit, -above, np.nan)
 
 
 def depths_to_watch(scene: Scene) -> list[Depths]:

@@ -90,6 +90,18 @@ def test_feet_that_are_grounded_or_clear_or_absent_do_not_sink(change):
         assert ("foot-penetration" in rules_of(iktools.check("s.json"))) == found
 
 
+def test_a_body_sunk_to_its_waist_is_found_and_a_table_is_no_floor():
+    table = {
+        "name": "table",
+        "shape": {"box": [2, 0.05, 2]},
+        "position": [0, 0.8, 0],
+        "ground": True,
+    }
+    scene("s.json", healthy("h.glb"), position=[0, -1, 0], others=[FLOOR])
+    assert rules_of(iktools.check("s.json")) == ["foot-penetration"] * 2
+    assert rules_of(iktools.check(scene("s.json", "h.glb", others=[FLOOR, table]))) == []
+
+
 def test_thresholds_reach_the_solve_rules():
     snap = arm(NEAR) | {"weight": {"keys": [[0, 0], [1, 1]], "interpolation": "step"}}
     scene("s.json", healthy("h.glb"), snap)
