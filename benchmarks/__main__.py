@@ -11,7 +11,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import commands, kernels, needs, rows, scaling, solving
+from benchmarks import commands, dragging, kernels, needs, rows, scaling, solving
 
 PAGE = needs.ROOT / "docs" / "performance.md"
 
@@ -24,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[rows.Row]]] = {
     "planar": solving.planar,
     "poses": kernels.poses,
     "rays": kernels.rays,
+    "drag": dragging.drag,
     "terrain": commands.terrain,
     "bake": commands.bake,
     "tenfold": scaling.tenfold,

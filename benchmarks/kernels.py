@@ -16,12 +16,12 @@ _COUNT = 10_000
 
 
 def poses() -> Iterator[Row]:
-    """Through the evaluation that every command uses. The two must agree on the last pose."""
+    """A loop at 60 Hz, by the path that every command takes. Both must agree on the last pose."""
     path, clip = real_rig("soldier"), 1
     opened = open_subject(path, clip=f"@{clip}")
     hero = opened.rigged()
-    step = hero.layers[0].clip.duration / (_COUNT + 100)
-    times = np.arange(1, _COUNT + 1) * step
+    step = 1.0 / 60.0
+    times = np.arange(1, _COUNT + 1) * step % hero.layers[0].clip.duration
 
     def play() -> Floats:
         for stage in opened.playback(times).in_chunks(times):

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +41,9 @@ def real_rig(name: str) -> Path:
 
 def install_peers() -> None:
     """Into the running Python's environment, and into `benchmarks/js`."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     uv, npm = shutil.which("uv"), shutil.which("npm")
     pip = [sys.executable, "-m", "pip", "install"]
     installer = [uv, "pip", "install", "--python", sys.executable] if uv else pip
-    subprocess.run([*installer, *project["optional-dependencies"]["bench"]], check=True)
+    subprocess.run([*installer, "--editable", f"{ROOT}[bench]"], check=True)
     if npm:
         subprocess.run([npm, "install", "--no-package-lock"], cwd=JS, check=True)

@@ -1,31 +1,32 @@
 """The rows about growth, in size and in distance from the origin."""
 
 import io
+import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks import fixtures
-from benchmarks.measuring import Command, best_of, iktools, processes
+from benchmarks.measuring import Command, iktools, processes
 from benchmarks.rows import Row, Timing, multiple, verdict
 from iktools import state
-from iktools.cli.app import run
+from iktools.cli import main
 from iktools.maths.arrays import Floats
 
 
-def _in_process(arguments: Command) -> Timing:
-    """Without the start-up, which would flatter the ratio."""
-
-    def command() -> None:
-        try:
-            with redirect_stdout(io.StringIO()):
-                run([str(argument) for argument in arguments])
-        except SystemExit as ending:
-            if ending.code not in (0, 1):
-                raise
-
-    return Timing(best_of(command, rounds=3)[0])
+def _in_process(arguments: Command, repeats: int) -> float:
+    """The seconds of one run, without the start-up, which would flatter the ratio."""
+    start = time.perf_counter()
+    for _ in range(repeats):
+        with patch("sys.argv", ["iktools", *map(str, arguments)]), redirect_stdout(io.StringIO()):
+            try:
+                main()
+            except SystemExit as ending:
+                if ending.code not in (0, 1):
+                    raise
+    return (time.perf_counter() - start) / repeats
 
 
 def _sweep(frames: int) -> Command:
@@ -35,7 +36,7 @@ def _sweep(frames: int) -> Command:
 
 def _files(count: int) -> Command:
     model = fixtures.biped().read_bytes()
-    return ["check", *(fixtures.scratch(f"many/{n}.glb", model) for n in range(count))]
+    return ["check", "--jobs=1", *(fixtures.scratch(f"many/{n}.glb", model) for n in range(count))]
 
 
 def tenfold() -> Iterator[Row]:
@@ -47,16 +48,27 @@ def tenfold() -> Iterator[Row]:
         ("`check` on {:,} files", 5, _files),
     )
     for work, size, arguments_for in cases:
-        small, large = (_in_process(arguments_for(count)) for count in (size, 10 * size))
+        # Ten small runs to one large, in turns, so that both meet as much of the noise.
+        few, many = arguments_for(size), arguments_for(10 * size)
+        rounds = [(_in_process(few, 10), _in_process(many, 1)) for _ in range(3)]
+        small, large = (Timing(min(seconds)) for seconds in zip(*rounds, strict=True))
         yield multiple(work.format(10 * size), large, "a tenth of them", small, 12)
 
 
+def _reach(frames: int) -> Command:
+    hand = {"type": "IKLimb", "role": "rightarm", "target": "rail"}
+    rail = {"name": "rail", "parent": "hero", "position": [-0.3, 1.2, 0.3]}
+    hero = fixtures.walker(frames) | {"components": [hand]}
+    return ["state", fixtures.scene(f"reach{frames}", frames, hero, rail), "--sweep"]
+
+
 def memory() -> Iterator[Row]:
-    short, long = processes([iktools(*_sweep(frames)) for frames in (10_000, 100_000)], rounds=1)
-    growth = long.megabytes / short.megabytes
-    figures = f"{long.megabytes:.0f} MB", f"a tenth of them: {short.megabytes:.0f} MB"
-    work = "`state --sweep` of 100,000 frames"
-    yield Row(work, *figures, f"{growth:.2f}× as much", "≤ 1.5×", verdict(growth <= 1.5))
+    for what, arguments_for in (("one arm", _reach), ("grounded and locked", _sweep)):
+        short, long = processes([iktools(*arguments_for(n)) for n in (10_000, 100_000)], rounds=1)
+        growth = long.megabytes / short.megabytes
+        figures = f"{long.megabytes:.0f} MB", f"a tenth of them: {short.megabytes:.0f} MB"
+        work = f"`state --sweep` of 100,000 frames, {what}"
+        yield Row(work, *figures, f"{growth:.2f}× as much", "≤ 1.5×", verdict(growth <= 1.5))
 
 
 def _solved_positions(place: Floats) -> Floats:
