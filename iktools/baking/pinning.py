@@ -4,7 +4,7 @@ Unlike an IKRig's lock this sees the whole clip, so it can centre each foot on i
 the pelvis ahead of need, and carry a correction round the seam of a loop.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,27 @@ def footing_of(character: Character, pose: Pose, times: Floats) -> Footing | Non
 
 
 def pin_feet(character: Character, pose: Pose, times: Floats, footing: Footing) -> Pinned:
+    """Where the legs hold still, as they do past a clip's end, the correction waits with them."""
+    feet = find_feet(character)
+    ends = [joint for foot in feet for joint in (*foot.leg.bones, foot.toe.joint)]
+    ends += _pelvis_joints(character, [foot.leg for foot in feet])
+    joints = sorted({above for joint in ends for above in character.skeleton.lineage(joint)})
+    moves = np.diff(pose.transforms(joints)).any(axis=(0, 1, 2))
+    if moves.all():
+        return _pin_in_rounds(character, pose, times, footing)
+    moving = batches.take(pose, np.flatnonzero(np.append(True, moves)))
+    unpaused = np.append(0.0, np.diff(times)[moves].cumsum())
+    pinned = _pin_in_rounds(
+        character, moving, unpaused, footing_of(character, moving, unpaused) or footing
+    )
+    held = batches.take(pinned.pose, np.append(0, moves.cumsum())).held_for(pose.frames)
+    in_legs = np.isin(np.arange(len(character.skeleton)), joints)[:, None]
+    translation = np.where(in_legs, held.translation, pose.translation)
+    rotation = np.where(in_legs, held.rotation, pose.rotation)
+    return replace(pinned, pose=Pose(translation, rotation, pose.scale))
+
+
+def _pin_in_rounds(character: Character, pose: Pose, times: Floats, footing: Footing) -> Pinned:
     """Moving a foot can change which frames count as planted, so it looks again, a few times."""
     legs = _Legs(character, pose, times, footing)
     shifts, seen, best = np.zeros_like(footing.drift), footing, Pinned(pose, 0.0)

@@ -85,6 +85,12 @@ def test_a_loop_without_its_repeated_frame_is_pinned_like_one_with_it(tmp_path):
     assert np.abs(poses[0] - poses[1]).max() < 0.01
 
 
+def test_a_hold_past_the_end_of_the_clip_stays_still(tmp_path):
+    report, out = locked(saved(skater("sways in place"), tmp_path / "in.glb"), end=2.0, fps=30)
+    assert report.after.slide < 0.005
+    assert positions(out, 1.9, clip="baked") == pytest.approx(positions(out, 1.1, clip="baked"))
+
+
 def test_a_bounce_does_not_make_the_foot_jump(tmp_path):
     draft = skater("travels too slowly")
     draft.key_shifts("walk", "hips", SECOND, UP * 0.04 * (np.abs(SECOND - 0.25) < 0.02))
