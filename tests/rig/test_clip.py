@@ -62,6 +62,25 @@ def test_what_has_no_track_stays_at_rest():
     assert (REST.scale == 2).all()
 
 
+def test_tracks_that_hold_still_stand_beside_those_that_move():
+    keys = {0: [3, 3, 3], 1: [3, 3, 5], 2: [1, 6], 3: [4]}
+    tracks = [
+        Track(joint, "scale", "LINEAR", np.arange(float(len(x))), np.outer(x, (1, 1, 1)))
+        for joint, x in keys.items()
+    ]
+    times = np.linspace(0.0, 2.0, 9001)  # so many that each track is sampled on its own
+    scale = clip_of(*tracks).sample(times).scale[0]
+    for joint, values in keys.items():
+        assert_allclose(scale[joint], np.interp(times, range(len(values)), values), atol=1e-6)
+
+
+def test_a_cubic_track_of_equal_rows_still_moves():
+    track = Track(0, "translation", "CUBICSPLINE", np.arange(2.0), np.ones((6, 3)))
+    sampled = clip_of(track).sample(np.array([0.25])).translation[:, 0, 0]
+    assert_allclose(sampled, by_the_specification(track, 0.25))
+    assert (sampled != 1.0).all()
+
+
 def test_a_frame_lands_on_its_float32_step_key():
     frames = np.arange(300)
     times = (frames / 30).astype("f4").astype(float)

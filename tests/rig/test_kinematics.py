@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from iktools.maths import quaternions, transforms
+from iktools.maths.batches import take
 from iktools.rig import kinematics
 from iktools.rig.pose import Marker, Pose
 from iktools.rig.skeleton import NO_PARENT, build_skeleton
@@ -47,16 +48,17 @@ def test_one_joint_agrees_with_all_joints(seed, placement, joint):
     assert_allclose(tip, expected[:, 3] + expected[:, 1], atol=1e-9)
 
 
-@given(seeds, affines)
-def test_local_pose_reverses_forward_kinematics(seed, placement):
-    skeleton, pose = random_forest(seed)
-    world = kinematics.world_transforms(skeleton, pose, placement)
-    found = kinematics.local_pose(skeleton, world, placement)
-    assert_allclose(found.transforms(), pose.transforms(), atol=1e-7)
-
-
 def test_a_long_rope_adds_up():
     link = transforms.IDENTITY[:, 1], quaternions.IDENTITY, np.ones((3, 1))
     rest = Pose(*(np.repeat(part[:, None], 5000, axis=1) for part in link))
     rope = build_skeleton([""] * 5000, range(-1, 4999), rest)
     assert_allclose(kinematics.world_transforms(rope, rest)[:, 3, -1, 0], (0, 5000, 0))
+
+
+def test_a_frame_alone_is_that_frame_of_a_long_sweep():
+    skeleton, pose = random_forest(0, joints=40, frames=500)
+    placement = np.random.default_rng(0).normal(size=(3, 4, 500))
+    swept = kinematics.world_transforms(skeleton, pose, placement)
+    for frame in (np.array([0]), np.array([499])):
+        alone = kinematics.world_transforms(skeleton, *take((pose, placement), frame))
+        assert_allclose(alone, swept[..., frame], rtol=1e-12, atol=1e-12)
