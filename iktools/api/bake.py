@@ -212,14 +212,14 @@ def _figures(version: Version, solved: takes.Take, scale: float) -> BakeFigures:
             at_full = float(off[strength == strength.max()].max())
             worst[unit == "deg"] = max(worst.get(unit == "deg", 0.0), at_full)
     figures = BakeFigures(residual=worst.get(False), angle=worst.get(True))
-    if (footing := version.footing) is None:
+    if (planting := version.planting) is None:
         return figures
-    speed = float(vectors.length(footing.ground_velocity)[0]) * scale
-    return replace(figures, slide=footing.slide * scale, ground_speed=speed or None)
+    speed = float(vectors.length(planting.ground_velocity)[0]) * scale
+    return replace(figures, slide=planting.slide * scale, ground_speed=speed or None)
 
 
 def _notes(baked: Baked, model: ModelFile, leaves_travel_out: bool) -> Iterator[str]:
-    before, after = baked.before.footing, baked.after.footing
+    before, after = baked.before.planting, baked.after.planting
     if baked.pinned and before and after:
         if not before.is_locomotion:
             yield "This is no walk or run that `check` would judge. Look at the pinned feet."

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
-import numpy as np
-
 from iktools.api.arguments import numbers
 from iktools.api.bones import LocalTransform
 from iktools.api.subjects import PathLike, PoseOptions, one_time, open_subject
@@ -13,6 +11,7 @@ from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats, column
 from iktools.maths.spaces import Space
 from iktools.rig.skeleton import NO_PARENT
+from iktools.scene.posing import local_rotation
 
 WorldPlace = tuple[Sequence[float], Sequence[float]]
 """A position, and a rotation as `[x, y, z, w]`."""
@@ -62,13 +61,8 @@ def _place_in(space: Space, reference: str, place: WorldPlace) -> tuple[Floats, 
 def _local(
     parent: Floats, scale: Floats, position: Floats, rotation: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """A world rotation leaves out a mirror in x, so the bone's own signs are put in and out."""
-    signs = np.copysign(1.0, scale)
-    unmirror = np.ones((3, 1))
-    unmirror[0] = transforms.handedness(parent) * signs.prod(axis=0)
-    wanted = transforms.compose(position, rotation, unmirror * signs)
-    local = transforms.multiply(transforms.inverse(parent), wanted)
-    return local[:, 3], transforms.rotation_of(local), scale
+    translation = transforms.apply_to_point(transforms.inverse(parent), position)
+    return translation, local_rotation(parent, scale, rotation), scale
 
 
 def _record(space: Space, translation: Floats, rotation: Floats, scale: Floats) -> LocalTransform:

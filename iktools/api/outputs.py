@@ -6,13 +6,14 @@ from pathlib import Path
 
 from iktools.errors import InputError
 from iktools.formats.atomic import write_atomically
+from iktools.formats.files import is_same_file
 
 _MODEL_SUFFIXES = (".glb", ".gltf", ".vrm", ".vrma", ".bin")
 
 
 def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
     """Makes the folder if need be, as a report in CI often goes to one that is not there yet."""
-    if any(_is_same_file(path, each) for each in inputs):
+    if any(is_same_file(path, each) for each in inputs):
         raise InputError(
             f"{path}: this is an input, and would be overwritten. Choose another name."
         )
@@ -21,10 +22,3 @@ def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
     with suppress(OSError, ValueError):  # the write then fails, and says why
         path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text.encode(errors="backslashreplace"))
-
-
-def _is_same_file(one: Path, other: Path) -> bool:
-    try:
-        return one.samefile(other)
-    except (OSError, ValueError):
-        return False

@@ -11,8 +11,8 @@ from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.chains import BoneChain, chain_through, segment_lengths
 from iktools.rig.character import Character
+from iktools.rig.legs import humanoid_legs
 from iktools.rig.soles import sole_level
-from iktools.scene.components.legs import humanoid_legs
 
 Json = dict[str, Any]
 
@@ -37,7 +37,7 @@ class Starters:
         self._size = float(np.ptp(world[:, 3, list(self._skeleton.bones)], axis=1).max()) or 1.0
 
     def grounding(self) -> Iterator[Starter]:
-        legs, size = humanoid_legs(self._character), self._size
+        legs, size = [leg.bones for leg in humanoid_legs(self._character)], self._size
         if len(legs) == 2 and self._character.body.up[1, 0] > 0.99:
             centre = self._world[:, 3, [leg.joints[0] for leg in legs], 0].mean(axis=1)
             centre[1] = sole_level(self._character.rig, legs) - 0.05 * size

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from iktools.baking.model_file import side_files
 from iktools.errors import InputError, quoted
+from iktools.formats.files import is_same_file
 from iktools.formats.gltf.document import open_document
 
 
@@ -15,7 +16,7 @@ def require_writable(output: Path, inputs: Iterable[Path], force: bool) -> None:
     if os.path.isdir(output):  # noqa: PTH112 (never raises)
         raise InputError(f"{output}: this is a folder. Name a .glb file in it.")
     exists = os.path.isfile(output)  # noqa: PTH113 (never raises)
-    if exists and any(_is_same(output, path) for path in _with_side_files(inputs)):
+    if exists and any(is_same_file(output, path) for path in _with_side_files(inputs)):
         raise InputError(f"{output}: the bake reads this file, and never writes over its input")
     if output.suffix.lower() in (".gltf", ".json"):
         better = quoted(output.with_suffix(".glb").name)
@@ -30,11 +31,3 @@ def _with_side_files(paths: Iterable[Path]) -> Iterator[Path]:
         if os.path.isfile(path):  # noqa: PTH113 (a pipe cannot be read twice)
             with suppress(InputError):  # not a glTF
                 yield from side_files(open_document(path))
-
-
-def _is_same(one: Path, other: Path) -> bool:
-    """Also through a link, or in another case."""
-    try:
-        return one.samefile(other)
-    except (OSError, ValueError):
-        return False

@@ -11,12 +11,13 @@ import numpy as np
 from iktools.baking.easing import envelope
 from iktools.baking.shifts import clock_of, foot_shifts
 from iktools.baking.takes import in_parts
-from iktools.feet.planted import Footing, FootTracks, find_feet, find_footing, track_feet
+from iktools.feet.planted import FootTracks, Planting, find_planting, track_feet
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
+from iktools.rig.legs import humanoid_legs
 from iktools.rig.pose import Pose
 from iktools.scene import posing
 from iktools.scene.model import Entity, Scene
@@ -39,31 +40,31 @@ class Pinned:
     falls_short: bool = False  # somewhere a leg cannot reach, even so
 
 
-def footing_of(character: Character, pose: Pose, times: Floats) -> Footing | None:
+def planting_of(character: Character, pose: Pose, times: Floats) -> Planting | None:
     """What `check` sees in the clip; None for a rig with no legs."""
-    if not (feet := find_feet(character)):
+    if not (feet := humanoid_legs(character)):
         return None
     skeleton = character.skeleton
     tracks: list[FootTracks] = [
         track_feet(feet, world_transforms(skeleton, some)) for _, some in in_parts(skeleton, pose)
     ]
     whole = batches.concatenate(tracks, [part.hips.shape[-1] for part in tracks])
-    return find_footing(whole, times, character.body.up)
+    return find_planting(whole, times, character.body.up)
 
 
-def pin_feet(character: Character, pose: Pose, times: Floats, footing: Footing) -> Pinned:
+def pin_feet(character: Character, pose: Pose, times: Floats, planting: Planting) -> Pinned:
     """Where the legs hold still, as they do past a clip's end, the correction waits with them."""
-    feet = find_feet(character)
-    ends = [joint for foot in feet for joint in (*foot.leg.bones, foot.toe.joint)]
-    ends += _pelvis_joints(character, [foot.leg for foot in feet])
+    feet = humanoid_legs(character)
+    ends = [joint for foot in feet for joint in (*foot.bones.bones, foot.toe.joint)]
+    ends += _pelvis_joints(character, [foot.bones for foot in feet])
     joints = sorted({above for joint in ends for above in character.skeleton.lineage(joint)})
     moves = np.diff(pose.transforms(joints)).any(axis=(0, 1, 2))
     if moves.all():
-        return _pin_in_rounds(character, pose, times, footing)
+        return _pin_in_rounds(character, pose, times, planting)
     moving = batches.take(pose, np.flatnonzero(np.append(True, moves)))
     unpaused = np.append(0.0, np.diff(times)[moves].cumsum())
     pinned = _pin_in_rounds(
-        character, moving, unpaused, footing_of(character, moving, unpaused) or footing
+        character, moving, unpaused, planting_of(character, moving, unpaused) or planting
     )
     held = batches.take(pinned.pose, np.append(0, moves.cumsum())).held_for(pose.frames)
     in_legs = np.isin(np.arange(len(character.skeleton)), joints)[:, None]
@@ -72,32 +73,32 @@ def pin_feet(character: Character, pose: Pose, times: Floats, footing: Footing) 
     return replace(pinned, pose=Pose(translation, rotation, pose.scale))
 
 
-def _pin_in_rounds(character: Character, pose: Pose, times: Floats, footing: Footing) -> Pinned:
+def _pin_in_rounds(character: Character, pose: Pose, times: Floats, planting: Planting) -> Pinned:
     """Moving a foot can change which frames count as planted, so it looks again, a few times."""
-    legs = _Legs(character, pose, times, footing)
-    shifts, seen, best = np.zeros_like(footing.drift), footing, Pinned(pose, 0.0)
+    legs = _Legs(character, pose, times, planting)
+    shifts, seen, best = np.zeros_like(planting.drift), planting, Pinned(pose, 0.0)
     for _ in range(_ROUNDS):
         shifts = shifts + foot_shifts(seen, legs.clock, legs.ends_as_it_starts)
         pinned, slid = legs.shifted(shifts), _total_slide(seen)
-        seen = footing_of(character, pinned.pose, times) or seen
+        seen = planting_of(character, pinned.pose, times) or seen
         if _total_slide(seen) >= slid:
             break
         best = pinned
-        if seen.slide <= _SETTLED * footing.leg_length:
+        if seen.slide <= _SETTLED * planting.leg_length:
             break
     return best
 
 
-def _total_slide(footing: Footing) -> float:
-    return sum(contact.slide for contact in footing.contacts)
+def _total_slide(planting: Planting) -> float:
+    return sum(contact.slide for contact in planting.contacts)
 
 
 class _Legs:
     """The legs of one clip, which can be solved again with their feet elsewhere."""
 
-    def __init__(self, character: Character, pose: Pose, times: Floats, footing: Footing) -> None:
-        self._character, self._pose, self._footing = character, pose, footing
-        self._chains = [foot.leg for foot in find_feet(character)]
+    def __init__(self, character: Character, pose: Pose, times: Floats, planting: Planting) -> None:
+        self._character, self._pose, self._footing = character, pose, planting
+        self._chains = [foot.bones for foot in humanoid_legs(character)]
         self._pelvis = _pelvis_joints(character, self._chains)
         parts = []
         for _, some in in_parts(character.skeleton, pose):
@@ -109,9 +110,9 @@ class _Legs:
             vectors.length(self._tips - self._hips),
             _STRAIGHTEST * segment_lengths(points).sum(axis=0),
         )
-        self.clock = clock_of(self._tips - self._hips, times, footing)
+        self.clock = clock_of(self._tips - self._hips, times, planting)
         seams = vectors.length(self._tips[..., -1] - self._tips[..., 0])
-        self.ends_as_it_starts: list[bool] = (seams <= _SAME_PLACE * footing.leg_length).tolist()
+        self.ends_as_it_starts: list[bool] = (seams <= _SAME_PLACE * planting.leg_length).tolist()
 
     def shifted(self, shifts: Floats) -> Pinned:
         """The clip with each foot moved by `shifts` (3, feet, frames), as far as it can reach."""
@@ -129,12 +130,12 @@ class _Legs:
 
     def _drop(self, goals: Floats) -> Floats:
         """(frames,): how far the pelvis sinks so that no leg over-reaches."""
-        footing, spans = self._footing, goals - self._hips
-        below = -vectors.dot(spans, footing.up[:, None])
+        planting, spans = self._footing, goals - self._hips
+        below = -vectors.dot(spans, planting.up[:, None])
         room = self._longest**2 - (vectors.dot(spans, spans) - below**2)
-        needed = (below - np.sqrt(np.maximum(room, 0.0))).max(axis=0) / footing.leg_length
+        needed = (below - np.sqrt(np.maximum(room, 0.0))).max(axis=0) / planting.leg_length
         needed = np.where(needed > 1e-6, np.minimum(needed, _MOST_DROP), 0.0)
-        return envelope(needed * footing.leg_length, _DROP_SECONDS, self.clock)
+        return envelope(needed * planting.leg_length, _DROP_SECONDS, self.clock)
 
     def _solved(self, pose: Pose, sink: Floats, goals: Floats) -> Pose:
         actor, every_frame = _actor_in(self._character, pose), np.ones(pose.frames, dtype=bool)

@@ -11,12 +11,12 @@ import numpy as np
 
 from iktools.baking import takes
 from iktools.baking.model_file import ModelFile
-from iktools.baking.pinning import Pinned, footing_of, pin_feet
+from iktools.baking.pinning import Pinned, pin_feet, planting_of
 from iktools.baking.root_motion import RootMotion, find_carriers, moves, travel_of
 from iktools.baking.takes import Take
 from iktools.diagnose.units import Units
 from iktools.errors import InputError
-from iktools.feet.planted import Footing
+from iktools.feet.planted import Planting
 from iktools.maths.arrays import Floats
 from iktools.scene.model import Entity
 from iktools.scene.stage import Playback
@@ -27,7 +27,7 @@ class Version:
     """The motion before or after the bake."""
 
     take: Take  # its pose is as the clip would hold it
-    footing: Footing | None  # with the entity's movement; None for a rig with no legs
+    planting: Planting | None  # with the entity's movement; None for a rig with no legs
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +61,15 @@ def bake_motion(
     def version(take: Take) -> Version:
         in_world = root.folded(take.pose)
         as_written = replace(take, pose=in_world) if fold_root else take
-        return Version(as_written, footing_of(character, in_world, times))
+        return Version(as_written, planting_of(character, in_world, times))
 
     before, pinned = version(animated), None
     if lock_feet:
-        if before.footing is None:
+        if before.planting is None:
             raise InputError(
                 "--lock-feet: found no legs. If the rig is a biped, name its bones with --roles."
             )
-        pinned = pin_feet(character, root.folded(animated.pose), times, before.footing)
+        pinned = pin_feet(character, root.folded(animated.pose), times, before.planting)
         solved = replace(animated, pose=root.unfolded(pinned.pose))
         if entity.components:
             scene = takes.playing(scene, entity, times, solved.pose)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from iktools.baking.easing import Clock, bridged
-from iktools.feet.planted import Contact, Footing
+from iktools.feet.planted import Contact, Planting
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats, Ints
 
@@ -13,25 +13,25 @@ _BRIEFEST_SWING = 0.11  # seconds: a foot that is up for less has only bounced
 _ROUGH_SEAM = 0.3  # of the leg's length: a gait that ends this near its start is played as a loop
 
 
-def clock_of(spans: Floats, times: Floats, footing: Footing) -> Clock:
+def clock_of(spans: Floats, times: Floats, planting: Planting) -> Clock:
     """`spans` (3, legs, frames) lead from each hip to its foot."""
     if len(times) < 3:
         return Clock(times, None)
     before, across, after = vectors.length(np.diff(spans[..., [-2, -1, 0, 1]])).max(axis=0)
-    nearly_closes = footing.is_locomotion and across <= _ROUGH_SEAM * footing.leg_length
-    if not (footing.is_cycle or nearly_closes):
+    nearly_closes = planting.is_locomotion and across <= _ROUGH_SEAM * planting.leg_length
+    if not (planting.is_cycle or nearly_closes):
         return Clock(times, None)
-    repeats_first_frame = across <= 0.5 * min(before, after) + 1e-6 * footing.leg_length
+    repeats_first_frame = across <= 0.5 * min(before, after) + 1e-6 * planting.leg_length
     return Clock(times, 0.0 if repeats_first_frame else float(times[-1] - times[-2]))
 
 
-def foot_shifts(footing: Footing, clock: Clock, ends_as_it_starts: Sequence[bool]) -> Floats:
+def foot_shifts(planting: Planting, clock: Clock, ends_as_it_starts: Sequence[bool]) -> Floats:
     """(3, feet, frames): each planted foot to the middle of its slide, and eased in between."""
-    shifts = np.zeros_like(footing.drift)
-    for foot, planted in enumerate(footing.planted):
-        stays = _stays([contact for contact in footing.contacts if contact.foot == foot], clock)
+    shifts = np.zeros_like(planting.drift)
+    for foot, planted in enumerate(planting.planted):
+        stays = _stays([contact for contact in planting.contacts if contact.foot == foot], clock)
         for stay in stays:
-            frames, drift = _joined(stay, footing.drift[:, foot])
+            frames, drift = _joined(stay, planting.drift[:, foot])
             if ends_as_it_starts[foot] and not _swings(frames, clock) and len(stays) == 1:
                 # A foot that never lifts has no swing in which to close the loop.
                 drift = drift - drift[:, -1:] * np.linspace(0.0, 1.0, len(frames))

@@ -12,7 +12,7 @@ _SAME_TIME = 1e-4  # seconds
 _JOINT_FRAMES_AT_ONCE = 100_000
 
 
-def frame_times(tracks: Iterable[Track], fps: float) -> Floats:
+def times_of_keys(tracks: Iterable[Track], fps: float) -> Floats:
     """(frames,): every key of `tracks`, and frames at about `fps` between keys that are far apart.
 
     A fixed grid would step over one key of a 120 Hz clip, and blur one of a 24 Hz clip.

@@ -12,8 +12,9 @@ from iktools.errors import quoted
 from iktools.feet.ground import Ground
 from iktools.feet.stance import SOLE, Stance
 from iktools.maths.arrays import TINY, Floats
+from iktools.rig.legs import humanoid_legs
 from iktools.scene.components.full_body import FullBody
-from iktools.scene.components.legs import Soles, ground_for, humanoid_legs, leg_of, supports_for
+from iktools.scene.components.legs import Soles, ground_for, supports_for
 from iktools.scene.model import Entity, Scene
 from iktools.scene.stage import Stage
 
@@ -81,7 +82,7 @@ def depths_to_watch(scene: Scene) -> list[Depths]:
     watched = []
     for entity in scene.entities:
         if entity.character and not entity.is_ground:
-            legs = [leg_of(entity.character, leg) for leg in humanoid_legs(entity.character)]
+            legs = humanoid_legs(entity.character)
             # An estimated tip is not where the leg touches the ground.
             legs = [leg for leg in legs if leg.bones.end is not None]
             soles = _configured_soles(entity) or (Soles(entity.character, legs) if legs else None)

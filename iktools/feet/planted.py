@@ -13,11 +13,8 @@ from iktools.feet import strides
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints
 from iktools.maths.batches import true_runs
-from iktools.rig.chains import BoneChain, segment_lengths
-from iktools.rig.character import Character
-from iktools.rig.kinematics import world_transforms
-from iktools.rig.pose import Marker, Pose
-from iktools.rig.roles import SIDES
+from iktools.rig.chains import segment_lengths
+from iktools.rig.legs import Leg
 
 PLANTED_HEIGHT = 0.02
 """A foot is planted within this share of the leg's length of its lowest point."""
@@ -25,13 +22,6 @@ PLANTED_HEIGHT = 0.02
 _SAME_SPEED = 0.15  # of the ground's
 _MOST_CRABBING = np.tan(np.radians(5.0))  # shipped gaits keep within half of this angle
 _FITTING_PASSES = 6
-
-
-@dataclass(frozen=True)
-class Foot:
-    leg: BoneChain
-    ankle: Marker
-    toe: Marker  # the ankle again, where the rig has no toes
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +41,7 @@ class Contact:
 
 
 @dataclass(frozen=True, eq=False)
-class Footing:
+class Planting:
     planted: Bools  # (feet, frames)
     drift: Floats  # (3, feet, frames): the slide since the contact began, and 0 in the air
     contacts: Sequence[Contact]
@@ -68,49 +58,21 @@ class Footing:
         return max((contact.slide for contact in self.contacts), default=0.0)
 
 
-def find_feet(character: Character) -> list[Foot]:
-    """The feet of the legs that the character has, left first."""
-    feet = []
-    for side in SIDES:
-        if (leg := character.limbs.get(side + "leg")) is not None:
-            ankle = leg.tip if leg.end is None else Marker(leg.end)
-            toe = character.body.joint(side + "toebase")
-            feet.append(Foot(leg, ankle, ankle if toe is None else Marker(toe)))
-    return feet
-
-
-def measure_footing(
-    character: Character,
-    pose: Pose,
-    times: Floats,
-    height: float = PLANTED_HEIGHT,
-    locomotion: bool = False,
-) -> Footing | None:
-    """The footing of a clip that was sampled at `times`, or None for a rig with no legs.
-
-    Its feet are those of `find_feet`. The other arguments are as for `find_footing`.
-    """
-    if not (feet := find_feet(character)):
-        return None
-    tracks = track_feet(feet, world_transforms(character.skeleton, pose))
-    return find_footing(tracks, times, character.body.up, height, locomotion)
-
-
-def track_feet(feet: Sequence[Foot], world: Floats) -> FootTracks:
+def track_feet(feet: Sequence[Leg], world: Floats) -> FootTracks:
     """`world` is (3, 4, joints, frames). Tracks of successive chunks can be concatenated."""
     markers = [[it.position(world[:, :, it.joint]) for it in (f.ankle, f.toe)] for f in feet]
-    legs = np.stack([foot.leg.points(world) for foot in feet], axis=2)
+    legs = np.stack([foot.bones.points(world) for foot in feet], axis=2)
     lengths = segment_lengths(legs).sum(axis=0)
     return FootTracks(np.transpose(markers, (2, 1, 0, 3)), legs[:, 0].mean(axis=1), lengths)
 
 
-def find_footing(
+def find_planting(
     tracks: FootTracks,
     times: Floats,
     rest_up: Floats = vectors.UP,
     height: float = PLANTED_HEIGHT,
     locomotion: bool = False,
-) -> Footing:
+) -> Planting:
     """`times` (frames,) increase, evenly or not. `rest_up` is the body's up in its rest pose.
 
     With `locomotion` the ground may move under a clip in place even if no gait can be made out.
@@ -145,7 +107,7 @@ def find_footing(
     steady = heading is not None and (is_cycle or _feet_agree(slips, gaps, held, velocity))
     steps_upright = strides.alternates(lift, height) and bool(standing[planted.any(axis=0)].all())
     is_locomotion = locomotion or (steps_upright and (steady or not in_place))
-    return Footing(
+    return Planting(
         planted, drift, contacts, velocity * length, up, length, in_place, is_cycle, is_locomotion
     )
 

@@ -46,6 +46,14 @@ def beside(folder: Path, written: str) -> Path:
     return found
 
 
+def is_same_file(one: Path, other: Path) -> bool:
+    """Also through a link, or in another letter case."""
+    try:
+        return one.samefile(other)
+    except (OSError, ValueError):
+        return False
+
+
 def _names_in(folder: Path) -> list[str]:
     try:
         return sorted(entry.name for entry in folder.iterdir())

@@ -1,4 +1,4 @@
-"""Forward kinematics, and its reverse. `placement` (3, 4, frames) is where the model stands."""
+"""Forward kinematics. `placement` (3, 4, frames) is where the model stands."""
 
 from collections.abc import Sequence
 
@@ -60,10 +60,3 @@ def world_transform(skeleton: Skeleton, pose: Pose, joint: int, placement: Float
 
 def world_position(skeleton: Skeleton, pose: Pose, marker: Marker, placement: Floats) -> Floats:
     return marker.position(world_transform(skeleton, pose, marker.joint, placement))
-
-
-def local_pose(skeleton: Skeleton, world: Floats, placement: Floats = transforms.IDENTITY) -> Pose:
-    """The pose whose world transforms are `world` (3, 4, joints, frames)."""
-    parents = np.array(skeleton.parents)
-    above = np.where((parents == NO_PARENT)[:, None], placement[:, :, None], world[:, :, parents])
-    return Pose(*transforms.decompose(transforms.multiply(transforms.inverse(above), world)))

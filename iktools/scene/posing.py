@@ -31,12 +31,15 @@ def swung(pose: Pose, joint: int, parent: Floats, start: Floats, end: Floats) ->
 def oriented(actor: Actor, pose: Pose, joint: int, rotation: Floats) -> Pose:
     """Give `joint` the world `rotation` (4, frames), as `transforms.rotation_of` reads it."""
     parent = actor.parent_transform(joint, pose)
-    own_signs = np.copysign(1.0, pose.scale[:, joint])
-    signs = own_signs.copy()
-    signs[0] *= transforms.handedness(parent) * own_signs.prod(axis=0)
-    wanted = transforms.compose(vectors.ZERO, rotation, signs)
-    local = transforms.multiply(transforms.inverse(parent), wanted)
-    return pose.with_rotation(joint, transforms.rotation_of(local))
+    return pose.with_rotation(joint, local_rotation(parent, pose.scale[:, joint], rotation))
+
+
+def local_rotation(parent: Floats, own_scale: Floats, world_rotation: Floats) -> Floats:
+    """A world rotation leaves out a mirror in x, so the bone's own signs are put in and out."""
+    signs = np.copysign(1.0, own_scale)
+    signs[0] *= transforms.handedness(parent) * signs.prod(axis=0)
+    wanted = transforms.compose(vectors.ZERO, world_rotation, signs)
+    return transforms.rotation_of(transforms.multiply(transforms.inverse(parent), wanted))
 
 
 def moved_by(actor: Actor, pose: Pose, joint: int, shift: Floats) -> Pose:

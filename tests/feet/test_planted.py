@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from iktools.feet.planted import find_feet, measure_footing, track_feet
+from iktools.feet.planted import find_planting, track_feet
 from iktools.maths import vectors
 from iktools.rig.kinematics import world_transforms
+from iktools.rig.legs import humanoid_legs
 from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
 from tests.support.real_rigs import each_real_rig, real_rig
 
@@ -12,9 +13,14 @@ REAL_WALKS = {"soldier": "Walk", "vincent": "walk"}
 each_real_walk = each_real_rig(lambda entry: entry["name"] in REAL_WALKS)
 
 
-def footing_of(draft, times=TIMES):
+def measure_planting(character, pose, times, **options):
+    tracks = track_feet(humanoid_legs(character), world_transforms(character.skeleton, pose))
+    return find_planting(tracks, times, character.body.up, **options)
+
+
+def planting_of(draft, times=TIMES):
     character = draft.character()
-    return measure_footing(character, character.rig.clips[0].sample(times), times)
+    return measure_planting(character, character.rig.clips[0].sample(times), times)
 
 
 def shifted_walk(shifts):
@@ -25,15 +31,15 @@ def shifted_walk(shifts):
 
 @pytest.mark.parametrize("fps", [24, 30, 60])
 def test_a_walk_in_place_implies_its_ground_speed(fps):
-    footing = footing_of(sample_walker(), np.linspace(0.0, 1.0, fps + 1))
-    assert footing.is_locomotion and footing.in_place and footing.is_cycle
-    assert footing.ground_velocity[:, 0] == pytest.approx((0.0, 0.0, -1.2), abs=0.05)
-    assert footing.planted.mean(axis=1) == pytest.approx([0.65, 0.65], abs=0.05)
-    assert footing.slide < 0.025 * footing.leg_length
+    planting = planting_of(sample_walker(), np.linspace(0.0, 1.0, fps + 1))
+    assert planting.is_locomotion and planting.in_place and planting.is_cycle
+    assert planting.ground_velocity[:, 0] == pytest.approx((0.0, 0.0, -1.2), abs=0.05)
+    assert planting.planted.mean(axis=1) == pytest.approx([0.65, 0.65], abs=0.05)
+    assert planting.slide < 0.025 * planting.leg_length
 
 
 def test_a_contact_runs_on_across_the_seam_of_a_cycle():
-    left, right = footing_of(sample_walker()).contacts
+    left, right = planting_of(sample_walker()).contacts
     assert (left.foot, right.foot) == (0, 1)
     assert right.frames[0] > right.frames[-1]
     assert left.slide == pytest.approx(right.slide, abs=5e-3)
@@ -41,55 +47,55 @@ def test_a_contact_runs_on_across_the_seam_of_a_cycle():
 
 @pytest.mark.parametrize("speed", [1.2, 1.4, 1.6])
 def test_a_travelling_walk_slides_by_what_its_speed_is_off(speed):
-    footing = footing_of(shifted_walk(AHEAD * speed * TIMES))
-    assert footing.is_locomotion and not footing.in_place
-    assert not footing.ground_velocity.any()
-    assert footing.slide == pytest.approx(abs(speed - 1.2) * 0.62, abs=0.035)
+    planting = planting_of(shifted_walk(AHEAD * speed * TIMES))
+    assert planting.is_locomotion and not planting.in_place
+    assert not planting.ground_velocity.any()
+    assert planting.slide == pytest.approx(abs(speed - 1.2) * 0.62, abs=0.035)
 
 
 def test_sliding_does_not_change_which_frames_are_planted():
-    footing = footing_of(shifted_walk(LEFT * 0.05 * np.sin(8 * np.pi * TIMES)))
-    assert (footing.planted == footing_of(sample_walker()).planted).all()
-    assert footing.slide == pytest.approx(0.1, abs=0.02)
+    planting = planting_of(shifted_walk(LEFT * 0.05 * np.sin(8 * np.pi * TIMES)))
+    assert (planting.planted == planting_of(sample_walker()).planted).all()
+    assert planting.slide == pytest.approx(0.1, abs=0.02)
 
 
 def test_taking_off_the_drift_pins_the_feet():
     draft = shifted_walk(AHEAD * 1.2 * TIMES + LEFT * 0.3 * TIMES)
-    character, footing = draft.character(), footing_of(draft)
+    character, planting = draft.character(), planting_of(draft)
     world = world_transforms(character.skeleton, character.rig.clips[0].sample(TIMES))
-    pinned = track_feet(find_feet(character), world).markers - footing.drift[:, None]
+    pinned = track_feet(humanoid_legs(character), world).markers - planting.drift[:, None]
     speeds = vectors.length(np.diff(pinned[::2])).min(axis=0)
-    for contact in footing.contacts:
+    for contact in planting.contacts:
         inner = contact.frames[1:-2]  # without touching down and lifting off
         assert speeds[contact.foot, inner[inner < len(TIMES) - 1]].max() < 1e-9
-    assert not footing.drift[:, ~footing.planted].any()
+    assert not planting.drift[:, ~planting.planted].any()
 
 
 def test_holding_still_before_the_first_key_is_no_slide():
-    footing = footing_of(sample_walker(), np.arange(-6, 61) / 60)
-    assert footing.slide < 0.025 * footing.leg_length
+    planting = planting_of(sample_walker(), np.arange(-6, 61) / 60)
+    assert planting.slide < 0.025 * planting.leg_length
 
 
 def test_a_body_with_another_up():
-    footing = footing_of(sample_walker().wrap(turn_of(LEFT, 90)))
-    assert footing.is_locomotion
-    assert footing.ground_velocity[:, 0] == pytest.approx((0.0, 1.2, 0.0), abs=0.05)
+    planting = planting_of(sample_walker().wrap(turn_of(LEFT, 90)))
+    assert planting.is_locomotion
+    assert planting.ground_velocity[:, 0] == pytest.approx((0.0, 1.2, 0.0), abs=0.05)
 
 
 def test_swaying_on_the_spot_is_no_locomotion_and_keeps_both_feet_down():
     draft = tiny_body()
     draft.key_turns("sway", "hips", UP, TIMES, 30 * np.sin(2 * np.pi * TIMES))
-    footing = footing_of(draft)
-    assert not footing.is_locomotion
-    assert footing.planted.all()
-    assert not footing.ground_velocity.any()
+    planting = planting_of(draft)
+    assert not planting.is_locomotion
+    assert planting.planted.all()
+    assert not planting.ground_velocity.any()
 
 
 def test_half_a_stride_has_a_moving_ground_if_it_is_declared_as_locomotion():
     character, times = sample_walker().character(), TIMES[10:26]
     pose = character.rig.clips[0].sample(times)
-    assert not measure_footing(character, pose, times).is_locomotion
-    declared = measure_footing(character, pose, times, locomotion=True)
+    assert not measure_planting(character, pose, times).is_locomotion
+    declared = measure_planting(character, pose, times, locomotion=True)
     assert declared.is_locomotion
     assert declared.ground_velocity[2, 0] < -0.5
 
@@ -98,7 +104,7 @@ def test_a_rig_with_no_legs_has_no_footing():
     draft = Draft()
     draft.add("stick", None)
     draft.tracks("still")
-    assert footing_of(draft) is None
+    assert planting_of(draft) is None
 
 
 @each_real_walk
@@ -119,8 +125,8 @@ def test_sliding_added_to_a_real_walk(name, travels, added, slides):
     clip = REAL_WALKS[name]
     draft = Draft(real_rig(name)).keep(clip)
     times = draft.key_times(clip)
-    travel = -footing_of(draft, times).ground_velocity * times * travels
+    travel = -planting_of(draft, times).ground_velocity * times * travels
     draft.key_shifts(clip, "hips", times, travel + added(times / times[-1]))
-    footing = footing_of(draft, times)
-    assert footing.is_locomotion
-    assert (footing.slide > 0.05 * footing.leg_length) == slides
+    planting = planting_of(draft, times)
+    assert planting.is_locomotion
+    assert (planting.slide > 0.05 * planting.leg_length) == slides

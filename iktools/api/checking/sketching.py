@@ -12,7 +12,7 @@ from iktools.diagnose.clip_rules.joints import HYPEREXTENSION
 from iktools.diagnose.clip_rules.motion import Motion
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.repeats import Repeats, fold_repeats
-from iktools.feet.planted import find_footing
+from iktools.feet.planted import find_planting
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
@@ -117,14 +117,14 @@ def _foot_paths(motion: Motion, repeats: Repeats) -> list[FootPaths]:
         return []
     character, settings, times = motion.character, motion.settings, motion.times
     height = FOOT_SLIDE.threshold(settings.thresholds, "planted")
-    footing = find_footing(tracks, times, character.body.up, height, bool(settings.locomotion))
-    over_ground = tracks.markers[:, 1] - footing.ground_velocity[:, None] * times
+    planting = find_planting(tracks, times, character.body.up, height, bool(settings.locomotion))
+    over_ground = tracks.markers[:, 1] - planting.ground_velocity[:, None] * times
     names = tuple(character.skeleton.label(foot.ankle.joint) for foot in motion.gauge.feet)
-    faulty = np.zeros_like(footing.planted)
+    faulty = np.zeros_like(planting.planted)
     for finding in repeats.findings:
         if finding.bone in names:
             faulty[names.index(finding.bone)] |= (times >= finding.from_) & (times <= finding.to)
-    return [FootPaths(names, _in_body_axes(character, over_ground), footing.planted, faulty)]
+    return [FootPaths(names, _in_body_axes(character, over_ground), planting.planted, faulty)]
 
 
 def _figure(

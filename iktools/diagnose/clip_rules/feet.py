@@ -8,7 +8,7 @@ from iktools.diagnose.clip_rules.gauge import Readings
 from iktools.diagnose.clip_rules.motion import Motion
 from iktools.diagnose.clip_rules.ranges import ranges_over
 from iktools.diagnose.findings import Finding, Rule, Threshold
-from iktools.feet.planted import PLANTED_HEIGHT, find_footing
+from iktools.feet.planted import PLANTED_HEIGHT, find_planting
 from iktools.maths import vectors
 
 _SEATED_LEAN = np.radians(35.0)  # from straight down, of the lines from the hips to both feet
@@ -38,22 +38,22 @@ def sliding_feet(motion: Motion) -> Iterator[Finding]:
     limit = FOOT_SLIDE.threshold(settings.thresholds)
     height = FOOT_SLIDE.threshold(settings.thresholds, "planted")
     up, declared = motion.character.body.up, bool(settings.locomotion)
-    footing = find_footing(readings.feet, motion.times, up, height, declared)
-    has_feet = all(foot.leg.end is not None for foot in motion.gauge.feet)
+    planting = find_planting(readings.feet, motion.times, up, height, declared)
+    has_feet = all(foot.bones.end is not None for foot in motion.gauge.feet)
     # An estimated tip is not where the leg touches the ground, so only the config opts it in.
-    if not (declared or (footing.is_locomotion and has_feet)):
+    if not (declared or (planting.is_locomotion and has_feet)):
         return
-    speed = float(vectors.length(footing.ground_velocity)[0])
+    speed = float(vectors.length(planting.ground_velocity)[0])
     ground = f", on ground that passes at {speed:.3g} m/s" if speed else ""
     for index, foot in enumerate(motion.gauge.feet):
         slides = np.zeros(len(motion.times))
-        for contact in footing.contacts:
+        for contact in planting.contacts:
             if contact.foot == index:
-                slides[contact.frames] = contact.slide / footing.leg_length
+                slides[contact.frames] = contact.slide / planting.leg_length
         for span in ranges_over(limit, slides, motion.times):
             yield FOOT_SLIDE.finding(
                 f"{motion.name(foot.ankle.joint)} slides while planted, by "
-                f"{span.worst * footing.leg_length:.3g} m ({span.worst:.0%} of the leg){ground}.",
+                f"{span.worst * planting.leg_length:.3g} m ({span.worst:.0%} of the leg){ground}.",
                 measured=span.worst,
                 limit=limit,
                 unit="L",

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from iktools.diagnose.folds import expected_fold, is_leg, signed_bend
-from iktools.feet.planted import FootTracks, find_feet, track_feet
+from iktools.feet.planted import FootTracks, track_feet
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.chains import marker_at, segment_lengths
 from iktools.rig.character import Character
+from iktools.rig.legs import humanoid_legs
 from iktools.rig.pose import Marker
 from iktools.rig.soles import sole_level
 
@@ -33,7 +34,7 @@ class Gauge:
     def __init__(self, character: Character) -> None:
         self.character = character
         self.limbs = character.limbs
-        self.feet = find_feet(character)
+        self.feet = humanoid_legs(character)
         skeleton, roles = character.skeleton, character.role_joints
         self._top = [roles[it] for it in ("neck", "head", "leftarm", "rightarm") if it in roles]
         ends = [bone for limb in self.limbs.values() for bone in limb.bones]
@@ -51,7 +52,7 @@ class Gauge:
         """The points under each ankle and toe that touch the floor at rest, and that floor."""
         rig = self.character.rig
         tracks = track_feet(self.feet, rig.rest_world)
-        level = sole_level(rig, [foot.leg for foot in self.feet])
+        level = sole_level(rig, [foot.bones for foot in self.feet])
         level = max(level, tracks.markers[1].min() - _HIGHEST_STANCE * tracks.leg_lengths.max())
         # A rest pose may be in mid-stride, so the lower foot speaks for both.
         clearances = tracks.markers[1].min(axis=(1, 2)) - level
@@ -107,5 +108,5 @@ class Gauge:
     def _left_is_left(self) -> float:
         """−1 where names or a mirror have swapped the legs, and 0 where they start at one point."""
         body, positions = self.character.body, self.character.rig.rest_world[:, 3]
-        left, right = (positions[:, foot.leg.joints[0]] for foot in self.feet)
+        left, right = (positions[:, foot.bones.joints[0]] for foot in self.feet)
         return float(np.sign(vectors.dot(left - right, vectors.cross(body.up, body.forward)))[0])

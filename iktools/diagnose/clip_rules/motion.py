@@ -7,7 +7,7 @@ from typing import Any
 
 from iktools.diagnose.clip_rules.gauge import Gauge, Readings
 from iktools.diagnose.findings import Thresholds
-from iktools.diagnose.frames import chunk_size, frame_times
+from iktools.diagnose.frames import chunk_size, times_of_keys
 from iktools.errors import located, quoted
 from iktools.maths.arrays import Floats
 from iktools.maths.batches import chunks, concatenate
@@ -50,7 +50,7 @@ class Motion:
     def times_of(self, tracks: Sequence[Track]) -> Floats:
         path, place = self.character.rig.path, f"clip {quoted(self.clip.label)}"
         with located(f"{path}: {place}" if path else place):
-            return frame_times(tracks, self.fps)
+            return times_of_keys(tracks, self.fps)
 
     @cached_property
     def readings(self) -> Readings | None:

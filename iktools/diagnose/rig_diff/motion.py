@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.diagnose.frames import chunk_size, frame_times
+from iktools.diagnose.frames import chunk_size, times_of_keys
 from iktools.diagnose.rig_diff.pairing import Pairing
 from iktools.errors import located, quoted
 from iktools.maths import quaternions, transforms, vectors
@@ -39,7 +39,7 @@ def motion_difference(pairing: Pairing, old: Clip, new: Clip) -> Difference | No
     if not pairing.bones:
         return None
     with located(f"clip {quoted(old.label)}"):
-        times = frame_times([*old.tracks, *new.tracks], _FPS) + _AFTER_KEY
+        times = times_of_keys([*old.tracks, *new.tracks], _FPS) + _AFTER_KEY
     olds, news = list(pairing.bones), list(pairing.bones.values())
     noise = np.array((_SAME_DEGREES, _SAME_PLACE * pairing.size, _SAME_SCALE))
     largest, found = 1.0, None

@@ -1,7 +1,6 @@
 """The legs of an IKRig, and measuring them on a stage."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,43 +8,15 @@ from iktools.feet.ground import Ground, Support
 from iktools.feet.stance import Stance, yaw_of
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import TINY, Floats, spread
-from iktools.rig.chains import BoneChain, segment_lengths
+from iktools.rig.chains import segment_lengths
 from iktools.rig.character import Character
-from iktools.rig.pose import Marker
-from iktools.rig.roles import SIDES
+from iktools.rig.legs import Leg
 from iktools.rig.soles import sole_level
 from iktools.scene.model import Entity, Scene
 from iktools.scene.stage import Actor, Stage
 
 _RAY_BELOW_FLOOR = 1.5  # leg lengths; further down than this, the body is in the air
 _EVEN_STANCE = 0.03  # leg lengths
-
-
-@dataclass(frozen=True, eq=False)
-class Leg:
-    bones: BoneChain
-    ankle: Marker
-    toe: Marker  # the ankle again, where there is no toe
-    marker: Marker  # what a lock holds
-
-
-def leg_of(character: Character, bones: BoneChain) -> Leg:
-    """Its marker is its toe where the roles know one, else its ankle."""
-    ankle = toe = bones.tip if bones.end is None else Marker(bones.end)
-    roles = character.role_joints
-    for side in SIDES:
-        joint = roles.get(f"{side}toebase")
-        if (
-            joint is not None
-            and bones.end is not None
-            and character.skeleton.is_below(joint, bones.end)
-        ):
-            toe = Marker(joint)
-    return Leg(bones, ankle, toe, toe)
-
-
-def humanoid_legs(character: Character) -> list[BoneChain]:
-    return [character.limbs[f"{side}leg"] for side in SIDES if f"{side}leg" in character.limbs]
 
 
 class Soles:

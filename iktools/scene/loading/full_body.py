@@ -14,12 +14,13 @@ from iktools.feet.locking import LockSettings
 from iktools.maths import vectors
 from iktools.rig.chains import LIMB_ROLES, BoneChain, chain_between
 from iktools.rig.character import Character
+from iktools.rig.legs import Leg, humanoid_legs, leg_of
 from iktools.rig.pose import Marker
 from iktools.rig.references import fold
 from iktools.scene.components.chain import ChainComponent
 from iktools.scene.components.footing import Claim, Footing
 from iktools.scene.components.full_body import Effector, FullBody, effector_for, full_body
-from iktools.scene.components.legs import Leg, Soles, humanoid_legs, leg_of
+from iktools.scene.components.legs import Soles
 from iktools.scene.loading import values
 from iktools.scene.model import Component, Scene, Target
 from iktools.scene.reaching import free_reacher
@@ -92,8 +93,8 @@ def _leg_chains(character: Character, spec: IKRig) -> list[BoneChain]:
                 (character.find(leg.root_bone), character.find(leg.tip_bone)) for leg in spec.legs
             ]
             return [chain_between(character.rig, character.limbs, *pair) for pair in ends]
-    if chains := humanoid_legs(character):
-        return chains
+    if legs := humanoid_legs(character):
+        return [leg.bones for leg in legs]
     raise InputError(
         'the rig has no known legs. List them in "legs", each by rootBone and tipBone.'
     )
