@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
-PATIENCE_SECONDS = 240  # without a GPU, the first frame alone can take a minute
+PATIENCE_SECONDS = 180  # without a GPU, the first frame alone can take a minute
 
 needs_viser = pytest.mark.skipif(not find_spec("viser"), reason="install iktools[view]")
 needs_browser = pytest.mark.skipif(
@@ -49,6 +49,8 @@ def served(*arguments):
             assert line, process.stderr.read()
             yield Served(process, line.split()[-1])
         finally:
+            if process.poll() not in (None, 130):
+                print(process.stderr.read())  # pytest shows it beside the failure
             process.kill()
 
 
@@ -66,7 +68,10 @@ class Tab:
         return self.page.locator(f".iktools-{block}").first.text_content()
 
     def until_text(self, block, words):
-        self.page.locator(f".iktools-{block}", has_text=words).first.wait_for()
+        from playwright.sync_api import expect
+
+        shown = expect(self.page.locator(f".iktools-{block}").first)
+        shown.to_contain_text(words, timeout=PATIENCE_SECONDS * 1000)
 
     def bones(self):
         """Where the browser has the bones of the first skinned mesh."""

@@ -79,17 +79,17 @@ class ComponentArtist:
 
     def _limits(self, reached: Reached, on_end: Limit, clamps: tuple[Clamping, ...]) -> None:
         bones, actor = reached.reacher.bones, self._actor
-        segments = np.diff(bones.points(self._world)[..., 0])
+        points = bones.points(self._world)[..., 0]
+        size = 0.45 * reached.reach[0] / len(bones.joints)
         active = {(clamp.joint, clamp.kind) for clamp in clamps if clamp.active[0]}
         limits = (*reached.reacher.limits, on_end)
         for index, (joint, limit) in enumerate(zip(bones.bones, limits, strict=False)):
             if limit:
                 rest = actor.skeleton.rest.rotation[:, joint]
                 turn = quaternions.relative(rest, actor.pose.rotation[:, joint])
-                along = vectors.unit(segments[:, min(index, len(bones.joints) - 1)])
-                size = 0.45 * reached.reach[0] / len(bones.joints)
+                bone, beyond = self._world[:, :, joint], points[:, index + 1 : index + 4]
                 kinds = [each.kind for each in limit.ranges if (joint, each.kind) in active]
-                draw_limit(self._sketch, limit, self._world[:, :, joint], turn, along * size, kinds)
+                draw_limit(self._sketch, limit, bone, turn, beyond, size, kinds)
 
     def _turn(self, component: TurnComponent, run: Run) -> None:
         sketch, reading = self._sketch, self._surveyed.reading

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iktools.maths import quaternions, transforms, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import Floats, spread
 from iktools.rig.skin import posed_vertices
 from iktools.scene.components.chain import ChainComponent
 from iktools.scene.stage import Actor, Stage
@@ -75,10 +75,10 @@ def find_display(stage: Stage) -> Display:
     return Display(np.array([0.5 * (low[0] + high[0]), low[1], 0.5 * (low[2] + high[2])]), size)
 
 
-def find_viewpoint(stage: Stage, display: Display) -> Viewpoint:
-    """One that shows the rigs and their targets in every frame of `stage`."""
+def find_viewpoint(stage: Stage, display: Display, overview: Stage) -> Viewpoint:
+    """One that shows the rigs and targets of `stage`, from a side that suits the `overview`."""
     points, flat = _points(stage), _flat_axes(stage)
-    back, up = flat or (_three_quarters(stage, points), vectors.UP[:, 0])
+    back, up = flat or (_three_quarters(overview), vectors.UP[:, 0])
     right = vectors.unit(np.cross(up, back))
     axes = np.array((right, np.cross(back, right), back))
     seen = axes @ points
@@ -90,6 +90,21 @@ def find_viewpoint(stage: Stage, display: Display) -> Viewpoint:
     )
     distance = (near + _MARGIN * half / math.tan(0.5 * lens)).max()
     return Viewpoint(centre @ axes + back * distance, centre @ axes, up, lens, flat is not None)
+
+
+def whereabouts(stage: Stage) -> Floats:
+    """(3, frames): where the first rig has got to, without the bobbing of its steps."""
+    cast = _cast(stage)
+    if not cast or (joint := cast[0].character.scale_joint) is None:
+        return np.zeros((3, stage.frames))
+    places = spread(cast[0].transform(joint, cast[0].animated)[:, 3], stage.frames).copy()
+    places[1] = cast[0].placement[1, 3]
+    return places
+
+
+def travels(stage: Stage, display: Display) -> bool:
+    """Whether a view of the whole way would leave the rig too small."""
+    return bool(np.ptp(whereabouts(stage), axis=1).max() > 1.5 * display.size)
 
 
 def _cast(stage: Stage) -> list[Actor]:
@@ -146,9 +161,9 @@ def _flat_axes(stage: Stage) -> tuple[Floats, Floats] | None:
     return axes[:, normals[0]], -axes[:, 2] if normals[0] == 1 else axes[:, 1]
 
 
-def _three_quarters(stage: Stage, points: Floats) -> Floats:
+def _three_quarters(stage: Stage) -> Floats:
     """From the front, a little above, and from the side that foreshortens the least."""
-    ahead, spreads = vectors.Z, [points]
+    ahead, spreads = vectors.Z, [_points(stage)]
     if cast := _cast(stage):
         first = cast[0]
         facing = transforms.apply_to_vector(first.placement[..., :1], first.character.body.forward)

@@ -18,6 +18,7 @@ _VIOLET, _TEAL = (150, 70, 220), (0, 150, 160)
 BODY = Ink(MESH, (110, 118, 132), opacity=0.3)
 PROP = Ink(MESH, (150, 120, 80), opacity=0.25)
 GROUND = Ink(MESH, (170, 182, 176))
+EDGE = Ink(MESH, (110, 124, 118), width=1.0)
 
 BONE = Ink(SKELETON, (10, 14, 24))
 CHAIN = Ink(SKELETON, _BLUE, width=4.5)

@@ -6,17 +6,20 @@ import numpy as np
 
 from iktools.diagnose.solves.limbs import ChainReading
 from iktools.diagnose.solves.survey import Surveyed
-from iktools.maths.arrays import Floats, Ints
+from iktools.maths import transforms
+from iktools.maths.arrays import Floats, Ints, column
 from iktools.rig.skeleton import Skeleton
 from iktools.scene.components.unresolved import Unresolved
 from iktools.scene.model import Entity, Scene
 from iktools.scene.reaching import Reached
 from iktools.viewer.drawing import inks
 from iktools.viewer.drawing.components import ComponentArtist
-from iktools.viewer.drawing.shapes import Sketch
+from iktools.viewer.drawing.shapes import CUBE, Sketch
+from iktools.viewer.editing.json_edits import Json, value_at
 from iktools.viewer.editing.shot import Shot
 
 _EARLIER_PASSES = 8
+_CUBE_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
 
 
 def draw_overlay(shot: Shot, mark: float, dragged_part: str | None = None) -> Sketch:
@@ -36,6 +39,18 @@ def draw_overlay(shot: Shot, mark: float, dragged_part: str | None = None) -> Sk
         if not isinstance(each.subject.component, Unresolved):
             ComponentArtist(sketch, shot, each, mark).draw(dragged_part)
     return sketch
+
+
+def outline_ground(sketch: Sketch, shot: Shot, data: Json) -> None:
+    """The edges of boxes, without which the treads of a staircase merge when seen from above."""
+    stage = shot.stage
+    for entity, described in zip(stage.scene.entities, data["entities"], strict=True):
+        box = entity.is_ground and value_at(described, ("shape", "box"))
+        if box and stage.has_spawned(entity.name)[0]:
+            corners = transforms.apply_to_point(
+                stage.placement(entity.name), CUBE.vertices * column(box)
+            )
+            sketch.segments(inks.EDGE, corners[:, _CUBE_EDGES])
 
 
 def shows_bones(scene: Scene, entity: Entity) -> bool:

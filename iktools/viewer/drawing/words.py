@@ -10,6 +10,7 @@ from iktools.diagnose.solves.reading import LENGTH_CLAMPS
 from iktools.diagnose.units import fixed
 from iktools.render.outcomes import code_style, verdict
 from iktools.render.text import printable, time_range
+from iktools.scene.model import Scene
 from iktools.viewer.editing.shot import Shot
 
 _COLOURS = {"green": "#16803c", "yellow": "#b26a00", "red": "#d21f1f", "blue": "#2864d2"}
@@ -28,6 +29,11 @@ def block(kind: str, content: str, style: str = "") -> str:
 
 def error_block(message: str | None) -> str:
     return block("error", text(message), f"color:{_COLOURS['red']}") if message else ""
+
+
+def note_blocks(scene: Scene) -> str:
+    notes = (note for entity in scene.entities for note in entity.notes)
+    return "".join(block("note", _dim(note)) for note in notes)
 
 
 def status_blocks(shot: Shot, size: float) -> str:

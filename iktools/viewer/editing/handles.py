@@ -85,10 +85,9 @@ def position_in_parent(prop: Entity, stage: Stage, point: Floats) -> list[float]
 def with_handle_at(data: Json, handle: Handle, stage: Stage, point: Floats) -> Json:
     """The handle stays at `point` (3,) in every frame; in its parent's space, if it has one."""
     scene = stage.scene
-    changed: Json
     if prop := handle.prop(scene):
         place: Place = "entities", scene.entities.index(prop), "position"
-        changed = with_value(data, place, position_in_parent(prop, stage, point))
+        changed: Json = with_value(data, place, position_in_parent(prop, stage, point))
     elif handle.target:
         changed = with_value(data, handle.place, numbers(point))
     else:

@@ -13,7 +13,7 @@ from iktools.maths.arrays import Floats
 from iktools.scene.components.full_body import FullBody
 from iktools.scene.keyed import constant
 from iktools.scene.model import Entity, Scene
-from iktools.scene.stage import Playback, Stage
+from iktools.scene.stage import Stage
 from iktools.viewer.editing.handles import (
     Handle,
     find_handles,
@@ -21,7 +21,7 @@ from iktools.viewer.editing.handles import (
     with_handle_at,
 )
 from iktools.viewer.editing.json_edits import Json, Place, with_value
-from iktools.viewer.editing.shot import Shot, take_shot
+from iktools.viewer.editing.shot import Shot, Viewing, take_shot
 from iktools.viewer.editing.source import Source, read_source
 from iktools.viewer.editing.watching import Watcher
 
@@ -49,7 +49,7 @@ class Session:
         self.playing = False
         self.keeps_drags = True
         self.reload_error: str | None = None
-        self._watcher = Watcher(self.source.files)
+        self._watcher = _watcher_of(self.source)
         self._drag: _Drag | None = None
         self._undos: deque[Json] = deque(maxlen=_MOST_UNDOS)
         self._last_edited: Place | None = None
@@ -148,7 +148,7 @@ class Session:
         if data is not before:
             self._remember(before, None)
         if source.files != self.source.files:
-            self._watcher = Watcher(source.files)
+            self._watcher = _watcher_of(source)
         self.source, self.reload_error = source, None
         return True
 
@@ -156,13 +156,13 @@ class Session:
         self._show(data, source.build(data), {})
 
     def _show(self, data: Json, scene: Scene, memory: dict[object, Any]) -> None:
-        playback = Playback(scene, self.at_rest, horizon=scene.duration, memory=memory)
+        playback = Viewing(scene, self.at_rest, horizon=scene.duration, memory=memory)
         self.shot = self._shoot(playback, self.time)
-        self._playback: Playback = playback
+        self._playback: Viewing = playback
         self.data: Json = data
         self.handles: dict[Place, Handle] = find_handles(scene, data, self.source.is_bare)
 
-    def _shoot(self, playback: Playback, time: float) -> Shot:
+    def _shoot(self, playback: Viewing, time: float) -> Shot:
         is_still = not (self.playing or self._drag)
         return take_shot(replace(playback, trace=is_still), time, self.source.units, is_still)
 
@@ -174,13 +174,20 @@ class Session:
     def _memory_for(self, scene: Scene) -> dict[object, Any]:
         """What the feet have simulated, which no target or pole has a part in."""
         memory = self._playback.memory
-        pairs = zip(_footings(self.scene), _footings(scene), strict=False)
+        pairs = zip(_soles(self.scene), _soles(scene), strict=False)
         return {new: memory[old] for old, new in pairs if old in memory}
 
 
-def _footings(scene: Scene) -> list[object]:
+def _watcher_of(source: Source) -> Watcher:
+    """What came through a pipe cannot be read again."""
+    return Watcher(source.files if source.path.is_file() else ())
+
+
+def _soles(scene: Scene) -> list[object]:
+    """The keys under which a playback remembers feet."""
     components = (component for entity in scene.entities for component in entity.components)
-    return [each.footing for each in components if isinstance(each, FullBody)]
+    bodies = (each for each in components if isinstance(each, FullBody))
+    return [body.footing.soles for body in bodies if body.footing]
 
 
 def _carries_feet(scene: Scene, prop: Entity) -> bool:

@@ -1,6 +1,6 @@
 """One frame of a scene, solved and read as `state` does it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -44,7 +44,16 @@ class Shot:
         return next(run for run in runs if run.component is surveyed.subject.component)
 
 
-def take_shot(playback: Playback, time: float, units: Units, search: bool) -> Shot:
+class Viewing(Playback):
+    """A playback that leaves a single frame solved, since it is drawn after it has been read."""
+
+    def in_chunks(self, times: Floats, unsolved: frozenset[str] = frozenset()) -> Iterator[Stage]:
+        if len(times) > 1:
+            return super().in_chunks(times, unsolved)
+        return iter([self.at(times, unsolved)])
+
+
+def take_shot(playback: Viewing, time: float, units: Units, search: bool) -> Shot:
     stages: list[Stage] = []
     surveyed = survey(playback, np.array([time]), units, search=search, on_stage=stages.append)
     return Shot(stages[0], surveyed)

@@ -60,6 +60,9 @@ def read_source(subject: PathLike, **options: Unpack[PoseOptions]) -> Source:
             for each in data["entities"]
         ]
         data = data | {"entities": entities}
+    for entity in opened.scene.entities:
+        if entity.character:  # now, so that a damaged mesh fails the load and not the drawing
+            _ = entity.character.rig.meshes
     roles = options.get("roles")
     files = opened.library.paths | ({Path(roles)} if isinstance(roles, str | Path) else set())
     is_bare = opened.scene_file is None

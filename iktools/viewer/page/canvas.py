@@ -1,23 +1,21 @@
 """The 3D picture. Nodes are numbered and never named by the user, whose slashes would nest them."""
 
 import itertools
-import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import viser
 
 from iktools.maths.arrays import Floats
 from iktools.scene.model import Entity
-from iktools.scene.stage import Stage
 from iktools.viewer.drawing import inks
 from iktools.viewer.drawing.figures import figure_of, shape_mesh
-from iktools.viewer.drawing.framing import Display, find_viewpoint
-from iktools.viewer.drawing.overlay import shows_bones
+from iktools.viewer.drawing.framing import Display
+from iktools.viewer.drawing.overlay import outline_ground, shows_bones
 from iktools.viewer.drawing.shapes import Ink, Sketch, Solid
 from iktools.viewer.editing.json_edits import Json
 from iktools.viewer.editing.shot import Shot
+from iktools.viewer.page.camera import WORLD
 from iktools.viewer.page.meshes import ShownFigure, looks
 
 
@@ -28,15 +26,14 @@ class _Body:
 
 
 class Canvas:
-    def __init__(self, server: viser.ViserServer, display: Display) -> None:
+    def __init__(self, scene: viser.SceneApi, display: Display) -> None:
         self.display = display
         self._hidden: set[str] = set()  # layers
-        self._server, self._scene = server, server.scene
-        self._names = (f"/drawn-{number}" for number in itertools.count())
+        self._scene = scene
+        self._names = (f"{WORLD}/drawn-{number}" for number in itertools.count())
         self._bodies: dict[str, _Body] = {}
         self._lines: dict[Ink, viser.LineSegmentsHandle] = {}
         self._solids: dict[Ink, viser.MeshHandle] = {}
-        self._grid: viser.GridHandle | None = None
 
     def rescale(self, display: Display) -> None:
         self.display = display
@@ -46,38 +43,13 @@ class Canvas:
     def show_layer(self, layer: str, shown: bool) -> None:
         self._hidden = self._hidden - {layer} if shown else self._hidden | {layer}
 
-    def frame(self, stage: Stage) -> None:
-        """Point every camera at the rigs and targets in all the frames of `stage`."""
-        viewpoint = find_viewpoint(stage, self.display)
-        has_ground = any(entity.is_ground for entity in stage.scene.entities)
-        position, look_at = map(self.display.shown, (viewpoint.position, viewpoint.look_at))
-        distance = math.dist(position, look_at)
-        clients = [client.camera for client in self._server.get_clients().values()]
-        cameras: list[Any] = [self._server.initial_camera, *clients]
-        for camera in cameras:
-            camera.position, camera.look_at, camera.fov = position, look_at, viewpoint.lens
-            camera.near, camera.far = 0.01 * distance, 100.0 * distance
-        self._server.initial_camera.up = viewpoint.up
-        for camera in clients:
-            camera.up_direction = viewpoint.up
-        self._grid = self._grid or self._scene.add_grid(
-            "/grid",
-            6.0,
-            6.0,
-            plane="xz",
-            cell_size=0.25,
-            shadow_opacity=0.0,
-            cell_color=(228, 230, 234),
-            section_color=(205, 208, 214),
-        )
-        self._grid.visible = not (has_ground or viewpoint.is_flat)
-
     def show(self, shot: Shot, data: Json, sketch: Sketch) -> None:
         scene = shot.stage.scene
         for name in self._bodies.keys() - scene.by_name.keys():
             self._remove_body(name)
         for entity, described in zip(scene.entities, data["entities"], strict=True):
             self._show_body(shot, entity, described.get("shape"))
+        outline_ground(sketch, shot, data)
         segments, solids = sketch.all_segments(), sketch.all_solids()
         for ink, ends in segments.items():
             if ink.layer not in self._hidden:

@@ -12,6 +12,7 @@ from iktools.viewer.drawing.framing import Display
 from iktools.viewer.editing.handles import Handle
 from iktools.viewer.editing.json_edits import Place
 from iktools.viewer.editing.session import Session
+from iktools.viewer.page.camera import WORLD
 from iktools.viewer.page.inbox import Inbox
 from iktools.viewer.page.meshes import wxyz
 
@@ -31,7 +32,7 @@ class Gizmos:
         self.visible = True
         self.offers_poles = False
         self._scene, self._inbox, self._drag, self._release = scene, inbox, drag, release
-        self._names = (f"/handle-{number}" for number in itertools.count())
+        self._names = (f"{WORLD}/handle-{number}" for number in itertools.count())
         self._nodes: dict[tuple[Place, int | None], viser.TransformControlsHandle] = {}
         self._under_mouse: set[Place] = set()
 

@@ -11,6 +11,7 @@ from iktools.viewer.drawing import words
 from iktools.viewer.drawing.framing import find_display
 from iktools.viewer.drawing.overlay import draw_overlay
 from iktools.viewer.editing.session import Session
+from iktools.viewer.page.camera import Camera
 from iktools.viewer.page.canvas import Canvas
 from iktools.viewer.page.server import running_server
 
@@ -29,12 +30,13 @@ def recorded_page(session: Session) -> str:
     shown = times[:: math.ceil(len(times) / _MOST_FRAMES)]
     session.seek(0.0)
     with running_server(0) as server:  # viser records only what a server would send
-        canvas = Canvas(server, find_display(session.shot.stage))
-        canvas.frame(session.overview())
+        canvas = Canvas(server.scene, find_display(session.shot.stage))
+        camera = Camera(server, session, canvas.display)
         recording = server.get_scene_serializer()
         for time, step in zip(shown, np.diff(shown, append=shown[-1]), strict=True):
             session.seek(float(time))
             canvas.show(session.shot, session.data, draw_overlay(session.shot, canvas.display.mark))
+            camera.keep_up()
             recording.insert_sleep(float(step))
         page = recording.as_html()
     surveyed = survey(session.shot.stage.playback, times, session.source.units)

@@ -28,9 +28,8 @@ def running_server(port: int) -> Iterator[viser.ViserServer]:
     try:
         if port not in (0, server.get_port()):  # viser moves on to the next port without a word
             raise _busy(port)
-        server.gui.configure_theme(
-            control_layout="fixed", control_width="medium", show_logo=False, show_share_button=False
-        )
+        server.gui.configure_theme(show_logo=False, show_share_button=False)
+        server.gui.main_panel.dock_right()
         server.scene.set_up_direction("+y")
         server.scene.configure_default_lights(cast_shadow=False)
         server.scene.configure_environment_map(None)  # it bleaches colours, and is slow to draw

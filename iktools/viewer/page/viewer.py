@@ -14,6 +14,7 @@ from iktools.viewer.drawing.framing import find_display
 from iktools.viewer.drawing.overlay import draw_overlay, draw_passes
 from iktools.viewer.editing.json_edits import Place
 from iktools.viewer.editing.session import Session
+from iktools.viewer.page.camera import Camera
 from iktools.viewer.page.canvas import Canvas
 from iktools.viewer.page.component_panel import ComponentPanel
 from iktools.viewer.page.controls import Controls, set_value
@@ -32,13 +33,13 @@ class Viewer:
     def __init__(self, server: viser.ViserServer, session: Session) -> None:
         self.session = session
         self._server, self._inbox = server, Inbox()
-        self.canvas = Canvas(server, find_display(session.shot.stage))
+        self.canvas = Canvas(server.scene, find_display(session.shot.stage))
+        self._camera = Camera(server, session, self.canvas.display)
         self._gizmos = Gizmos(server.scene, self._inbox, self._drag_in_display, session.release)
         self._refusal: str | None = None
         self._full_paths = True
         self._played_at = self._watched_at = self._retried_at = time.monotonic()
         self._build_panel(Controls(server.gui, self._inbox))
-        self.canvas.frame(session.overview())
         self._show()
 
     def drag(self, place: Place, point: Floats) -> None:
@@ -91,7 +92,7 @@ class Viewer:
         display = find_display(session.shot.stage)
         if not (session.reload_error or self.canvas.display.suits(display)):
             self.canvas.rescale(display)
-            self.canvas.frame(session.overview())
+            self._camera.frame(display)
         return True
 
     def _drag_in_display(self, place: Place, point: Floats) -> None:
@@ -107,6 +108,7 @@ class Viewer:
                 draw_passes(sketch, passes)
             self.canvas.show(session.shot, session.data, sketch)
             self._gizmos.show(session, display)
+            self._camera.keep_up()
 
     def _build_panel(self, controls: Controls) -> None:
         session, gui = self.session, controls.gui
@@ -115,7 +117,6 @@ class Viewer:
             self._play = controls.button("Play", lambda _: session.play(not session.playing))
             self._time = controls.slider("Seconds", (0.0, 1.0), 0.01, session.seek)
             controls.checkbox("At rest", session.at_rest, session.rest, "Edit mode, as with --rest")
-        # Of a fixed height, so that the controls below stay put while the words change.
         self._status = gui.add_html("")
         self._component = ComponentPanel(controls, session)
         self._rig = RigPanel(controls, session)
@@ -136,7 +137,9 @@ class Viewer:
             controls.checkbox(
                 "New poles", False, partial(setattr, self._gizmos, "offers_poles"), hint
             )
-            controls.button("Frame this pose", lambda _: self.canvas.frame(session.shot.stage))
+            camera = self._camera
+            controls.checkbox("Follow the rig", camera.follows, camera.follow)
+            controls.button("Frame this pose", lambda _: camera.frame(self.canvas.display, True))
 
     def _show_panel(self) -> None:
         session, duration = self.session, self.session.scene.duration
@@ -147,7 +150,7 @@ class Viewer:
         self._time.min, self._time.max = min(session.time, 0.0), max(duration, session.time, 0.01)
         set_value(self._time, round(session.time, 3))
         self._undo.disabled = not session.can_undo
-        self._status.content = self._status_html()
+        self._status.content = self._status_html() + words.note_blocks(session.scene)
         self._component.show()
         self._rig.show()
 
@@ -158,7 +161,8 @@ class Viewer:
         if session.source.is_bare and not any(each.target for each in session.handles.values()):
             return words.block("hint", _NOTHING_YET)
         blocks = words.status_blocks(session.shot, self.canvas.display.size)
-        return f'<div style="height:11em;overflow-y:auto;resize:vertical">{blocks}</div>'
+        # Of a fixed height, so that the controls below stay put while the words change.
+        return f'<div style="height:12em;overflow-y:auto;resize:vertical">{blocks}</div>'
 
     def _send_scene(self, client: viser.ClientHandle) -> None:
         text = self.session.source.text(self.session.data, self._full_paths)
