@@ -16,7 +16,7 @@ from iktools.viewer.drawing.shapes import arc
 _DISPLAY_SIZE = 2.0
 _MARK = 0.011  # a target's radius, of the rig's size
 _LENS, _FLAT_LENS = math.radians(35.0), math.radians(2.0)  # a long lens has next to no perspective
-_NARROWEST_WINDOW = 1.0  # width over height
+_NARROWEST_WINDOW = 0.9  # width over height
 _MARGIN = 1.2
 _SIDES, _LIKING_FOR_SIDES = np.radians([35.0, -35.0, 65.0, -65.0]), np.array([1.0, 0.9, 0.85, 0.8])
 

@@ -47,9 +47,8 @@ def outline_ground(sketch: Sketch, shot: Shot, data: Json) -> None:
     for entity, described in zip(stage.scene.entities, data["entities"], strict=True):
         box = entity.is_ground and value_at(described, ("shape", "box"))
         if box and stage.has_spawned(entity.name)[0]:
-            corners = transforms.apply_to_point(
-                stage.placement(entity.name), CUBE.vertices * column(box)
-            )
+            placement = stage.placement(entity.name)
+            corners = transforms.apply_to_point(placement, CUBE.vertices * column(box))
             sketch.segments(inks.EDGE, corners[:, _CUBE_EDGES])
 
 

@@ -70,6 +70,8 @@ class Session:
 
     def overview(self) -> Stage:
         """This frame first, then a few from the whole timeline."""
+        if self.scene.duration == 0.0:
+            return self.shot.stage
         times = np.linspace(0.0, self.scene.duration, _OVERVIEW_FRAMES)
         return self._playback.at(np.append(self.time, times))
 

@@ -42,8 +42,13 @@ class ShownFigure:
             self._stretched.visible = visible and not self._is_rigid
 
     def remove(self) -> None:
-        for node in filter(None, (self._skinned, self._stretched)):
-            node.remove()
+        if self._stretched:
+            self._stretched.remove()
+        if node := self._skinned:
+            # Removing a skinned mesh crashes viser 1.1's page, so it stays, hidden and empty.
+            node.visible = False
+            for part in ("faces", "vertices", "skin_indices", "skin_weights"):
+                setattr(node, part, np.zeros_like(getattr(node, part)[:1]))
 
     def _send_bones(self, rotations: Floats, positions: Floats) -> None:
         self._skinned = self._skinned or self._add_skinned()

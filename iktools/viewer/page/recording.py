@@ -28,6 +28,7 @@ def recorded_page(session: Session) -> str:
     scene = session.scene
     times = frame_times(0.0, 0.0 if session.at_rest else scene.duration, scene.fps)
     shown = times[:: math.ceil(len(times) / _MOST_FRAMES)]
+    session.play(True)  # the picture needs no traces, and the caption finds the causes
     session.seek(0.0)
     with running_server(0) as server:  # viser records only what a server would send
         canvas = Canvas(server.scene, find_display(session.shot.stage))
