@@ -1,7 +1,7 @@
 """Slicing and joining records whose arrays all end in a frames axis."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -21,8 +21,9 @@ def _map_arrays(function: Callable[..., Any], *batches: Any) -> Any:
         return function(*batches)
     if isinstance(first, tuple):
         return tuple(_map_arrays(function, *peers) for peers in zip(*batches, strict=True))
-    if names := _field_names(type(first)):
-        return type(first)(
+    kind: type = type(first)
+    if names := _field_names(kind):
+        return kind(
             **{n: _map_arrays(function, *[getattr(batch, n) for batch in batches]) for n in names}
         )
     return first
@@ -50,6 +51,25 @@ def concatenate(batches: Sequence[Batch], sizes: Sequence[int]) -> Batch:
         lambda *arrays: np.concatenate(list(map(spread, arrays, sizes)), axis=-1), *batches
     )
     return joined
+
+
+def gather(sized: Iterable[tuple[Batch, int]], frames: int) -> Batch:
+    """`concatenate` for batches that come one by one, `frames` in all. None of them is kept."""
+    rest = iter(sized)
+    first, start = next(rest)
+    if start == frames:
+        return first
+    whole: Batch = _map_arrays(lambda a: np.empty((*a.shape[:-1], frames), a.dtype), first)
+    _fill(whole, first, slice(0, start))
+    del first
+    for batch, size in rest:
+        _fill(whole, batch, slice(start, start + size))
+        start += size
+    return whole
+
+
+def _fill(whole: Batch, part: Batch, frames: slice) -> None:
+    _map_arrays(lambda into, array: np.copyto(into[..., frames], array), whole, part)
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:

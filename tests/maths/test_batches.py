@@ -19,10 +19,11 @@ def test_records_are_taken_apart_and_joined_by_frame():
     record = Record("a", np.arange(15).reshape(3, 5), (np.ones((3, 1)),))
     parts = [batches.take(record, np.array(frames)) for frames in ([0, 1], [2, 3, 4])]
     assert parts[1].held[0].shape == (3, 1)
-    joined = batches.concatenate(parts, [2, 3])
-    assert joined.name == "a"
-    assert_array_equal(joined.moving, record.moving)
-    assert_array_equal(joined.held[0], np.ones((3, 5)), strict=True)
+    sized = zip(parts, [2, 3], strict=True)
+    for joined in (batches.concatenate(parts, [2, 3]), batches.gather(sized, 5)):
+        assert joined.name == "a"
+        assert_array_equal(joined.moving, record.moving, strict=True)
+        assert_array_equal(joined.held[0], np.ones((3, 5)), strict=True)
 
 
 @given(st.integers(0, 30), st.integers(0, 9))
