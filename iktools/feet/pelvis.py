@@ -1,11 +1,13 @@
-"""Lowering the pelvis so that the legs get to their goals, and reining in those that do not."""
+"""Lowering the pelvis so that the legs get to their goals, and reining in those that do not.
 
-from dataclasses import dataclass
+Goals are (3, legs, frames), for each leg's tip in the world.
+"""
 
 import numpy as np
 
+from iktools.feet.stance import Stance
 from iktools.maths import vectors
-from iktools.maths.arrays import Bools, Floats
+from iktools.maths.arrays import TINY, Floats
 
 MAX_DROP = 0.5
 """The default, in leg lengths."""
@@ -13,31 +15,46 @@ MAX_DROP = 0.5
 DROP_FOR_A_LOCK = 0.15
 """In leg lengths. The body does not squat to keep a lock; beyond this the foot is dragged."""
 
+_GIVE_UP = 0.25  # leg lengths past its reach, over which the body stops sinking after a goal
 
-@dataclass(frozen=True, eq=False)
-class Hips:
-    """Goals and points are (3, legs, frames), in the world."""
 
-    points: Floats
-    longest: Floats  # (legs, frames): how far each leg may stretch
-    sink: Bools  # (legs, 1): whether the leg hangs from the pelvis
+def most_drop(stance: Stance, set_by_user: float | None) -> Floats:
+    """(frames,)"""
+    usual: Floats = MAX_DROP * stance.leg_length.min(axis=0)
+    return usual if set_by_user is None else np.full(len(usual), set_by_user)
 
-    def drop_for(self, goals: Floats) -> Floats:
-        """(legs, frames): how far each hip must sink to get its foot to its goal."""
-        to_goal = goals - self.points
-        room_squared = self.longest**2 - to_goal[0] ** 2 - to_goal[2] ** 2
-        drop = -to_goal[1] - np.sqrt(np.maximum(room_squared, 0.0))
-        return np.where(self.sink & (drop > 1e-6 * self.longest), drop, 0.0)
 
-    def reined_in(self, goals: Floats, unlocked: Floats, drop: Floats) -> Floats:
-        """`goals`, drawn towards the hip along the ground until the leg is long enough.
+def beyond_any_drop(stance: Stance, goals: Floats) -> Floats:
+    """(legs, frames): how far each goal is out of reach sideways, where sinking cannot help."""
+    beyond: Floats = np.maximum(vectors.length((goals - stance.hips)[::2]) - stance.longest, 0.0)
+    return beyond
 
-        No goal comes nearer than it would be `unlocked`: what is still missing then is height.
-        """
-        level = (goals - self.points)[::2]
-        height = goals[1] - self.points[1] + drop * self.sink
-        room = np.sqrt(np.maximum(self.longest**2 - height**2, 0.0))
-        allowed = np.maximum(room, vectors.length((unlocked - self.points)[::2]))
-        reined = goals.copy()
-        reined[::2] += vectors.cap(level, allowed) - level
-        return reined
+
+def drop_for(stance: Stance, goals: Floats) -> Floats:
+    """(legs, frames): how far each hip must sink to get its foot to its goal."""
+    to_goal = goals - stance.hips
+    room_squared = stance.longest**2 - to_goal[0] ** 2 - to_goal[2] ** 2
+    drop = -to_goal[1] - np.sqrt(np.maximum(room_squared, 0.0))
+    hopeless = beyond_any_drop(stance, goals) / (_GIVE_UP * stance.longest + TINY)
+    return np.where(drop > 1e-6 * stance.longest, drop * vectors.smoothstep(1.0 - hopeless), 0.0)
+
+
+def drop_for_locked(stance: Stance, goals: Floats, unlocked: Floats) -> Floats:
+    """The same, when locks have moved the goals from where they would be `unlocked`."""
+    allowed = drop_for(stance, unlocked) + DROP_FOR_A_LOCK * stance.longest
+    stretched = beyond_any_drop(stance, goals) > beyond_any_drop(stance, unlocked)
+    return np.where(stretched, allowed, np.minimum(drop_for(stance, goals), allowed))
+
+
+def reined_in(stance: Stance, goals: Floats, unlocked: Floats, sunk: Floats) -> Floats:
+    """`goals`, drawn along the ground towards hips that have `sunk`, until the legs reach them.
+
+    No goal comes nearer than it would be `unlocked`: what is still missing then is height.
+    """
+    level = (goals - stance.hips)[::2]
+    height = goals[1] - stance.hips[1] + sunk
+    room = np.sqrt(np.maximum(stance.longest**2 - height**2, 0.0))
+    allowed = np.maximum(room, vectors.length((unlocked - stance.hips)[::2]))
+    reined = goals.copy()
+    reined[::2] += vectors.cap(level, allowed) - level
+    return reined

@@ -9,6 +9,7 @@ EASY_CLIMB = 1.5
 """Leg lengths a second."""
 
 _HURRIED_CLIMB = 3.0
+_PELVIS_SPEED = 0.6
 _SWING_OVER_BODY = 2.5  # a foot is in the air for under half of the time that its body climbs
 _LONGEST_STRIDE = 1.0  # seconds on the ground
 _FASTEST_TILT = np.radians(120.0)
@@ -47,6 +48,18 @@ def eased_heights(
     ceiling = -_envelope(np.where(held, -heights, -np.inf), fastest)
     eased = np.maximum(np.minimum(_envelope(surface, easy), ceiling), _envelope(surface, fastest))
     return np.where(known, np.maximum(eased, heights), heights)
+
+
+def eased_drops(
+    drops: Floats, natural: Floats, leg_length: Floats, floor: Floats, fps: float
+) -> Floats:
+    """The least pelvis drops (legs, frames) that are never under `drops` and never jump.
+
+    On top of `natural`, a drop may undo the body's own climb or fall.
+    """
+    body = np.abs(np.diff(floor, prepend=floor[:, :1]))
+    allowed = natural + body + _PELVIS_SPEED * leg_length / fps
+    return np.array([_envelope(*leg) for leg in zip(drops, allowed, strict=True)])
 
 
 def eased_normals(normals: Floats, fps: float) -> Floats:

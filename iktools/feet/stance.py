@@ -1,6 +1,6 @@
 """The feet as the clip has them, measured against the floor that the clip was made on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -22,6 +22,9 @@ class Stance:
     ray_top: Floats  # (legs, frames): the world Y that rays start from, about knee height
     ray_depth: Floats  # (legs, frames)
     leg_length: Floats  # (legs, frames)
+    hips: Floats  # (3, legs, frames)
+    tips: Floats  # (3, legs, frames): the ankles, unless those are detached
+    longest: Floats  # (legs, frames): how far each leg may stretch
     up: Floats  # (3, frames): the normal of the clip's floor
     heading: Floats  # (frames,): the entity's turn about world Y
 
@@ -50,9 +53,8 @@ class Stance:
         return replace(self, points=moved)
 
     def of_leg(self, leg: int) -> "Stance":
-        own = slice(leg, leg + 1)
-        per_leg = ("points", "heights", "rest_heights", "ray_top", "ray_depth", "leg_length")
-        return replace(self, **{name: getattr(self, name)[..., own, :] for name in per_leg})
+        per_leg = {field.name for field in fields(self)} - {"up", "heading"}
+        return replace(self, **{n: getattr(self, n)[..., leg : leg + 1, :] for n in per_leg})
 
 
 def yaw_rotation(angle: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from iktools.rig.chains import BoneChain
+from iktools.maths import vectors
+from iktools.rig.chains import BoneChain, chain_between, marker_at
 from iktools.rig.character import Character
 from iktools.rig.pose import Marker
 from iktools.rig.roles import SIDES
@@ -24,6 +25,24 @@ def leg_of(character: Character, bones: BoneChain) -> Leg:
         if foot is not None and foot == bones.end and joint is not None:
             toe = Marker(joint)
     return Leg(bones, ankle, toe, toe)
+
+
+def leg_between(character: Character, root: int, tip: int) -> BoneChain:
+    """The chain from `root` to a foot, which may be a control bone that is not below it.
+
+    The leg then ends in a virtual tip, on the bone below `root` that is nearest to the foot.
+    """
+    rig, skeleton = character.rig, character.skeleton
+    below = [bone for bone in skeleton.bones if skeleton.is_below(bone, root)]
+    is_limb = any((limb.joints[0], limb.end) == (root, tip) for limb in character.limbs.values())
+    if below and not is_limb and tip not in (root, *below) and not skeleton.is_below(root, tip):
+        at_rest = rig.rest_world[:, 3]
+        distances = vectors.length(at_rest[:, [root, *below]] - at_rest[:, [tip]])[:, 0]
+        if distances[1:].min() < 0.75 * distances[0]:  # else it is some other leg's foot
+            last = below[int(distances[1:].argmin())]
+            joints = skeleton.path(root, last)
+            return BoneChain(tuple(joints), marker_at(rig, last, at_rest[:, tip]), tip)
+    return chain_between(rig, character.limbs, root, tip)
 
 
 def humanoid_legs(character: Character) -> list[Leg]:

@@ -36,4 +36,6 @@ def sole_level(rig: Rig, legs: Sequence[BoneChain], up: Floats = vectors.UP) -> 
     bottoms = [
         float(vectors.dot(posed_vertices(mesh, world[..., 0]), up).min()) for mesh in skinned
     ]
-    return min(filter(plausible, bottoms), default=lowest_joint)
+    # Legs that the user ends at the knees stand on the mesh's bottom all the same.
+    bottom = min(bottoms, default=lowest_joint)
+    return bottom if lowest_joint - 2.0 * leg_length < bottom < lowest_joint else lowest_joint

@@ -141,6 +141,15 @@ class Scene:
         joint = entity.character.find(reference[len(entity.name) + 1 :])
         return Attachment(entity.name, joint, reference)
 
+    def carrier(self, target: Target | None, entity: str) -> int | None:
+        """The joint of `entity` from which `target` hangs, at any depth."""
+        link = target if isinstance(target, Attachment) else None
+        while link:
+            if link.entity == entity and link.joint is not None:
+                return link.joint
+            link = self.by_name[link.entity].parent
+        return None
+
     def with_entity(self, changed: Entity) -> "Scene":
         """A copy in which `changed` replaces the entity of its name."""
         entities = tuple(changed if e.name == changed.name else e for e in self.entities)

@@ -167,6 +167,14 @@ class Actor:
     def position(self, marker: Marker, pose: Pose | None = None) -> Floats:
         return marker.position(self.transform(marker.joint, pose))
 
+    def locate(self, target: Target, pose: Pose) -> Floats:
+        """(3, frames): where `target` would be if this actor were in `pose`."""
+        current, self.pose = self.pose, pose
+        try:
+            return self.stage.position(target)
+        finally:
+            self.pose = current
+
     def world(self, pose: Pose | None = None) -> Floats:
         """(3, 4, joints, frames). The last is kept, and `transform` then only looks it up."""
         pose = pose or self.pose

@@ -28,13 +28,14 @@ def solve_dls(
     coordinates = coordinates_of(chain)
     start = spread(coordinates.angles(chain.turns), problem.frames)
     search = _Search(coordinates.space, problem.target, problem.tolerance, start)
-    # Only limits make dead ends, and no seed helps a target that is outside the band.
+    # Only limits make dead ends. Outside the band nothing arrives, and a few seeds are enough.
+    may_restart = np.full(problem.frames, restart and not chain.is_free)
     margin = reachable_band(chain.lengths).margin(vectors.length(problem.target))
-    may_restart = (margin >= -problem.tolerance) & (restart and not chain.is_free)
     best = search.descend(start, np.where(may_restart, _HASTY, _PATIENT), most, watch)
     seeds_used = 0
     for count in _RESTART_ROUNDS:
-        missed = np.flatnonzero(may_restart & (best.residual > problem.tolerance))
+        hopeful = may_restart & ((margin >= -problem.tolerance) | (not seeds_used))
+        missed = np.flatnonzero(hopeful & (best.residual > problem.tolerance))
         if not len(missed):
             break
         seeds = _seeds(coordinates.space, seeds_used, count)

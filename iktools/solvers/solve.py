@@ -80,15 +80,19 @@ _ITERATIVE: dict[str, _Iterative] = {
 def _finish_with_dls(
     problem: Problem, solution: Solution, passes: int | None, watch: Watcher | None
 ) -> Solution:
-    """Go on from `solution` where it missed inside the band, and keep what then arrives."""
+    """Go on from `solution` where a better pose may exist, and keep what comes nearer."""
     margin = reachable_band(problem.chain.lengths).margin(vectors.length(problem.target))
-    missed = np.flatnonzero((solution.residual > problem.tolerance) & (margin > -problem.tolerance))
+    hopeful = (margin > -problem.tolerance) | (not problem.chain.is_free)
+    missed = np.flatnonzero((solution.residual > problem.tolerance) & hopeful)
     if not len(missed):
         return solution
     rest = batches.take(problem.starting_from(solution.turns), missed)
     finished = solve_dls(rest, passes, watching_only(watch, missed))
     finished.passes[:] += solution.passes[missed]
-    better = np.flatnonzero(finished.residual < solution.residual[missed] - rest.tolerance * 1e-3)
+    arrived = finished.residual <= rest.tolerance
+    better = np.flatnonzero(
+        arrived | (finished.residual < solution.residual[missed] - rest.tolerance)
+    )
     return solution.updated(missed[better], batches.take(finished, better))
 
 

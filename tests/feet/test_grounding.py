@@ -198,3 +198,54 @@ def test_planted_soles_of_real_clips_stay_on_the_surface(name, clip, speed, terr
     assert gap.min() > -1e-3 * leg
     # On stairs, a planted foot that rolls or slides over an edge is eased rather than snapped.
     assert (error < 0.01 * leg).mean() >= (1 if terrain == "ramp" else 0.85)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_the_pelvis_makes_no_pop_at_a_ledge(direction):
+    path = keys((0, [0, 0, -0.5 * direction]), (2, [0, 0, 0.5 * direction]))
+    ledge = box("upper", [2, 1, 2], [0, -0.5, 1]), box("lower", [2, 1, 2], [0, -0.8, -1])
+    hips = track(swept(hero(GROUNDING, position=path), *ledge, duration=2, bones=True), "hips")
+    assert np.ptp(hips[:, 1]) == pytest.approx(0.3, abs=1e-3)
+    assert np.abs(np.diff(hips[:, 1])).max() < 0.03 * LEG
+
+
+def test_the_body_does_not_squat_after_a_target_that_no_drop_brings_in_reach():
+    result = solved(hero(GROUNDING, limb("leftleg", [3, 0.1, 0])), FLOOR)
+    assert result.first.pelvis_drop == 0
+    assert result.rules == {"out-of-reach"}
+
+
+def test_a_leg_that_fades_onto_a_low_target_is_blending():
+    leg = limb("leftleg", [0.09, -0.1, 0], weight=0.5)
+    result = solved(hero(GROUNDING, leg), FLOOR)
+    assert (result.components[1].code, result.rules) == ("blending", set())
+
+
+def test_a_step_too_high_for_the_leg_to_fold_onto_is_too_close():
+    bones = [
+        {"name": "hip", "position": [0, 1, 0]},
+        {"name": "knee", "parent": "hip", "position": [0, -0.1, 0.02]},
+        {"name": "foot", "parent": "knee", "position": [0, -0.9, -0.02]},
+    ]
+    stilt = GROUNDING | {"legs": [{"rootBone": "hip", "tipBone": "foot"}]}
+    result = solved(
+        {"name": "stilt", "bones": bones, "components": [stilt]}, box("step", [2, 1, 2], [0, 0, 0])
+    )
+    assert (result.first.code, result.rules) == ("tooClose", {"too-close"})
+
+
+def test_grounding_that_is_switched_on_at_once_snaps():
+    switched = GROUNDING | {"weight": keys((0, 0), (0.5, 1), interpolation="step")}
+    sweep = swept(hero(switched), *split_level(0.3, 0), duration=1)
+    assert [finding.rule for finding in sweep.findings] == ["weight-snap"]
+
+
+@needs_real_rigs
+def test_a_listed_leg_may_end_in_a_foot_that_is_not_below_it():
+    model = str(real_path("robot-expressive"))
+    roles = iktools.bones(model).roles
+    rest = solved({"name": "rig", "model": model})
+    legs = [{"rootBone": f"@{roles['leftupleg'].node}", "tipBone": f"@{roles['leftfoot'].node}"}]
+    rig = {"name": "rig", "model": model, "components": [GROUNDING | {"legs": legs}]}
+    result = solved(rig, box("step", [9, 0.4, 9], [0, 0, 0]))
+    assert result.at("leftfoot")[1] - rest.at("leftfoot")[1] == pytest.approx(0.2, abs=2e-3)

@@ -168,3 +168,14 @@ def test_lowest_nearby_is_the_minimum_of_each_window(reach):
     heights = np.random.default_rng(0).normal(size=20)
     windows = [heights[max(frame - reach, 0) : frame + reach + 1].min() for frame in range(20)]
     assert contacts.lowest_nearby(heights, reach).tolist() == windows
+
+
+@pytest.mark.parametrize("late", ["spawn", "weight"])
+def test_a_foot_takes_no_hold_before_its_component_runs(late):
+    lock = (
+        LOCK | {"weight": keys((0, 0), (1, 1), interpolation="step")} if late == "weight" else LOCK
+    )
+    result = solved(gliding(0.3, lock, spawnAt=float(late == "spawn")), FLOOR, time=1)
+    unlocked = solved(gliding(0.3), FLOOR, time=1)
+    assert result.first.feet[0].locked
+    assert result.miss("lefttoebase", unlocked.at("lefttoebase")) < 1e-3

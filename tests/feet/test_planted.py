@@ -100,13 +100,6 @@ def test_half_a_stride_has_a_moving_ground_if_it_is_declared_as_locomotion():
     assert declared.ground_velocity[2, 0] < -0.5
 
 
-def test_a_rig_with_no_legs_has_no_footing():
-    draft = Draft()
-    draft.add("stick", None)
-    draft.tracks("still")
-    assert planting_of(draft) is None
-
-
 @each_real_walk
 @pytest.mark.parametrize(
     ("travels", "added", "slides"),

@@ -85,9 +85,9 @@ def test_a_look_at_faces_its_target_and_shares_the_turn(place, body_weight):
     chest_turn = 2 * np.arccos(
         min(abs(np.dot(*(r.bone("neck").rotation for r in (result, rest)))), 1)
     )
-    assert np.degrees(chest_turn) == pytest.approx(
-        body_weight * result.first.angle_applied, abs=0.1
-    )
+    # A yaw and a pitch add up to a little more than the angle between the two lines of sight.
+    share = body_weight * result.first.angle_applied
+    assert np.degrees(chest_turn) == pytest.approx(share, rel=0.01, abs=1e-4)
     if not place:
         to_target = result.report.entities[1].position - result.at("head")
         assert degrees_between(head_facing(result, rest), to_target) < 1e-6
@@ -104,6 +104,28 @@ def test_a_look_at_turns_no_further_than_allowed(target):
     assert look.angle_to_target == pytest.approx(
         degrees_between(facing, target - result.at("head"))
     )
+
+
+@pytest.mark.parametrize("target", [[0.3, 2.5, -2], [-0.3, 0.5, -2], [2, 3, 0], [-2, 0.2, 0.5]])
+@pytest.mark.parametrize("most", [70, 180])
+def test_a_look_at_never_rolls_the_head(target, most):
+    result = solved(hero({"type": "IKLookAt", "target": target, "maxAngle": most, "bodyWeight": 0}))
+    x, y, z, w = solved(hero()).bone("head").rotation
+    side, up = (result.axis("head", rotated([-x, -y, -z, w], axis)) for axis in np.eye(3)[:2])
+    assert abs(side[1]) < 1e-3
+    assert up[1] > 0.5
+
+
+def test_one_hand_holds_what_the_other_carries():
+    grip = {"name": "grip", "parent": "hero/righthand", "position": [10, 0, 0]}
+    targets = {"lefthand": "grip", "righthand": [-0.05, 1.2, 0.3]}
+    result = solved(hero({"type": "IKRig", "targets": targets}), grip)
+    assert result.miss("lefthand", result.report.entities[1].position) < 6e-4
+    assert result.rules == set()
+
+    limbs = [limb("leftarm", "grip"), limb("rightarm", targets["righthand"])]
+    assert solved(hero(*limbs), grip).first.code == "overridden"
+    assert solved(hero(*reversed(limbs)), grip).rules == set()
 
 
 @pytest.mark.parametrize("place", [{}, {"scale": 3, "rotation": [30, 70, 10]}])

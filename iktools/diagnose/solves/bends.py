@@ -92,11 +92,12 @@ class Bends:
             clip_bent = in_both(vectors.length(bulge(self.incoming)) > 2.0 * _VISIBLE_BULGE)
             swing *= ~(clip_bent & (_plane_swing(self.incoming) > 0.5 * swing))
         driven = target_step + frame_steps(self.incoming).max(axis=0)
-        jump = (frame_steps(self.solved).max(axis=0) - 3.0 * driven) * smooth
+        steps = frame_steps(self.solved)
         most_jump = rule.threshold(subject.thresholds, "jump")
-        # A nearly straight two-bone limb bends quickly without any flip, and has no other way to.
-        jumps = (jump > most_jump) & (self.solved.shape[1] > 3 or in_both(bent))
-        flips = with_frame_before((swing > most_swing) | jumps)
+        if len(steps) == 3:  # a nearly straight knee moves quickly without any flip
+            steps[1] *= in_both(bent)
+        jump = (steps.max(axis=0) - 3.0 * driven) * smooth
+        flips = with_frame_before((swing > most_swing) | (jump > most_jump))
         for frame, times in subject.ranges(flips, np.maximum(swing / most_swing, jump / most_jump)):
             if swing[frame] > most_swing:
                 message = f"The bend plane swings by {degrees_text(swing[frame])} in one frame."

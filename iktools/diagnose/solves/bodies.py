@@ -12,6 +12,7 @@ from iktools.diagnose.solves.chain_wording import ChainWording
 from iktools.diagnose.solves.chains import ChainMeasure, measure_chain
 from iktools.diagnose.solves.codes import CODES, first_that_applies, is_code
 from iktools.diagnose.solves.feet import FeetMeasure, measure_feet
+from iktools.diagnose.solves.feet_findings import feet_findings
 from iktools.diagnose.solves.feet_wording import FeetWording
 from iktools.diagnose.solves.reading import (
     NOBODY,
@@ -62,8 +63,8 @@ class BodyReading(Reading):
                 parts.append(_head_status(subject, effector, measure, frame))
         if arrived:
             parts.append(f"reached with {', '.join(arrived)}")
-        if self.lean[frame] > 1e-3:
-            parts.append(f"leaning {degrees_text(self.lean[frame])}")
+        if self.lean[frame] * self.weight[frame] > 1e-3:
+            parts.append(f"leaning {degrees_text(self.lean[frame] * self.weight[frame])}")
         if component.footing and self.feet:
             feet = FeetWording(subject, component.footing, self.feet).status(frame)
             parts.insert(0 if self.feet.code[frame] == self.code[frame] else len(parts), feet)
@@ -79,9 +80,8 @@ class BodyReading(Reading):
             else:
                 yield from self._head_findings(subject, effector, measure)
         if component.footing and self.feet:
-            yield from FeetWording(subject, component.footing, self.feet).findings(
-                self.strength > 0.0
-            )
+            feet = FeetWording(subject, component.footing, self.feet)
+            yield from feet_findings(feet, self.strength)
 
     def _wording(
         self, subject: Subject[FullBody], effector: Effector, measure: ChainMeasure

@@ -10,9 +10,9 @@ from iktools.diagnose.findings import Finding, Rule
 from iktools.diagnose.solves import rules
 from iktools.diagnose.solves.chain_wording import ChainWording, sentence
 from iktools.diagnose.solves.codes import is_code
-from iktools.diagnose.solves.reading import NOBODY, Clamping, angles, follows, with_frame_before
+from iktools.diagnose.solves.reading import NOBODY, Clamping, angles
+from iktools.diagnose.solves.weights import weight_snaps
 from iktools.maths import vectors
-from iktools.maths.arrays import TINY, Bools
 
 
 def chain_findings(chain: ChainWording) -> Iterator[Finding]:
@@ -97,7 +97,7 @@ def _moved(chain: ChainWording) -> Iterator[Finding]:
     def moves(joint: int) -> bool:
         return chain.reacher.bones.moves(subject.skeleton, joint)
 
-    if follows(subject.scene, chain.target, subject.entity.name, moves):
+    if subject.carries(chain.target, moves):
         words = f"the target {chain.name} hangs from a bone that this chain moves"
         yield _finding(chain, rules.TARGET_IN_CHAIN, words, None)
     for frame, times in subject.ranges(measure.spoilt_by != NOBODY, measure.residual):
@@ -108,12 +108,12 @@ def _moved(chain: ChainWording) -> Iterator[Finding]:
 
 def _unit_mixup(chain: ChainWording) -> Iterator[Finding]:
     subject, measure = chain.subject, chain.measure
-    for frame, times in subject.ranges(measure.in_reach_in_model_units, measure.full_residual):
+    for frame, times in subject.ranges(measure.in_reach_in_model_units, measure.distance):
         scale, reach = measure.model_to_world[frame], measure.reach[frame]
         words = (
             f"the position of {chain.name} looks like model units: times {scale:.4g} it is in reach"
         )
-        meant = subject.units.point_text(measure.target[:, frame] * scale, reach)
+        meant = subject.units.point_text(measure.target_if_model_units[:, frame], reach)
         fix = f"Targets are in world units. Try {meant}."
         numbers = subject.lengths(measure.distance[frame], reach)
         yield _finding(chain, rules.UNIT_MIXUP, words, fix, **times, **numbers)
@@ -136,18 +136,6 @@ def _rest_pose(chain: ChainWording) -> Iterator[Finding]:
 
 
 def _weight_snaps(chain: ChainWording) -> Iterator[Finding]:
-    subject, measure, strength = chain.subject, chain.measure, chain.strength
+    measure, root = chain.measure, chain.reacher.bones.joints[0]
     gained = vectors.length(measure.target - measure.incoming_tip) - measure.full_residual
-    # A skipped solve pulls nowhere, so a change counts by the stronger of its two frames.
-    pull = np.maximum(gained, 0.0) * (strength > 0.0)
-    pull = np.maximum(pull, np.concatenate((pull[:1], pull[:-1])))
-    moved = pull * np.abs(np.diff(strength, prepend=strength[0]))
-    limit = rules.WEIGHT_SNAP.threshold(subject.thresholds) * measure.reach
-    snaps: Bools = with_frame_before(moved > limit)
-    for frame, times in subject.ranges(snaps, moved / (limit + TINY)):
-        words = (
-            f"the weight goes from {strength[frame - 1]:.2f} to {strength[frame]:.2f} in a frame, "
-            f"which moves the tip {chain.length(moved[frame], frame)}"
-        )
-        numbers = subject.lengths(moved[frame], limit[frame])
-        yield _finding(chain, rules.WEIGHT_SNAP, words, None, **times, **numbers)
+    return weight_snaps(chain.subject, root, chain.strength, np.maximum(gained, 0.0), measure.reach)

@@ -99,7 +99,7 @@ class ChainWording:
         if culprit == NOBODY:
             return f"it reached {self.name}, which then moved {left} with the pose"
         later = quoted(self.subject.name_of(culprit))
-        return f"it reached {self.name}, then {later} moved the tip {left} away"
+        return f"{later} ran afterwards, and left the tip {left} from {self.name}"
 
 
 def chain_remarks(subject: Subject[Any], reacher: Reacher) -> Iterator[str]:

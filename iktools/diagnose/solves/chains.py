@@ -54,6 +54,7 @@ class ChainMeasure:
     wider_limits_arrive: Bools
     spoilt_by: Ints
     in_reach_in_model_units: Bools
+    target_if_model_units: Floats
     at_rest: RestMeasure | None
     bends: Bends | None
     trace: Floats | None  # for each frame, a list of the points (3, joints + 1) after each pass
@@ -76,16 +77,26 @@ class ChainMeasure:
 
 
 def measure_chain(
-    actor: Actor, run: Run, reached: Reached, target: Target | None, search: bool
+    actor: Actor,
+    run: Run,
+    reached: Reached,
+    target: Target | None,
+    search: bool,
+    only_blending: Bools | bool = False,
 ) -> ChainMeasure:
-    """Without `search` only the code and the numbers are found; a miss gets its likely code."""
+    """Without `search` only the code and the numbers are found; a miss gets its likely code.
+
+    `only_blending` marks frames that would arrive at weight 1 for a reason outside the chain.
+    """
     tip, tolerance, root = reached.reacher.bones.tip, reached.tolerance, reached.view.root
     full_tip = actor.position(tip, run.solved.pose)
     final_tip = full_tip if actor.pose is run.solved.pose else actor.position(tip)
     full_residual = vectors.length(full_tip - reached.target)
-    residual = vectors.length(final_tip - (actor.stage.position(target) if target else final_tip))
+    final_target = actor.stage.position(target) if target else final_tip
+    residual = vectors.length(final_tip - final_target)
     distance, free_band = vectors.length(reached.target - root), reached.band(within_limits=False)
     missed = run.ready & (run.weight > 0.0) & (full_residual > tolerance)
+    missed &= ~(only_blending | _moved_into_reach(actor, run, reached, target, free_band))
     short = missed & (vectors.length(full_tip - reached.goal) > tolerance)
     causes = _search(reached, free_band, short) if search else no_causes(reached.solution)
     is_limited, is_softened = not reached.problem.chain.is_free, reached.reacher.soften > 0.0
@@ -105,8 +116,14 @@ def measure_chain(
         "reached",
     )
 
-    def misses(pose: Pose) -> Bools:
-        return vectors.length(actor.position(tip, pose) - reached.target) > tolerance
+    def disturbs(pose: Pose) -> Bools:
+        gaps = [
+            actor.position(tip, each) - (actor.locate(target, each) if target else reached.target)
+            for each in (run.after, pose)
+        ]
+        return vectors.length(gaps[1] - gaps[0]) > 0.1 * tolerance
+
+    mixed_up, meant = _read_as_model_units(actor, reached, free_band, missed & search)
 
     return ChainMeasure(
         code=code,
@@ -127,8 +144,9 @@ def measure_chain(
         legal_pose_arrives=causes.legal_pose_arrives,
         passes_needed=causes.passes_needed,
         wider_limits_arrive=causes.wanted_arrives,
-        spoilt_by=first_to_spoil(actor, run, is_code(code, "overridden"), misses),
-        in_reach_in_model_units=_fits_model_units(actor, reached, free_band, missed & search),
+        spoilt_by=first_to_spoil(actor, run, is_code(code, "overridden"), disturbs),
+        in_reach_in_model_units=mixed_up,
+        target_if_model_units=meant,
         at_rest=_at_rest(actor, reached) if search else None,
         bends=read_bends(reached) if search else None,
         trace=_by_frame(reached.trace) if reached.trace else None,
@@ -159,21 +177,39 @@ def _clamps(reached: Reached, causes: Causes, blocked: Bools) -> Iterator[Clampi
         yield from limit_clamps(joint, chain.limits[index], wanted[index], applied[index], blocked)
 
 
-def _fits_model_units(actor: Actor, reached: Reached, band: Band, missed: Bools) -> Bools:
+def _moved_into_reach(
+    actor: Actor, run: Run, reached: Reached, target: Target | None, band: Band
+) -> Bools:
+    """Where a later component carries the target to a place that this chain could have reached."""
+    if target is None or actor.stage.scene.carrier(target, actor.entity.name) is None:
+        return np.zeros(len(run.ready), dtype=bool)
+    final = actor.stage.position(target)
+    moved = vectors.length(final - actor.locate(target, run.after)) > reached.tolerance
+    return moved & (band.margin(vectors.length(final - reached.view.root)) >= 0.0)
+
+
+def _read_as_model_units(
+    actor: Actor, reached: Reached, band: Band, missed: Bools
+) -> tuple[Bools, Floats]:
+    """Where scaling a missed target, about the origin or the entity, brings it in reach."""
     if not missed.any():
-        return missed
-    root, scale, origin = reached.view.root, reached.view.root_scale, actor.placement[:, 3]
-    in_file = reached.target * scale / (transforms.mean_scale(actor.placement) + TINY)
-    readings = reached.target * scale, transforms.apply_to_point(actor.placement, in_file)
-    distance = vectors.length(reached.target - root)
-    far_out = (band.margin(distance) < 0.0) & (np.abs(scale - 1.0) > 0.05)
-    # Any ordinary position shrinks onto the origin, which a crouching leg reaches by chance.
-    plausible = [
-        (band.margin(vectors.length(point - root)) >= 0.0)
-        & (np.minimum(vectors.length(point - origin), vectors.length(point)) > 0.1 * reached.reach)
-        for point in readings
-    ]
-    return missed & far_out & (plausible[0] | plausible[1])
+        return missed, reached.target
+    root, scale, placement = reached.view.root, reached.view.root_scale, actor.placement
+
+    def fits(point: Floats) -> Bools:
+        # Any ordinary position shrinks onto the origin, which a crouching leg reaches by chance.
+        off_origin = np.minimum(vectors.length(point - placement[:, 3]), vectors.length(point))
+        inside: Bools = band.margin(vectors.length(point - root)) >= 0.0
+        return inside & (off_origin > 0.1 * reached.reach)
+
+    in_world = reached.target * scale
+    in_entity = transforms.apply_to_point(
+        placement, in_world / (transforms.mean_scale(placement) + TINY)
+    )
+    meant = np.where(fits(in_world), in_world, in_entity)
+    # A near miss is just a miss, whatever the rig's scale.
+    far_out = band.margin(vectors.length(reached.target - root)) < -0.5 * reached.reach
+    return missed & far_out & (np.abs(scale - 1.0) > 0.05) & fits(meant), meant
 
 
 def _at_rest(actor: Actor, reached: Reached) -> RestMeasure | None:

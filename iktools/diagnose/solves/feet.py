@@ -1,6 +1,6 @@
 """Judging the feet of an IKRig by forward kinematics on the final pose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +12,12 @@ from iktools.diagnose.solves.reading import (
     first_to_spoil,
     idle_codes,
 )
-from iktools.feet.history import PLANTED
+from iktools.feet import pelvis
+from iktools.feet.easing import PLANTED
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.rig.chains import segment_lengths
+from iktools.rig.legs import Leg
 from iktools.rig.pose import Pose
 from iktools.scene.components.footing import Footed, Footing
 from iktools.scene.reaching import DEFAULT_TOLERANCE
@@ -44,20 +46,21 @@ class FeetMeasure:
     dragged: Floats
     residual: Floats
     short: Bools  # at weight 1, before any later component
+    capped: Bools  # short, and a deeper drop would do
+    cramped: Bools  # short, because the leg cannot fold enough
+    pull: Floats  # how far the foot is moved at weight 1
+    ray_span: Floats  # ([top, bottom], legs, frames): world Y
     spoilt_by: Ints  # (frames,)
 
     @property
     def ungrounded(self) -> Bools:
         return (self.support < 0) & ~self.claimed
 
-    @property
-    def capped(self) -> Bools:
-        return self.short & (self.drop_wanted > self.most_drop)
-
 
 def measure_feet(actor: Actor, run: Run, footing: Footing, footed: Footed) -> FeetMeasure:
     legs, placed, steps = footing.soles.legs, footed.placed, footed.steps
     strength, length = run.weight * run.ready, placed.stance.leg_length
+    stance = placed.stance
     solving, claimed = strength > 0.0, footed.claimed >= 1.0
 
     def misses(world: Floats) -> Floats:
@@ -74,10 +77,11 @@ def measure_feet(actor: Actor, run: Run, footing: Footing, footed: Footed) -> Fe
     full = final if actor.pose is run.solved.pose else actor.world(run.solved.pose)
     tolerance, residual = DEFAULT_TOLERANCE * length, misses(final)
     # A claimed leg is solved by its own component, so only the drop can leave it short here.
-    short = np.where(
-        footed.claimed > 0.0, footed.drop_wanted > footed.drop + tolerance, misses(full) > tolerance
-    )
-    short &= solving
+    too_high = (footed.drop_wanted > footed.drop + tolerance) & (residual > tolerance)
+    short = solving & np.where(footed.claimed > 0.0, too_high, misses(full) > tolerance)
+    capped = short & (footed.drop_wanted > footed.most_drop)
+    capped &= pelvis.beyond_any_drop(stance, footed.goals) == 0.0
+    cramped = short & (_overreach(legs, full, footed.goals) < 0.0)
     locked = steps.locked & placed.hits.hit & ~claimed & solving
     support = np.where(locked, steps.support, placed.hits.support)
     anchors = transforms.apply_to_point(footed.ground.transforms_of(steps.support), steps.anchor)
@@ -90,6 +94,7 @@ def measure_feet(actor: Actor, run: Run, footing: Footing, footed: Footed) -> Fe
     code = first_that_applies(
         {
             **idle_codes(run),
+            "tooClose": np.any(own_short & cramped, axis=0),
             "limited": own_short.any(axis=0),
             "noGround": np.any(~placed.hits.hit & ~claimed, axis=0),
             "blending": off_target & (run.weight < 1.0),
@@ -99,7 +104,9 @@ def measure_feet(actor: Actor, run: Run, footing: Footing, footed: Footed) -> Fe
     )
     return FeetMeasure(
         code=code,
-        clamps=tuple(_clamps(footing, footed, full, slope, short, solving & ~claimed)),
+        clamps=tuple(
+            _clamps(footing, footed, full, slope, capped, own_short & ~cramped, solving & ~claimed)
+        ),
         drop=footed.drop * strength,
         most_drop=footed.most_drop,
         drop_wanted=footed.drop_wanted,
@@ -117,17 +124,35 @@ def measure_feet(actor: Actor, run: Run, footing: Footing, footed: Footed) -> Fe
         dragged=steps.dragged * (solving & ~claimed),
         residual=residual,
         short=short,
+        capped=capped,
+        cramped=own_short & cramped,
+        pull=vectors.length(footed.goals - stance.tips) * ~claimed,
+        ray_span=np.array((stance.ray_top, stance.ray_top - stance.ray_depth)),
         spoilt_by=first_to_spoil(actor, run, is_code(code, "overridden"), strays),
     )
 
 
+def _overreach(legs: Sequence[Leg], world: Floats, goals: Floats) -> Floats:
+    """(legs, frames): how much further from its hip each goal is than the foot got."""
+    chains = np.stack([leg.bones.points(world)[:, [0, -1]] for leg in legs], axis=2)
+    hips, tips = chains[:, 0], chains[:, 1]
+    further: Floats = vectors.length(goals - hips) - vectors.length(tips - hips)
+    return further
+
+
 def _clamps(
-    footing: Footing, footed: Footed, world: Floats, slope: Floats, short: Bools, own: Bools
+    footing: Footing,
+    footed: Footed,
+    world: Floats,
+    slope: Floats,
+    capped: Bools,
+    stretched: Bools,
+    own: Bools,
 ) -> Iterator[Clamping]:
     most_slope, wanted = footing.settings.max_slope, footed.drop_wanted.max(axis=0)
     if footing.pelvis is not None:
-        capped = short.any(axis=0) & (wanted > footed.most_drop)
-        yield clamping(footing.pelvis, "pelvis", capped, wanted, footed.drop, 0.0, footed.most_drop)
+        at_cap = np.logical_or.reduce(capped)
+        yield clamping(footing.pelvis, "pelvis", at_cap, wanted, footed.drop, 0.0, footed.most_drop)
     for index, leg in enumerate(footing.soles.legs):
         steep = own[index] & (slope[index] > most_slope + 1e-6) & footing.settings.grounding
         yield clamping(leg.ankle.joint, "slope", steep, slope[index], most_slope, 0.0, most_slope)
@@ -136,5 +161,4 @@ def _clamps(
             vectors.length(tip - points[:, 0]) for tip in (footed.goals[:, index], points[:, -1])
         )
         full_length = segment_lengths(points).sum(axis=0)
-        stretched = short[index] & own[index]
-        yield clamping(leg.bones.joints[0], "extension", stretched, *spans, 0.0, full_length)
+        yield clamping(leg.bones.joints[0], "extension", stretched[index], *spans, 0.0, full_length)

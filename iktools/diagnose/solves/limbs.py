@@ -9,8 +9,10 @@ from iktools.diagnose.solves.chain_wording import ChainWording
 from iktools.diagnose.solves.chains import ChainMeasure, limit_clamps, measure_chain
 from iktools.diagnose.solves.reading import Reading, Subject
 from iktools.maths import quaternions
-from iktools.maths.arrays import spread
+from iktools.maths.arrays import Bools, spread
 from iktools.scene.components.chain import ChainComponent
+from iktools.scene.components.full_body import BodySolved, FullBody
+from iktools.scene.model import Attachment
 from iktools.scene.reaching import Reached
 from iktools.scene.stage import Actor, Run
 
@@ -20,7 +22,10 @@ class ChainReading(Reading):
     measure: ChainMeasure
 
     def describe(self, subject: Subject[ChainComponent], frame: int) -> str:
-        return self._wording(subject).status(frame)
+        status, component = self._wording(subject).status(frame), subject.component
+        if component.rotation_weight.values.any() and not isinstance(component.target, Attachment):
+            return f"{status}; rotationWeight does nothing, since a position has no rotation"
+        return status
 
     def findings(self, subject: Subject[ChainComponent]) -> Iterator[Finding]:
         return chain_findings(self._wording(subject))
@@ -35,7 +40,8 @@ class ChainReading(Reading):
 def read_chain(actor: Actor, run: Run, component: ChainComponent, search: bool) -> ChainReading:
     reached = run.solved
     assert isinstance(reached, Reached)
-    measure = measure_chain(actor, run, reached, component.target, search)
+    excused = _in_reach_after_drop(actor, component) & (run.weight < 1.0)
+    measure = measure_chain(actor, run, reached, component.target, search, excused)
     clamps, limit, end = measure.clamps, component.end_limit, component.reacher.bones.end
     if limit and end is not None:
         turn = reached.end_turn_wanted
@@ -46,3 +52,15 @@ def read_chain(actor: Actor, run: Run, component: ChainComponent, search: bool) 
         wanted, applied = limit.angles(turn), limit.angles(limit.project(turn))
         clamps += tuple(limit_clamps(end, limit, wanted, applied, turning))
     return ChainReading(run.weight, run.ready, measure.code, clamps, measure)
+
+
+def _in_reach_after_drop(actor: Actor, component: ChainComponent) -> Bools | bool:
+    """An IKRig lowers the pelvis for a leg's target only by that leg's weight."""
+    for run in actor.runs:
+        body, solved = run.component, run.solved
+        if isinstance(body, FullBody) and isinstance(solved, BodySolved) and solved.footed:
+            for leg, claim in enumerate(body.footing.claims if body.footing else ()):
+                if claim and claim.component is component:
+                    reaches: Bools = solved.footed.reached_by_drop[leg]
+                    return reaches & (run.weight * run.ready >= 1.0)
+    return False

@@ -69,6 +69,11 @@ class Subject(Generic[AnyComponent]):
     def bone(self, joint: int) -> str:
         return self.skeleton.label(joint)
 
+    def carries(self, target: Target | None, moves: Callable[[int], bool]) -> bool:
+        """Whether `target` hangs from one of the entity's joints that the component `moves`."""
+        joint = self.scene.carrier(target, self.entity.name)
+        return joint is not None and moves(joint)
+
     def name_of(self, index: int) -> str:
         return self.entity.components[index].name
 
@@ -153,16 +158,6 @@ def first_to_spoil(actor: Actor, run: Run, spoilt: Bools, misses: Callable[[Pose
             blamed = spoilt & (culprit == NOBODY) & misses(later.after)
             culprit[blamed] = actor.entity.components.index(later.component)
     return culprit
-
-
-def follows(scene: Scene, target: Target | None, entity: str, moves: Callable[[int], bool]) -> bool:
-    """Whether `target` hangs, at any depth, from a joint of `entity` that `moves`."""
-    link = target if isinstance(target, Attachment) else None
-    while link:
-        if link.entity == entity and link.joint is not None:
-            return moves(link.joint)
-        link = scene.by_name[link.entity].parent
-    return False
 
 
 def frame_steps(points: Floats) -> Floats:

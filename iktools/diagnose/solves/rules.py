@@ -128,7 +128,8 @@ NO_GROUND = Rule(
     "warning",
     "A foot's ray hits nothing.",
     "The foot stays as animated. Rays start at knee height and end 1.5 legs under the floor.",
-    'Mark what it stands on with "ground": true, and keep the entity near that surface.',
+    'Mark what it stands on with "ground": true, and put the soles near that surface. A rig whose '
+    "origin is at its hips has to be raised.",
 )
 PELVIS_CAPPED = Rule(
     "pelvis-capped",

@@ -13,6 +13,7 @@ from iktools.diagnose.solves.codes import CODES
 from iktools.diagnose.solves.limbs import read_chain
 from iktools.diagnose.solves.reading import Reading, Subject
 from iktools.diagnose.solves.turns import read_turn
+from iktools.diagnose.solves.weights import no_effect
 from iktools.diagnose.units import Units
 from iktools.errors import quoted
 from iktools.maths import batches
@@ -55,9 +56,7 @@ class Surveyed:
 
     def findings(self) -> Iterator[Finding]:
         yield from self.reading.findings(self.subject)
-        if not self.subject.component.weight.values.any():
-            message = "Its weight is 0 for the whole scene."
-            yield self.subject.finding(rules.NO_EFFECT, message, measured=0.0, limit=0.0)
+        yield from no_effect(self.subject)
 
     def _waiting(self, frame: int) -> str:
         subject = self.subject
@@ -86,17 +85,18 @@ def survey(
     """
     scene, paused = playback.scene, playback.paused
     owned = [(entity, component) for entity in scene.entities for component in entity.components]
-    chunks, sizes = [], []
-    for stage in playback.in_chunks(times):
-        chunks.append(tuple(_read(stage, *pair, search) for pair in owned))
-        sizes.append(stage.frames)
-        if on_stage:
-            on_stage(stage)
+
+    def read_chunks() -> Iterator[tuple[tuple[Reading, ...], int]]:
+        for stage in playback.in_chunks(times):
+            readings = tuple(_read(stage, *pair, search) for pair in owned)
+            if on_stage:
+                on_stage(stage)
+            yield readings, stage.frames
+
+    readings = batches.gather(read_chunks(), len(times))
     return [
         Surveyed(Subject(scene, entity, component, times, paused, units, thresholds or {}), reading)
-        for (entity, component), reading in zip(
-            owned, batches.concatenate(chunks, sizes), strict=True
-        )
+        for (entity, component), reading in zip(owned, readings, strict=True)
     ]
 
 

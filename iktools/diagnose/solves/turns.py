@@ -15,7 +15,6 @@ from iktools.diagnose.solves.reading import (
     angles,
     clamping,
     first_to_spoil,
-    follows,
     idle_codes,
     target_name,
 )
@@ -87,7 +86,7 @@ class TurnReading(Reading):
             top = component.turned_joints[0]
             return joint == bone or subject.skeleton.is_below(joint, top)
 
-        if follows(subject.scene, component.target, subject.entity.name, moves):
+        if subject.carries(component.target, moves):
             message = f"{name} hangs from a bone that this component turns."
             yield subject.finding(rules.TARGET_IN_CHAIN, message, None, bone)
 

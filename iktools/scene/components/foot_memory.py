@@ -3,14 +3,17 @@
 import numpy as np
 
 from iktools.feet.ground import Ground, Support
-from iktools.feet.history import FootSettings, History, simulate
+from iktools.feet.history import History, simulate
+from iktools.feet.settings import FootSettings
 from iktools.maths import batches
 from iktools.scene.components.legs import Soles, ground_for
-from iktools.scene.model import frame_times
+from iktools.scene.model import Component, frame_times
 from iktools.scene.stage import Actor
 
 
-def foot_history(actor: Actor, soles: Soles, settings: FootSettings, lookahead: float) -> History:
+def foot_history(
+    actor: Actor, owner: Component, soles: Soles, settings: FootSettings, lookahead: float
+) -> History:
     """A history that goes `lookahead` seconds past every time asked for."""
     stage, playback, fps = actor.stage, actor.stage.playback, actor.stage.scene.fps
     needed = max(float(stage.times.max()), playback.horizon, 0.0) + lookahead
@@ -18,13 +21,15 @@ def foot_history(actor: Actor, soles: Soles, settings: FootSettings, lookahead: 
     if known is not None and known.end >= needed - 1.0 / fps:
         return known
     times = frame_times(0.0, np.ceil(needed * fps + 1.0) / fps, fps)
-    stances, grounds, sizes = [], [], []
+    stances, grounds, active, sizes = [], [], [], []
     for past in playback.in_chunks(times, stage.unsolved | set(stage.solving)):
         animated = past.actor(actor.entity.name)
         stances.append(soles.stance(animated, animated.world(), settings.max_drop or 0.0))
         grounds.append(ground_for(past, actor.entity))
+        active.append(np.multiply(*past.readiness(actor.entity, owner)) > 0.0)
         sizes.append(past.frames)
-    history = simulate(batches.concatenate(stances, sizes), _joined(grounds, sizes), settings, fps)
+    whole = batches.concatenate(stances, sizes), _joined(grounds, sizes), np.concatenate(active)
+    history = simulate(*whole, settings, fps)
     playback.memory[soles] = history
     return history
 

@@ -1,18 +1,18 @@
 """The feet of an IKRig: from what the ground and their memory ask for, to a pose."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from iktools.feet import pelvis
+from iktools.feet.easing import ground_goals, place_feet
 from iktools.feet.footholds import Steps, no_steps
 from iktools.feet.ground import Ground
-from iktools.feet.grounding import Placed, place, sole_normal
-from iktools.feet.history import FootSettings, floor_level
-from iktools.feet.pelvis import DROP_FOR_A_LOCK, MAX_DROP, Hips
-from iktools.feet.stance import ANKLE, Stance, yaw_rotation
+from iktools.feet.grounding import Placed
+from iktools.feet.settings import FootSettings
+from iktools.feet.stance import yaw_rotation
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
-from iktools.rig.chains import comfortable_span
 from iktools.rig.pose import Pose
 from iktools.scene import posing
 from iktools.scene.components.foot_memory import foot_history
@@ -40,6 +40,7 @@ class Footed:
     steps: Steps
     goals: Floats  # (3, legs, frames): for each leg's tip
     claimed: Floats  # the weight of each leg's claim
+    reached_by_drop: Bools  # whether a full drop, and no less, brings the claim in reach
     drop_wanted: Floats
     drop: Floats  # (frames,)
     most_drop: Floats  # (frames,)
@@ -54,84 +55,60 @@ class Footing:
     pelvis: int | None
     settings: FootSettings
 
-    def solve(self, actor: Actor, active: Bools) -> Footed:
-        world, max_drop = actor.world(), self.settings.max_drop
-        stance = self.soles.stance(actor, world, max_drop or 0.0)
+    def solve(self, actor: Actor, owner: Component, active: Bools) -> Footed:
+        world, settings = actor.world(), self.settings
+        stance = self.soles.stance(actor, world, settings.max_drop or 0.0)
         ground = ground_for(actor.stage, actor.entity)
-        placed, steps = self._placed(actor, stance, ground)
-        supported = placed.hits.hit
-        moves = placed.stance.points[:, ANKLE] - stance.points[:, ANKLE]
-        moves[1] += placed.rise + steps.lift
-        turns = quaternions.multiply(placed.tilt, yaw_rotation(steps.shift[2]))
-        turns = np.where(supported, turns, quaternions.IDENTITY[:, None])
+        steps, easing = no_steps(*stance.leg_length.shape), None
+        if not actor.stage.playback.paused:
+            history = foot_history(actor, owner, self.soles, settings, settings.lookahead(stance))
+            steps, easing = history.at(actor.stage.times, stance, ground)
+        placed = place_feet(stance.shifted(steps.shift), ground, settings, easing)
+        on_ground, unlocked = ground_goals(stance, placed, steps)
+        targets, claimed = self._claimed_goals(actor, on_ground)
+        goals, unlocked = (each + (targets - each) * claimed for each in (on_ground, unlocked))
 
-        chains = [leg.bones.points(world) for leg in self.soles.legs]
-        on_ground = np.stack([points[:, -1] for points in chains], axis=1) + moves * supported
-        goals, claimed = self._with_claims(actor, on_ground)
-        unlocked = goals.copy()
-        unlocked[::2] -= steps.shift[:2] * supported * (1.0 - claimed)
-        hips = self._hips(actor, chains)
-        wanted = self._drop_wanted(hips, goals, unlocked)
-        most = MAX_DROP * stance.leg_length.min(axis=0)
-        most = most if max_drop is None else np.full(len(most), max_drop)
-        drop = np.minimum(wanted.max(axis=0), most)
-        on_ground = np.where(claimed > 0.0, on_ground, hips.reined_in(goals, unlocked, drop))
+        sinks, most = self._sinks(actor), pelvis.most_drop(stance, settings.max_drop)
+        wanted = settings.drop_wanted(stance, goals, unlocked) * sinks
+        eased = easing.drop * easing.sinking * (1.0 - claimed) * sinks if easing else 0.0
+        drop = np.minimum(np.maximum(wanted, eased).max(axis=0), most)
+        reined = pelvis.reined_in(stance, goals, unlocked, drop * sinks)
+        on_ground = np.where(claimed > 0.0, on_ground, reined)
         # Only a locked foot has missed anything when it is reined in.
-        goals = np.where(steps.locked | (claimed > 0.0), goals, on_ground)
+        goals = np.where(steps.locked | (claimed > 0.0), goals, reined)
+        needed = pelvis.drop_for(stance, targets) * sinks
+        by_drop = (
+            (needed > 0.0) & (needed <= most) & (pelvis.beyond_any_drop(stance, targets) == 0.0)
+        )
 
-        pose = actor.pose
+        pose, supported = actor.pose, placed.hits.hit
         if self.pelvis is not None and drop.any():
             pose = posing.moved_by(actor, pose, self.pelvis, -vectors.UP * drop)
-        for leg in range(len(chains)):
+        turns = quaternions.multiply(placed.tilt, yaw_rotation(steps.shift[2]))
+        turns = np.where(supported, turns, quaternions.IDENTITY[:, None])
+        for leg in range(len(self.reachers)):
             # A foot with no ground stays where the clip has it, even when the pelvis sinks.
             solving = active & (claimed[leg] < 1.0) & (supported[leg] | (drop > 0.0))
             goal, turn = on_ground[:, leg], turns[:, leg]
             pose = self._solve_leg(actor, pose, world, leg, goal, turn, solving)
-        return Footed(pose, ground, placed, steps, goals, claimed, wanted, drop, most)
+        return Footed(pose, ground, placed, steps, goals, claimed, by_drop, wanted, drop, most)
 
-    def _placed(self, actor: Actor, stance: Stance, ground: Ground) -> tuple[Placed, Steps]:
-        steps, easing = no_steps(*stance.leg_length.shape), None
-        if not actor.stage.playback.paused:
-            history = foot_history(
-                actor, self.soles, self.settings, self.settings.lookahead(stance)
-            )
-            steps, easing = history.at(actor.stage.times, stance, ground)
-        stance = stance.shifted(steps.shift)
-        if not self.settings.grounding:
-            placed = place(stance, ground, np.broadcast_to(stance.up[:, None], steps.shift.shape))
-            return replace(placed, rise=np.zeros_like(placed.rise)), steps
-        normal = sole_normal(stance, ground, self.settings.max_slope)
-        if easing is None:
-            return place(stance, ground, normal), steps
-        placed = place(stance, ground, np.where(easing.tilting, easing.normal, normal))
-        eased = np.maximum(placed.rise, easing.level - floor_level(placed))
-        return replace(placed, rise=np.where(easing.climbing, eased, placed.rise)), steps
-
-    def _with_claims(self, actor: Actor, on_ground: Floats) -> tuple[Floats, Floats]:
-        goals, claimed = on_ground.copy(), np.zeros(on_ground.shape[1:])
+    def _claimed_goals(self, actor: Actor, on_ground: Floats) -> tuple[Floats, Floats]:
+        """Each leg's own target if it has one, else its goal on the ground; and the weight."""
+        targets, claimed = on_ground.copy(), np.zeros(on_ground.shape[1:])
         for leg, claim in enumerate(self.claims):
             if claim:
-                claimed[leg] = 1.0
-                if claim.component:
-                    claimed[leg] = np.multiply(
-                        *actor.stage.readiness(actor.entity, claim.component)
-                    )
-                goals[:, leg] += (actor.stage.position(claim.target) - goals[:, leg]) * claimed[leg]
-        return goals, claimed
+                targets[:, leg], claimed[leg] = actor.stage.position(claim.target), 1.0
+            if claim and claim.component:
+                weight, ready = actor.stage.readiness(actor.entity, claim.component)
+                claimed[leg] = weight * ready
+        return targets, claimed
 
-    def _hips(self, actor: Actor, chains: list[Floats]) -> Hips:
-        sink = [
-            [self.pelvis is not None and actor.skeleton.is_below(leg.bones.joints[0], self.pelvis)]
-            for leg in self.soles.legs
-        ]
-        longest = np.array([comfortable_span(points) for points in chains])
-        return Hips(np.stack([points[:, 0] for points in chains], axis=1), longest, np.array(sink))
-
-    def _drop_wanted(self, hips: Hips, goals: Floats, unlocked: Floats) -> Floats:
-        if self.settings.gait:
-            return hips.drop_for(goals)
-        allowed = hips.drop_for(unlocked) + DROP_FOR_A_LOCK * hips.longest
-        return np.minimum(hips.drop_for(goals), allowed)
+    def _sinks(self, actor: Actor) -> Bools:
+        """(legs, 1): whether each leg hangs from the pelvis."""
+        hips = [leg.bones.joints[0] for leg in self.soles.legs]
+        below, top = actor.skeleton.is_below, self.pelvis
+        return np.array([[top is not None and below(hip, top)] for hip in hips])
 
     def _solve_leg(
         self,

@@ -53,13 +53,22 @@ class FullBody(Component):
 
     def solve(self, actor: Actor, active: Bools) -> BodySolved:
         stage = actor.stage
-        targets = {effector.part: stage.position(effector.target) for effector in self.effectors}
-        footed = self.footing.solve(actor, active) if self.footing else None
+        # A target that rides on this body, such as a grip in the other hand, has to wait for it.
+        riding = [
+            e
+            for e in self.effectors
+            if stage.scene.carrier(e.target, actor.entity.name) is not None
+        ]
+        fixed = [effector for effector in self.effectors if effector not in riding]
+        targets = {effector.part: stage.position(effector.target) for effector in fixed}
+        footed = self.footing.solve(actor, self, active) if self.footing else None
         pose, lean = self.lean.solve(actor, footed.pose if footed else actor.pose, targets)
         limbs, leaned = {}, pose
         if len(self.effectors) > 2:
             actor.world(leaned)  # one pass over the skeleton is cheaper than one for each limb
-        for effector in self.effectors:
+        for effector in (*fixed, *riding):
+            if effector in riding:
+                targets[effector.part] = actor.locate(effector.target, pose)
             if reacher := effector.reacher:
                 # No limb hangs from another, so each starts from the same pose.
                 pole = stage.position(effector.pole) if effector.pole else None

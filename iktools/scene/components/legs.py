@@ -8,7 +8,7 @@ from iktools.feet.ground import Ground, Support
 from iktools.feet.stance import Stance, yaw_of
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import TINY, Floats, spread
-from iktools.rig.chains import segment_lengths
+from iktools.rig.chains import comfortable_span, segment_lengths
 from iktools.rig.character import Character
 from iktools.rig.legs import Leg
 from iktools.rig.soles import sole_level
@@ -50,7 +50,11 @@ class Soles:
         top = points[1, 0] - heights[0] + knee
         depth = knee + np.maximum(_RAY_BELOW_FLOOR * length, deepest_drop + 0.5 * length)
         sideways = transforms.apply_to_vector(placement, vectors.perpendicular(self._up))
-        return Stance(points, heights, rest_heights, top, depth, length, up, yaw_of(sideways))
+        chains = [leg.bones.points(world) for leg in self.legs]
+        hips, tips = (np.stack([chain[:, end] for chain in chains], axis=1) for end in (0, -1))
+        longest = np.array([comfortable_span(chain) for chain in chains])
+        legs = length, hips, tips, longest
+        return Stance(points, heights, rest_heights, top, depth, *legs, up, yaw_of(sideways))
 
     def _points(self, world: Floats) -> Floats:
         """(3, [ankle, toe, marker], legs, frames)"""

@@ -9,6 +9,7 @@ from iktools.maths.arrays import Bools, Floats
 from iktools.scene import posing
 from iktools.scene.components.turning import TurnComponent, Turned
 from iktools.scene.stage import Actor
+from iktools.solvers.gaze import allowed_direction, level_turn
 
 _EYE_ROUNDS = 4
 
@@ -33,26 +34,24 @@ class LookAt(TurnComponent):
         eye, forward = self.sight(actor, pose)
         up = vectors.unit(transforms.apply_to_vector(actor.placement, actor.character.body.up))
 
-        def whole_turn(eye: Floats) -> Floats:
-            return quaternions.to_rotation_vector(quaternions.between(forward, target - eye, up))
+        def facing_from(eye: Floats) -> Floats:
+            return allowed_direction(forward, target - eye, up, self.max_angle)
 
-        if self.body and self.body_weight:
-            parents = np.stack([actor.parent_transform(joint) for joint in self.body], axis=2)
-            pivots = transforms.apply_to_point(parents, pose.translation[:, list(self.body)])
-            links = np.diff(pivots, axis=1, append=eye[:, None])
-            share = self.body_weight / len(self.body)
-            so_far = share * np.arange(1, len(self.body) + 1)[:, None]
-            # Turning the body moves the eye, which changes the turn a little.
-            for _ in range(_EYE_ROUNDS):
-                turn = vectors.cap(whole_turn(eye), self.max_angle)[:, None]
-                carried = quaternions.rotate(quaternions.from_rotation_vector(turn * so_far), links)
-                eye = pivots[:, 0] + carried.sum(axis=1)
-            pose = posing.turned_by(pose, self.body, parents, turn * share)
+        joints, shares = list(self.shares), np.array(list(self.shares.values()))[:, None]
+        parents = np.stack([actor.parent_transform(joint) for joint in joints], axis=2)
+        pivots = transforms.apply_to_point(parents, pose.translation[:, joints])
+        turn = level_turn(forward, facing_from(eye), up)[:, None]
+        # Turning the body moves the eye, which changes the turn a little.
+        for _ in range(_EYE_ROUNDS if self.body and self.body_weight else 0):
+            so_far = quaternions.from_rotation_vector(turn * np.cumsum(shares[:-1], axis=0))
+            eye = pivots[:, 0] + quaternions.rotate(so_far, np.diff(pivots, axis=1)).sum(axis=1)
+            turn = level_turn(forward, facing_from(eye), up)[:, None]
+        pose = posing.turned_by(pose, joints, parents, turn * shares)
 
-        eye, so_far_forward = self.sight(actor, pose)
-        wanted = whole_turn(eye)
-        allowed = quaternions.from_rotation_vector(vectors.cap(wanted, self.max_angle))
-        facing = quaternions.rotate(allowed, forward)
-        pose = posing.swung(pose, head, actor.parent_transform(head, pose), so_far_forward, facing)
+        # The head makes up for the rest, and for any uneven scale above it.
+        eye, nearly = self.sight(actor, pose)
+        pose = posing.swung(
+            pose, head, actor.parent_transform(head, pose), nearly, facing_from(eye)
+        )
         on_eye = vectors.length(target - eye) <= 1e-12 * vectors.length(eye)
-        return Turned(pose, vectors.length(wanted), on_eye)
+        return Turned(pose, vectors.angle_between(forward, target - eye), on_eye)

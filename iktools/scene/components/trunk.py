@@ -25,9 +25,9 @@ class Lean:
     carried: Mapping[str, int]  # "head" or a limb: the joint that the trunk has to bring near
 
     def solve(self, actor: Actor, pose: Pose, targets: Mapping[str, Floats]) -> tuple[Pose, Floats]:
-        """The pose, and the sum of its turns. `targets` has a point for each of `carried`."""
+        """The pose, and the sum of its turns. `targets` has points for some of `carried`."""
         skeleton, joints = actor.skeleton, list(self.ranges)
-        pulled = {n: self._owner(actor, j) for n, j in self.carried.items()}
+        pulled = {n: self._owner(actor, j) for n, j in self.carried.items() if n in targets}
         pulled = {name: owner for name, owner in pulled.items() if owner >= 0}
         if not pulled:
             return pose, np.zeros(pose.frames)

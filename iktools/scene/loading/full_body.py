@@ -9,12 +9,12 @@ import numpy as np
 
 from iktools.errors import InputError, located, quoted
 from iktools.feet.gait import GaitSettings
-from iktools.feet.history import FootSettings
 from iktools.feet.locking import LockSettings
+from iktools.feet.settings import FootSettings
 from iktools.maths import vectors
-from iktools.rig.chains import LIMB_ROLES, BoneChain, chain_between
+from iktools.rig.chains import LIMB_ROLES, BoneChain
 from iktools.rig.character import Character
-from iktools.rig.legs import Leg, humanoid_legs, leg_of
+from iktools.rig.legs import Leg, humanoid_legs, leg_between, leg_of
 from iktools.rig.pose import Marker
 from iktools.rig.references import fold
 from iktools.scene.components.chain import ChainComponent
@@ -92,7 +92,7 @@ def _leg_chains(character: Character, spec: IKRig) -> list[BoneChain]:
             ends = [
                 (character.find(leg.root_bone), character.find(leg.tip_bone)) for leg in spec.legs
             ]
-            return [chain_between(character.rig, character.limbs, *pair) for pair in ends]
+            return [leg_between(character, *pair) for pair in ends]
     if legs := humanoid_legs(character):
         return [leg.bones for leg in legs]
     raise InputError(

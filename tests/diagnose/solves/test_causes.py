@@ -215,3 +215,17 @@ def test_a_smooth_target_gives_smooth_poses_or_a_finding_where_they_jump(seed, l
     for frame in np.flatnonzero(jumps > 0.2):
         assert any(start <= (frame + 0.5) / 30 <= end for start, end in flips)
     assert flips or jumps.max() <= 0.2
+
+
+@pytest.mark.parametrize("target", [[0.9, 1.2, 0.2], [0, 3, 0], [5, 0, 5]])
+def test_an_ordinary_miss_of_a_centimetre_rig_is_no_unit_mixup(target):
+    for role in ("leftarm", "leftleg"):
+        result = solved(hero(limb(role, target), animation={"clip": "crouch"}), time=0.5)
+        assert "out-of-reach" in result.rules
+        assert "unit-mixup" not in result.rules
+
+
+def test_a_weight_that_rises_only_after_the_scene_ends_has_no_effect():
+    late = HAND | {"weight": keys((2, 0), (3, 1))}
+    assert solved(hero(late), settings={"duration": 1}).rules == {"no-effect"}
+    assert solved(hero(late), settings={"duration": 3}).rules == set()

@@ -1,0 +1,38 @@
+"""Turning a line of sight as a neck does. Vectors are (3, frames); `forward` and `up` are unit."""
+
+import numpy as np
+
+from iktools.maths import quaternions, vectors
+from iktools.maths.arrays import Floats
+
+_BEHIND, _WELL_BEHIND = np.radians(90.0), np.radians(60.0)
+
+
+def allowed_direction(forward: Floats, wanted: Floats, up: Floats, max_angle: float) -> Floats:
+    """`wanted` at length 1, or as near to it as a turn of `max_angle` from `forward` gets.
+
+    The shortest way to a target behind leads over the head or between the feet. So the further
+    behind it is, the more the way goes over a shoulder instead.
+    """
+    wanted = vectors.unit_or(wanted, forward, 0.0)
+    angle = vectors.angle_between(forward, wanted)
+    side = vectors.unit_or(vectors.cross(up, forward), vectors.perpendicular(forward), 1e-6)
+    yaw = vectors.angle_about(up, forward, wanted)
+    pitch = vectors.angle_between(up, forward) - vectors.angle_between(up, wanted)
+    round_about = vectors.unit_or(side * yaw + vectors.cross(forward, side) * pitch, side)
+    shortest = vectors.unit_or(vectors.reject(wanted, forward), round_about, 1e-9)
+    behind = vectors.smoothstep((angle - max(max_angle, _BEHIND)) / _WELL_BEHIND)
+    way = vectors.unit_or(shortest + (round_about - shortest) * behind, round_about)
+    return np.where(
+        angle > max_angle, forward * np.cos(max_angle) + way * np.sin(max_angle), wanted
+    )
+
+
+def level_turn(forward: Floats, facing: Floats, up: Floats) -> Floats:
+    """The rotation vector from `forward` to `facing` that yaws, then pitches, and never rolls."""
+    # Straight up or down there is no heading, and there the yaw fades out.
+    flatness = np.minimum(*(vectors.length(vectors.reject(v, up)) for v in (forward, facing)))
+    angle = vectors.angle_about(up, forward, facing) * vectors.smoothstep(flatness / 0.2)
+    yaw = quaternions.about(np.broadcast_to(up, forward.shape), angle)
+    pitch = quaternions.between(quaternions.rotate(yaw, forward), facing)
+    return quaternions.to_rotation_vector(quaternions.multiply(pitch, yaw))
