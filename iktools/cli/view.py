@@ -37,7 +37,9 @@ def command(
 ) -> None:
     """See the solve in a browser, and drag its targets."""
     if find_spec("viser") is None:
-        raise InputError('view needs an optional extra. Install it: pip install "iktools[view]"')
+        # The `pip` on the PATH may belong to another Python, as it does under pipx.
+        install = f'{sys.executable} -m pip install "iktools[view]"'
+        raise InputError(f"view needs an optional extra. Install it: {install}")
     from iktools.viewer.editing.session import Session
 
     session = Session(subject, time, **pose)
