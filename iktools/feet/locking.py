@@ -70,9 +70,12 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
     exits = (speed > exit_speed) | (height > exit_height)
     contact = contacts.latched(enters, exits)
     if settings.enter_speed is None and settings.exit_speed is None:
-        # A foot that skids just before or after it rests is down all the same.
-        near_rest = ~contacts.lowest_nearby(~contact, round(_SKID_SECONDS * fps))
+        # A foot that skids just before or after it rests, or between two rests, is down as well.
+        skid = round(_SKID_SECONDS * fps)
+        near_rest = ~contacts.lowest_nearby(~contact, skid)
+        between_rests = contacts.lowest_nearby(near_rest, skid)
         contact |= near_rest & (height <= 0.7 * enter_height)
+        contact |= between_rests & (height <= enter_height)
     return contacts.debounced(contact, settings.debounce * fps)
 
 
@@ -99,7 +102,7 @@ def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float, is_stri
     )
     for run in batches.true_runs(contact):
         frame = run.start
-        if is_stride and run.start and run.stop - run.start <= LOOKAHEAD_SECONDS * fps:
+        if is_stride and run.stop - run.start <= LOOKAHEAD_SECONDS * fps:
             _share_slide(foot, run, float(release[frame]), round(_LEAD_IN_SECONDS * fps))
         while frame < run.stop:
             hold = foot.hold_at(frame, foot.steps.shift[:, frame])
@@ -118,11 +121,15 @@ def _share_slide(foot: Foot, run: slice, release: float, lead_in: int) -> None:
     """Land where the foot will be half way through its slide, which halves the leg's stretch."""
     steps = foot.steps
     shifts = foot.held(foot.hold_at(run.start, np.zeros(3)), np.arange(run.start, run.stop))[0][:2]
+    if run.start == 0 and vectors.length(shifts).max() <= release:
+        return  # a scene opens as it is animated, unless the foot would then be dragged free
     middle = vectors.cap(0.5 * (shifts.min(axis=1) + shifts.max(axis=1)), 0.5 * release)
     start = max(run.start - lead_in, 0)
     start += int(np.flatnonzero(steps.support[start : run.start] != NO_SUPPORT).max(initial=-1)) + 1
     count = run.start + 1 - start
-    ease = vectors.smoothstep(np.arange(1, count + 1) / count) * count / (lead_in + 1)
+    ease = vectors.smoothstep(np.arange(1, count + 1) / count)
+    if run.start:  # with less time in the air, it gets less far
+        ease *= count / (lead_in + 1)
     steps.shift[:2, start : run.start + 1] -= middle[:, None] * ease
 
 

@@ -59,6 +59,8 @@ def test_locking_removes_the_slide_of_a_walk_at_the_wrong_speed(pace, scale):
         ("soldier", "Walk", -1.7, 0.87, ("leftfoot", "lefttoebase")),
         ("soldier", "Run", -4.3, 0.87, ("leftfoot", "lefttoebase")),
         ("vincent", "walk", -1.7, 0.9, ("leftfoot",)),
+        # It skids after the heel strikes, and opens on a stride that slides far.
+        ("kaykit-barbarian", "Walking_A", 0.44, 0.376, ("leftfoot", "lefttoebase")),
     ],
 )
 def test_locking_removes_nine_tenths_of_a_slide_added_to_a_real_clip(
