@@ -134,6 +134,8 @@ class _Ledger:
                 path, baselines.read_baseline(path) if exists else baselines.Baseline({}), True
             )
         chosen = (config.baseline if read else None) if isinstance(read, bool) else _path(read)
+        if chosen and not os.path.lexists(chosen):
+            raise InputError(f"{chosen}: no such file. Write it with --write-baseline.")
         return cls(chosen, baselines.read_baseline(chosen), False) if chosen else None
 
     def apply(

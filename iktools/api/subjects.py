@@ -142,7 +142,11 @@ def _path(written: PathLike) -> Path:
 def _read_subject(subject: str, scene: PathLike | None) -> tuple[Rig | SceneFile, str | None]:
     scene = scene or os.environ.get(SCENE_VARIABLE)
     if not scene or subject == "-" or os.path.isfile(_path(subject)):  # noqa: PTH113 (never raises)
-        return read_rig_or_scene(_path(subject)), None
+        path = _path(subject)
+        if subject.isidentifier() and not os.path.lexists(path):
+            cause = f"no such file. For an entity, give its scene as --scene or {SCENE_VARIABLE}."
+            raise InputError(f"{subject}: {cause}")
+        return read_rig_or_scene(path), None
     source = read_rig_or_scene(_path(scene))
     if not isinstance(source, SceneFile):
         raise InputError(f"{scene}: this is a rig, and --scene takes a scene file")
@@ -214,6 +218,13 @@ def _posed(entity: Entity, library: Library, space: Space, options: PoseOptions)
         return library.with_captured_pose(entity, _path(pose_file), space)
     if name is None and clip_file is None:
         return entity
+    if (
+        not clip_file
+        and name
+        and name.lower().endswith((".glb", ".gltf", ".vrma"))
+        and all(name != clip.name for clip in entity.character.rig.clips)
+    ):
+        raise InputError(f"--clip: {quoted(name)} looks like a file. Pass it as --clip-file.")
     with located(None if clip_file else entity.character.rig.path):
         clip, notes = library.clip(entity.character, name, _path(clip_file) if clip_file else None)
     return replace(entity, layers=(Layer(clip, loop=False),), captured=None, notes=notes)

@@ -18,7 +18,16 @@ def require_writable(output: Path, inputs: Iterable[Path], force: bool) -> None:
     exists = os.path.isfile(output)  # noqa: PTH113 (never raises)
     if exists and any(is_same_file(output, path) for path in _with_side_files(inputs)):
         raise InputError(f"{output}: the bake reads this file, and never writes over its input")
-    if output.suffix.lower() in (".gltf", ".json"):
+    if output.suffix.lower() in (
+        ".gltf",
+        ".json",
+        ".fbx",
+        ".bvh",
+        ".dae",
+        ".obj",
+        ".blend",
+        ".usd",
+    ):
         better = quoted(output.with_suffix(".glb").name)
         raise InputError(f"{output}: a bake writes binary glTF. Call it {better}.")
     if exists and not force:

@@ -1,7 +1,6 @@
 """`foot-penetration` against a scene's ground, on the final pose."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from iktools.diagnose.clip_rules import FOOT_PENETRATION
 from iktools.diagnose.clip_rules.ranges import ranges_over
 from iktools.diagnose.findings import Finding, Thresholds
 from iktools.errors import quoted
-from iktools.feet.ground import Ground
+from iktools.feet.ground import Ground, GroundHits
 from iktools.feet.stance import SOLE, Stance
 from iktools.maths.arrays import TINY, Floats
 from iktools.rig.legs import humanoid_legs
@@ -17,6 +16,8 @@ from iktools.scene.components.full_body import FullBody
 from iktools.scene.components.legs import Soles, ground_for, supports_for
 from iktools.scene.model import Entity, Scene
 from iktools.scene.stage import Stage
+
+_KNEE_TO_HEAD = 1.5  # leg lengths
 
 
 class Depths:
@@ -30,12 +31,7 @@ class Depths:
     def record(self, stage: Stage) -> None:
         actor = stage.actor(self.entity.name)
         stance = self._soles.stance(actor, actor.world())
-        ground = ground_for(stage, self.entity)
-        depths = _depths(stance, ground)
-        if (missed := np.isnan(depths)).any():
-            # Rays start at the knee, so they miss the ground that a body is in up to its waist.
-            from_chest = replace(stance, ray_top=stance.ray_top + stance.leg_length)
-            depths = np.where(missed, _depths(from_chest, ground), depths)
+        depths = _depths(stance, ground_for(stage, self.entity))
         depth = np.nan_to_num(depths).max(axis=0) * stage.has_spawned(self.entity.name)
         self._chunks.append(np.stack(np.broadcast_arrays(depth, stance.leg_length)))
 
@@ -72,9 +68,26 @@ class Depths:
 def _depths(stance: Stance, ground: Ground) -> Floats:
     """([ankle, toe], legs, frames), square to the ground; NaN where there is none."""
     points = stance.points[:, SOLE]
-    hits = stance.ground_under(ground, points)
-    above = (points[1] - hits.height) * hits.normal[1] - stance.rest_heights[SOLE]
-    return np.where(hits.hit, -above, np.nan)
+
+    def under(hits: GroundHits) -> Floats:
+        above = (points[1] - hits.height) * hits.normal[1] - stance.rest_heights[SOLE]
+        return np.where(hits.hit, -above, np.nan)
+
+    depths = under(stance.ground_under(ground, points))
+    stands = ~np.isnan(depths)
+    # Those rays start at the knee, and miss a higher step that the foot is inside of.
+    knees, heads = points.copy(), points.copy()
+    knees[1], heads[1] = stance.ray_top, stance.ray_top + _KNEE_TO_HEAD * stance.leg_length
+    span = heads[1] - knees[1]
+    for support in ground.supports:
+        alone = Ground((support,))
+        top = alone.cast_down(heads, span)
+        if top.hit.any():
+            # What has an underside between the knee and its top is a beam or a ceiling,
+            # unless there is nothing else to stand on.
+            beam = alone.cast_up(knees, top.height - knees[1] - 1e-6 * span).hit
+            depths = np.fmax(depths, np.where(beam & stands, np.nan, under(top)))
+    return depths
 
 
 def depths_to_watch(scene: Scene) -> list[Depths]:

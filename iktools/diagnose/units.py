@@ -32,6 +32,10 @@ class Units:
         """With the decimals that show a thousandth of `size`, the limb that it is about."""
         return f"{fixed(self.length(world), self.length(size))} {self.name}"
 
+    def last_digit(self, size: Floats | float) -> float:
+        """In the world, the step in which lengths and points are shown for that `size`."""
+        return float(10.0 ** -decimals_for(self.length(size)) / self.space.units_per_metre)
+
     def point_text(self, world: Floats, size: Floats | float) -> str:
         return point_text(self.point(world), self.length(size))
 

@@ -29,6 +29,8 @@ class Steps:
     support: Ints  # of the anchor; NO_SUPPORT while the foot is free
     anchor: Floats  # (3, ...)
     dragged: Floats  # how far off its anchor the foot was pulled, in the frame that it let go
+    skid: Floats  # ([x, z], ...): the usual velocity of the animated foot over its support
+    skating: Bools  # down, and for the most part too fast to lock
 
     @property
     def locked(self) -> Bools:
@@ -38,7 +40,8 @@ class Steps:
 
 def no_steps(*shape: int) -> Steps:
     flat, three = np.zeros(shape), np.zeros((3, *shape))
-    return Steps(three, flat, np.full(shape, NO_SUPPORT), three.copy(), flat.copy())
+    skid, skating = np.zeros((2, *shape)), np.zeros(shape, dtype=bool)
+    return Steps(three, flat, np.full(shape, NO_SUPPORT), three.copy(), flat.copy(), skid, skating)
 
 
 class Foot:

@@ -41,16 +41,24 @@ class Ground:
 
     def cast_down(self, origins: Floats, depth: Floats) -> GroundHits:
         """The highest surface within `depth` (..., frames) below `origins` (3, ..., frames)."""
+        return self._cast(origins, depth, -1.0)
+
+    def cast_up(self, origins: Floats, height: Floats) -> GroundHits:
+        return self._cast(origins, height, 1.0)
+
+    def _cast(self, origins: Floats, furthest: Floats, sign: float) -> GroundHits:
         shape = origins.shape[1:]
-        nearest, limit = np.full(shape, np.inf), np.broadcast_to(depth, shape)
+        nearest, limit = np.full(shape, np.inf), np.broadcast_to(furthest, shape)
         support, normal = np.full(shape, NO_SUPPORT), np.zeros(origins.shape)
         normal[1] = 1.0
         for index, each in enumerate(self.supports):
             # Rays go to the support's space, so that a moving mesh keeps its index.
             to_local = transforms.inverse(each.to_world)
             starts = transforms.apply_to_point(to_local.reshape(_like(to_local, shape)), origins)
-            down = np.broadcast_to(-to_local.reshape(_like(to_local, shape))[:, 1], origins.shape)
-            hits = each.surface.cast(starts.reshape(3, -1), down.reshape(3, -1), limit.ravel())
+            way = np.broadcast_to(
+                sign * to_local.reshape(_like(to_local, shape))[:, 1], origins.shape
+            )
+            hits = each.surface.cast(starts.reshape(3, -1), way.reshape(3, -1), limit.ravel())
             closer = (hits.distance.reshape(shape) < nearest) & each.present
             if closer.any():
                 turned = np.einsum(
@@ -60,7 +68,7 @@ class Ground:
                 normal = np.where(closer, vectors.unit(turned), normal)
                 support[closer] = index
         return GroundHits(
-            support, np.where(np.isfinite(nearest), origins[1] - nearest, 0.0), normal
+            support, np.where(np.isfinite(nearest), origins[1] + sign * nearest, 0.0), normal
         )
 
     def transforms_of(self, support: Ints) -> Floats:

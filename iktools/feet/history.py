@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from iktools.feet import contacts, gait, locking
+from iktools.feet.detection import detect_contact
 from iktools.feet.easing import Easing, find_easing
 from iktools.feet.footholds import Foot, Steps, no_steps
 from iktools.feet.ground import NO_SUPPORT, Ground
@@ -48,7 +49,8 @@ class History:
         held = transforms.apply_to_point(ground.transforms_of(support), anchor)
         shift = between(steps.shift)
         shift[:2] = np.where(kept, (held - stance.points[:, MARKER])[::2], shift[:2])
-        now = Steps(shift, between(steps.lift), support, anchor, steps.dragged[..., first])
+        troubles = (each[..., first] for each in (steps.dragged, steps.skid, steps.skating))
+        now = Steps(shift, between(steps.lift), support, anchor, *troubles)
         if (easing := self.easing) is None:
             return now, None
         return now, Easing(
@@ -86,7 +88,7 @@ def _step(
         for leg, foot in enumerate(feet):
             intervals = lock.contacts[leg] if lock.contacts else None
             if intervals is None:
-                contact = locking.detect_contact(foot, lock, fps, settings.grounding)
+                contact = detect_contact(foot, lock, fps, settings.grounding)
             else:
                 contact = contacts.authored(intervals, frames / fps)
             locking.lock(foot, contact, lock, fps, is_stride=intervals is None)

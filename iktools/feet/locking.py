@@ -6,24 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.feet import contacts
 from iktools.feet.footholds import Foot, Foothold, first_frame
 from iktools.feet.ground import NO_SUPPORT
-from iktools.feet.stance import MARKER, SOLE
+from iktools.feet.stance import MARKER
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 
-ENTER_SPEED, EXIT_SPEED = 1.25, 2.0
-ENTER_HEIGHT, EXIT_HEIGHT = 0.03, 0.05
 RELEASE_DISTANCE = 0.5
-"""Defaults, in leg lengths (a second)."""
+"""The default, in leg lengths."""
 
 LOOKAHEAD_SECONDS = 1.2
 
 _LEAD_IN_SECONDS = 0.2
-_SKID_SECONDS = 0.1
-_BRISK_SPEED = 2.4  # leg lengths a second; above it, the speed thresholds grow in step
-_HIGHEST_FLOOR = 0.04  # leg lengths
 _MOST_TWIST = math.radians(60.0)
 _SETTLED = 0.2  # of the release distance: a foot that was dragged free locks again this near home
 _HALF_LIVES_TO_NOTHING = 16
@@ -41,54 +35,6 @@ class LockSettings:
     debounce: float = 0.05
     half_life: float = 0.06
     contacts: tuple[Sequence[tuple[float, float]] | None, ...] = ()  # authored, for each leg
-
-
-def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: bool) -> Bools:
-    """(frames,). A `grounded` foot is as high above its support as the clip lifts it."""
-    stance = foot.stance
-    hits = stance.ground_under(foot.ground, stance.points)
-    speed = contacts.slowest_speed(
-        contacts.steps_on_support(stance.points, hits.support, foot.ground)[:, :, 0], fps
-    )
-    above = np.where(hits.hit, stance.points[1] - hits.height, np.inf)
-    lifts = ((stance.heights if grounded else above) - stance.rest_heights)[SOLE, 0]
-    if settings.enter_height is None and settings.exit_height is None:
-        # Shipped clips plant their feet a little over or under the rest pose's floor.
-        lowest = contacts.lowest_nearby(lifts, round(LOOKAHEAD_SECONDS * fps))
-        lifts = lifts - np.minimum(lowest, _HIGHEST_FLOOR * foot.length)
-    height = lifts.min(axis=0)
-    # A sprint slides faster than a stroll, and its planted foot is still the slow one.
-    usual_speed = contacts.mean_nearby(speed, round(0.5 * LOOKAHEAD_SECONDS * fps))
-    pace = np.maximum(foot.length, usual_speed / _BRISK_SPEED)
-    enter_speed, exit_speed = _thresholds(
-        settings.enter_speed, settings.exit_speed, ENTER_SPEED, EXIT_SPEED, pace
-    )
-    enter_height, exit_height = _thresholds(
-        settings.enter_height, settings.exit_height, ENTER_HEIGHT, EXIT_HEIGHT, foot.length
-    )
-    enters = (speed <= enter_speed) & (height <= enter_height)
-    exits = (speed > exit_speed) | (height > exit_height)
-    contact = contacts.latched(enters, exits)
-    if settings.enter_speed is None and settings.exit_speed is None:
-        # A foot that skids just before or after it rests, or between two rests, is down as well.
-        skid = round(_SKID_SECONDS * fps)
-        near_rest = ~contacts.lowest_nearby(~contact, skid)
-        between_rests = contacts.lowest_nearby(near_rest, skid)
-        contact |= near_rest & (height <= 0.7 * enter_height)
-        contact |= between_rests & (height <= enter_height)
-    return contacts.debounced(contact, settings.debounce * fps)
-
-
-def _thresholds(
-    enter: float | None, leave: float | None, usual_enter: float, usual_leave: float, leg: Floats
-) -> tuple[Floats | float, Floats | float]:
-    """One that the user set takes the other along, so that the hysteresis stays."""
-    ratio = usual_leave / usual_enter
-    if enter is not None:
-        return enter, enter * ratio if leave is None else leave
-    if leave is not None:
-        return np.minimum(usual_enter * leg, leave / ratio), leave
-    return usual_enter * leg, usual_leave * leg
 
 
 def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float, is_stride: bool) -> None:

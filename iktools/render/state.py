@@ -15,7 +15,8 @@ _NOTHING_TO_SOLVE = "There are no IK components here. `iktools init RIG` writes 
 
 def print_state(report: StateReport, terminal: Terminal) -> None:
     shown = [entity for entity in report.entities if entity.components or entity.position]
-    terminal.pose_heading(", ".join(e.name for e in shown if e.components) or "state", report)
+    titled = [entity for entity in shown if entity.components] or report.entities
+    terminal.pose_heading(", ".join(e.name for e in titled), report)
     if not report.codes:
         terminal.line(_NOTHING_TO_SOLVE)
     for entity in shown:

@@ -143,12 +143,19 @@ class Scene:
 
     def carrier(self, target: Target | None, entity: str) -> int | None:
         """The joint of `entity` from which `target` hangs, at any depth."""
+        return next(
+            (bone.joint for bone in self._bones_above(target) if bone.entity == entity), None
+        )
+
+    def follows_a_bone(self, target: Target | None) -> bool:
+        return any(self._bones_above(target))
+
+    def _bones_above(self, target: Target | None) -> Iterator[Attachment]:
         link = target if isinstance(target, Attachment) else None
         while link:
-            if link.entity == entity and link.joint is not None:
-                return link.joint
+            if link.joint is not None:
+                yield link
             link = self.by_name[link.entity].parent
-        return None
 
     def with_entity(self, changed: Entity) -> "Scene":
         """A copy in which `changed` replaces the entity of its name."""

@@ -88,9 +88,16 @@ class Stage:
                 self.solving.pop()
         return self._actors[name]
 
+    @cached_property
+    def paused(self) -> "Stage":
+        """The same frames in edit mode."""
+        return Playback(self.scene, paused=True).at(self.times)
+
     def release(self) -> None:
         """Forget the actors. They refer back to the stage, so their poses would outlive it."""
         self._actors.clear()
+        if "paused" in vars(self):
+            self.paused.release()
 
     def placement(self, name: str) -> Floats:
         """The entity's world transform: (3, 4, frames), or one frame if it never moves."""

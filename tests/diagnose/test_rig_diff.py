@@ -216,3 +216,16 @@ def test_an_empty_file():
     assert diff_rigs(empty, empty) == []
     kinds = {change.kind for change in diff_rigs(animated_body().character(), empty)}
     assert kinds == {"bone-removed", "role", "clip-removed"}
+
+
+def test_flipped_names_are_renames_and_one_change_of_roles():
+    def flip(draft):
+        for bone in draft.bones:
+            left = bone["name"].startswith("Left")
+            bone["name"] = bone["name"].replace(*(("Left", "Right") if left else ("Right", "Left")))
+
+    changes = changes_after(flip, animated_body())
+    assert {change.kind for change in changes} == {"bone-renamed", "role"}
+    (roles,) = (change for change in changes if change.kind == "role")
+    assert roles.breaking
+    assert "changed places" in roles.message

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -181,3 +183,12 @@ def test_a_foot_takes_no_hold_before_its_component_runs(late):
     unlocked = solved(gliding(0.3), FLOOR, time=1)
     assert result.first.feet[0].locked
     assert result.miss("lefttoebase", unlocked.at("lefttoebase")) < 1e-3
+
+
+@pytest.mark.parametrize("speed", [-WALK_SPEED, 0.1, 4])
+def test_a_walk_at_a_hopeless_speed_is_told_the_right_one(speed):
+    walk = {"animation": {"clip": "walk"}}
+    left, right = swept(gliding(speed, LOCK, **walk), FLOOR, duration=3).findings
+    assert left.rule == right.rule == "lock-slip"
+    change = float(re.search(r"(\S+)\) m/s", left.fix)[1])
+    assert swept(gliding(speed + change, LOCK, **walk), FLOOR, duration=3).findings == []

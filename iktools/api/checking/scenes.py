@@ -89,10 +89,12 @@ def _check_solves(
         clip = entity.layers[0].clip.label if len(entity.layers) == 1 else None
         return configs.settings(path, clip).thresholds
 
-    surveyed = [
-        replace(each, subject=replace(each.subject, thresholds=thresholds(each.subject.entity)))
-        for each in survey(playback, times, Units(scene_unit=scene.unit), on_stage=watch)
-    ]
+    def configured(each: Surveyed) -> Surveyed:
+        subject = replace(each.subject, thresholds=thresholds(each.subject.entity), is_sweep=True)
+        return replace(each, subject=subject)
+
+    units = Units(scene_unit=scene.unit)
+    surveyed = list(map(configured, survey(playback, times, units, on_stage=watch)))
     found = findings_of(surveyed)
     for depths in watched:
         found += depths.findings(times, scene.unit, thresholds(depths.entity))

@@ -110,9 +110,14 @@ def _roles(pairing: Pairing) -> Iterator[Change]:
         bone = pairing.new.skeleton.label(after[gained[0]])
         message = f"A bone was found for the new role {listed(gained, 'and')}."
         yield Change("role", False, bone, new=", ".join(gained), message=message)
+    if pairing.swaps_sides:
+        old = pairing.label(before["leftupleg"])
+        message = "Left and right have changed places: each side's roles are now on the other."
+        yield Change("role", True, old, None, "left", "right", message)
     for role in ROLES:
-        if role in before and role in after and not _same_joint(pairing, before[role], after[role]):
-            old, new = pairing.label(before[role]), pairing.new.skeleton.label(after[role])
+        now = after.get(pairing.role_now(role))
+        if role in before and now is not None and not _same_joint(pairing, before[role], now):
+            old, new = pairing.label(before[role]), pairing.new.skeleton.label(now)
             message = f"The role {quoted(role)} moved from {quoted(old)} to {quoted(new)}."
             yield Change("role", True, old, None, old, new, message)
 

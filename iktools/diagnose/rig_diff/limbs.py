@@ -28,7 +28,7 @@ _SAME_HINGE, _OPPOSITE_HINGE = 10.0, 120.0  # degrees
 def limb_changes(pairing: Pairing, clips: Sequence[tuple[Clip, Clip]]) -> Iterator[Change]:
     """`clips` are those that both rigs have."""
     for name, old in pairing.old.limbs.items():
-        if (new := pairing.new.limbs.get(name)) is None:
+        if (new := pairing.new.limbs.get(pairing.role_now(name))) is None:
             continue
         joint = f"{name[:-3]} {'knee' if name.endswith('leg') else 'elbow'}"
         if (old.end is None) == (new.end is None):  # else a role came or went, which is reported

@@ -43,17 +43,21 @@ def _unique_names(skeleton: Skeleton) -> dict[str, int]:
     return {name: bone for name, bone in named if name and counts[name] == 1}
 
 
-def match_places(old: Layout, new: Layout, known: Mapping[int, int]) -> dict[int, int]:
+def match_places(
+    old: Layout, new: Layout, known: Mapping[int, int], names_count: bool = True
+) -> dict[int, int]:
     """`known`, and the bones that sit in the same place: on matched parents, or else anywhere."""
-    matcher = _Matcher(old, new, known)
+    matcher = _Matcher(old, new, known, names_count)
     matcher.descend([(None, None), *known.items()])
     matcher.descend(matcher.pair(old.skeleton.bones, new.skeleton.bones, vectors.ZERO, kin=False))
     return matcher.matched
 
 
 class _Matcher:
-    def __init__(self, old: Layout, new: Layout, known: Mapping[int, int]) -> None:
-        self._old, self._new = old, new
+    def __init__(
+        self, old: Layout, new: Layout, known: Mapping[int, int], names_count: bool
+    ) -> None:
+        self._old, self._new, self._names_count = old, new, names_count
         self.matched = dict(known)
         self._taken = set(known.values())
         self._old_branches, self._new_branches = _branches(old), _branches(new)
@@ -101,7 +105,7 @@ class _Matcher:
             alike = (branches[3] == 0.0) & (self._old_branches[3, old] > 1)
             name = self._old.skeleton.names[old]
             for row, new in enumerate(near.tolist()):
-                namesake = name == self._new.skeleton.names[new]
+                namesake = self._names_count and name == self._new.skeleton.names[new]
                 if apart[row] < _SAME_PLACE or (kin and (namesake or alike[row])):
                     yield not namesake, float(misfits[row]), old, new
 

@@ -11,6 +11,7 @@ from iktools.errors import quoted
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
+from iktools.rig.roles import SIDES
 from iktools.rig.skeleton import Skeleton
 
 _LEAST_TURN = np.radians(5.0)
@@ -25,6 +26,14 @@ class Pairing:
     size: float  # the old rig's extent
     growth: float  # how many times larger the new rig is
     turn: Floats | None  # (3, 3): from the new rig's facing to the old one's, if they differ
+    swaps_sides: bool
+
+    def role_now(self, role: str) -> str:
+        """What the new rig calls the role, or limb, on the side of the body where `role` was."""
+        side = next((side for side in SIDES if role.startswith(side)), None)
+        if side is None or not self.swaps_sides:
+            return role
+        return SIDES[1 - SIDES.index(side)] + role.removeprefix(side)
 
     @cached_property
     def old_of(self) -> dict[int, int]:
@@ -76,9 +85,28 @@ def pair_rigs(old: Character, new: Character) -> Pairing:
     turn, size = _turn(old, new), _extent(old)
     guess = _growth(old, new, known) or _extent(new) / size
     layouts = _layout(old, _overlay(None, size)), _layout(new, _overlay(turn, size * guess))
-    matched = match_places(*layouts, known)
+    if swaps_sides := _sides_are_swapped(old, new):
+        matched = match_places(*layouts, {}, names_count=False)
+    else:
+        matched = match_places(*layouts, known)
     bones = {bone: matched[bone] for bone in old.skeleton.bones if bone in matched}
-    return Pairing(old, new, bones, size, _growth(old, new, bones) or 1.0, turn)
+    return Pairing(old, new, bones, size, _growth(old, new, bones) or 1.0, turn, swaps_sides)
+
+
+def _sides_are_swapped(old: Character, new: Character) -> bool:
+    """Whether left and right have traded names, in a rig that was not mirrored."""
+    before, after = _handedness(old), _handedness(new)
+    return np.array_equal(before * after, [-1.0, -1.0, 1.0])
+
+
+def _handedness(character: Character) -> Floats:
+    """±1 for whether the left arm and the left leg are on the left, and the rig is not mirrored."""
+    roles = [f"{side}{part}" for part in ("arm", "upleg") for side in SIDES]
+    if not set(roles) <= character.role_joints.keys():
+        return np.zeros(3)
+    world = character.rig.rest_world[:, :, [character.role_joints[role] for role in roles], 0]
+    leftward = vectors.cross(character.body.up, character.body.forward)[:, 0] @ world[:, 3]
+    return np.sign([*(leftward[::2] - leftward[1::2]), np.linalg.det(world[:, :3, 0])])
 
 
 def _matched_parents(skeleton: Skeleton, matched: Collection[int]) -> dict[int, int | None]:

@@ -87,7 +87,10 @@ class BodyReading(Reading):
         self, subject: Subject[FullBody], effector: Effector, measure: ChainMeasure
     ) -> ChainWording:
         assert effector.reacher is not None
-        return ChainWording(subject, effector.reacher, effector.target, measure, self.strength)
+        leaning = self.lean > 1e-3 if effector.part in subject.component.lean.carried else None
+        return ChainWording(
+            subject, effector.reacher, effector.target, measure, self.strength, leaning
+        )
 
     def _head_findings(
         self, subject: Subject[FullBody], effector: Effector, head: HeadMeasure

@@ -13,6 +13,8 @@ from iktools.diagnose.solves.codes import is_code
 from iktools.diagnose.solves.reading import NOBODY, Clamping, angles
 from iktools.diagnose.solves.weights import weight_snaps
 from iktools.maths import vectors
+from iktools.maths.arrays import Floats
+from iktools.scene.model import Attachment
 
 
 def chain_findings(chain: ChainWording) -> Iterator[Finding]:
@@ -27,6 +29,12 @@ def _finding(chain: ChainWording, rule: Rule, words: str, fix: str | None, **mor
     return chain.subject.finding(rule, sentence(words), fix, chain.reacher.bones.joints[0], **more)
 
 
+def _place(chain: ChainWording, point: Floats, frame: int) -> str:
+    text, target = chain.subject.scene_point(point, chain.measure.reach[frame]), chain.target
+    is_local = isinstance(target, Attachment) and chain.subject.scene.by_name[target.entity].parent
+    return f"{text} in the world" if is_local else text
+
+
 def _band(chain: ChainWording) -> Iterator[Finding]:
     subject, measure = chain.subject, chain.measure
     for rule, too_far in ((rules.OUT_OF_REACH, True), (rules.TOO_CLOSE, False)):
@@ -34,12 +42,16 @@ def _band(chain: ChainWording) -> Iterator[Finding]:
         gap = np.abs(measure.distance - edge)
         outside = is_code(measure.code, "outOfReach" if too_far else "tooClose")
         for frame, times in subject.ranges(outside & (chain.strength >= 1.0), gap):
-            nearest = subject.units.point_text(
-                measure.nearest_reachable(frame), measure.reach[frame]
-            )
+            # Far enough inside that it still is when it has been rounded.
+            digit = subject.units.last_digit(measure.reach[frame])
+            nearest = _place(chain, measure.nearest_reachable(frame, inside=digit), frame)
             way = "towards it" if too_far else "away from it"
             by = chain.length(gap[frame], frame)
             fix = f"Move the target to {nearest}, or the body {by} {way}."
+            if chain.leaning is not None and chain.leaning[frame]:
+                # The lean follows the target, so that the band moves when the target does.
+                change = "shorten" if too_far else "widen"
+                fix = f"Move the target or the body, to {change} the gap by over {by}."
             if chain.reacher.fixed:
                 fix += ' Or let the solver "auto" turn the whole chain.'
             numbers = subject.lengths(measure.distance[frame], edge[frame])
@@ -51,7 +63,7 @@ def _limits(chain: ChainWording) -> Iterator[Finding]:
     for frame, times in subject.ranges(is_code(measure.code, "limited"), measure.full_residual):
         clamps = chain.active_clamps(frame)
         if not clamps or not measure.wider_limits_arrive[frame]:
-            fix = "No range on these hinge axes reaches it. Free a joint, or move the target."
+            fix = 'No range on these hinge axes reaches it. Set another "axis", or move the target.'
             numbers = subject.lengths(measure.full_residual[frame], measure.tolerance[frame])
             yield _finding(chain, rule, chain.blocked(frame), fix, **times, **numbers)
             continue
@@ -113,7 +125,7 @@ def _unit_mixup(chain: ChainWording) -> Iterator[Finding]:
         words = (
             f"the position of {chain.name} looks like model units: times {scale:.4g} it is in reach"
         )
-        meant = subject.units.point_text(measure.target_if_model_units[:, frame], reach)
+        meant = _place(chain, measure.target_if_model_units[:, frame], frame)
         fix = f"Targets are in world units. Try {meant}."
         numbers = subject.lengths(measure.distance[frame], reach)
         yield _finding(chain, rules.UNIT_MIXUP, words, fix, **times, **numbers)

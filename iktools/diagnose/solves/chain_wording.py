@@ -9,7 +9,7 @@ from iktools.diagnose.solves.codes import CODES
 from iktools.diagnose.solves.reading import NOBODY, Clamping, Subject, target_name
 from iktools.diagnose.units import degrees_text
 from iktools.errors import listed, quoted
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import Bools, Floats
 from iktools.scene.model import Target
 from iktools.scene.reaching import Reacher
 from iktools.solvers.problem import SOLVERS
@@ -22,13 +22,16 @@ class ChainWording:
     target: Target | None
     measure: ChainMeasure
     strength: Floats  # the weight, or 0 while the component waits
+    leaning: Bools | None = None  # where an IKRig's trunk has moved the root towards the target
 
     @property
     def name(self) -> str:
         return target_name(self.target)
 
     def length(self, value: Floats | float, frame: int) -> str:
-        return self.subject.units.length_text(value, self.measure.reach[frame])
+        """With one more digit for a miss that would read as 0."""
+        size, units = self.measure.reach[frame], self.subject.units
+        return units.length_text(value, size / 10.0 if value < units.last_digit(size) else size)
 
     def status(self, frame: int) -> str:
         return "; ".join([self._verdict(frame), *chain_remarks(self.subject, self.reacher)])
@@ -71,7 +74,11 @@ class ChainWording:
 
     def blocked(self, frame: int) -> str:
         cause = "the joints cannot turn that way"
-        if clamps := self.active_clamps(frame):
+        if not self.measure.wider_limits_arrive[frame]:
+            cause = "no turn about these hinge axes gets there"
+            if len(self.reacher.limits) == 2:
+                cause += " with the animation's off-axis bend kept"
+        elif clamps := self.active_clamps(frame):
             worst, more = clamps[0], f" (and {len(clamps) - 1} more)" if clamps[1:] else ""
             wanted, stop = degrees_text(worst.wanted[frame]), degrees_text(worst.stop(frame))
             bone = self.subject.bone(worst.joint)
@@ -86,7 +93,9 @@ class ChainWording:
         miss = self.length(measure.full_residual[frame], frame)
         stopped = f"the solver {solver} is {miss} short of {self.name}{after}"
         if needed := measure.passes_needed[frame]:
-            return f"{stopped}; {needed} iterations arrive"
+            return (
+                f"{stopped}; {needed} {'iterations arrive' if needed > 1 else 'iteration arrives'}"
+            )
         if measure.legal_pose_arrives[frame]:
             return f"{stopped}; more iterations do not help, but the solver dls arrives"
         return stopped

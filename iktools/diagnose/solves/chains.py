@@ -24,7 +24,7 @@ _AT_LIMIT = np.radians(0.01)
 
 @dataclass(frozen=True, eq=False)
 class RestMeasure:
-    """The same target, from the rest pose."""
+    """The same target, as edit mode has it, from the rest pose."""
 
     distance: Floats
     reachable: Bools
@@ -67,11 +67,13 @@ class ChainMeasure:
     def reachable(self) -> Bools:
         return self.band.margin(self.distance) >= -self.tolerance
 
-    def nearest_reachable(self, frame: int) -> Floats:
-        """(3,): the point of the band that is nearest to the target."""
+    def nearest_reachable(self, frame: int, inside: float = 0.0) -> Floats:
+        """(3,): the point that is nearest to the target, and that far `inside` the band."""
         root, offset = self.root[:, frame], self.target[:, frame] - self.root[:, frame]
         along = vectors.unit_or(self.incoming_tip[:, frame] - root, vectors.Y[:, 0])
-        distance = np.clip(vectors.length(offset), self.band.near[frame], self.band.far[frame])
+        near, far = self.band.near[frame], self.band.far[frame]
+        inside = min(inside, 0.5 * (far - near))
+        distance = np.clip(vectors.length(offset), near + inside, far - inside)
         nearest: Floats = root + vectors.unit_or(offset, along) * distance
         return nearest
 
@@ -147,7 +149,7 @@ def measure_chain(
         spoilt_by=first_to_spoil(actor, run, is_code(code, "overridden"), disturbs),
         in_reach_in_model_units=mixed_up,
         target_if_model_units=meant,
-        at_rest=_at_rest(actor, reached) if search else None,
+        at_rest=_at_rest(actor, reached, target) if search else None,
         bends=read_bends(reached) if search else None,
         trace=_by_frame(reached.trace) if reached.trace else None,
     )
@@ -212,13 +214,17 @@ def _read_as_model_units(
     return missed & far_out & (np.abs(scale - 1.0) > 0.05) & fits(meant), meant
 
 
-def _at_rest(actor: Actor, reached: Reached) -> RestMeasure | None:
-    if actor.stage.playback.paused:
+def _at_rest(actor: Actor, reached: Reached, target: Target | None) -> RestMeasure | None:
+    stage, point = actor.stage, reached.target
+    if stage.playback.paused:
         return None
-    frames = actor.stage.frames
-    rest, nowhere = actor.skeleton.rest.held_for(frames), np.zeros(frames, dtype=bool)
-    resting = reach_for(actor, rest, reached.reacher, reached.target, None, nowhere)
-    distance = vectors.length(reached.target - resting.view.root)
+    if target and (
+        stage.scene.follows_a_bone(target) or stage.scene.follows_a_bone(actor.entity.parent)
+    ):
+        actor, point = stage.paused.actor(actor.entity.name), stage.paused.position(target)
+    rest, nowhere = actor.skeleton.rest.held_for(stage.frames), np.zeros(stage.frames, dtype=bool)
+    resting = reach_for(actor, rest, reached.reacher, point, None, nowhere)
+    distance = vectors.length(point - resting.view.root)
     return RestMeasure(distance, resting.band(True).margin(distance) >= -resting.tolerance)
 
 

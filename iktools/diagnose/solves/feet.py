@@ -44,6 +44,8 @@ class FeetMeasure:
     anchor: Floats  # in the support's space
     lock_error: Floats
     dragged: Floats
+    skid: Floats  # ([x, z], legs, frames): the animated foot's velocity over its support
+    skating: Bools
     residual: Floats
     short: Bools  # at weight 1, before any later component
     capped: Bools  # short, and a deeper drop would do
@@ -122,6 +124,8 @@ def measure_feet(actor: Actor, run: Run, footing: Footing, footed: Footed) -> Fe
         # Heel and toe still roll as the clip has it, so height is no part of the error.
         lock_error=vectors.length((markers - anchors)[::2]) * locked,
         dragged=steps.dragged * (solving & ~claimed),
+        skid=steps.skid,
+        skating=steps.skating & solving & ~claimed,
         residual=residual,
         short=short,
         capped=capped,

@@ -10,10 +10,13 @@ from iktools.diagnose.solves.chain_wording import sentence
 from iktools.diagnose.solves.feet_wording import FeetWording
 from iktools.diagnose.solves.reading import NOBODY, angles
 from iktools.diagnose.solves.weights import weight_snaps
-from iktools.diagnose.units import degrees_text
+from iktools.diagnose.units import Units, degrees_text
 from iktools.errors import quoted
+from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 from iktools.scene.reaching import DEFAULT_TOLERANCE
+
+_BETWEEN_STEPS = 1.2  # seconds; a fault that comes back in every step is one finding
 
 
 def feet_findings(feet: FeetWording, strength: Floats) -> Iterator[Finding]:
@@ -22,6 +25,7 @@ def feet_findings(feet: FeetWording, strength: Floats) -> Iterator[Finding]:
         yield from _no_ground(feet, leg, strength)
         yield from _shortfalls(feet, leg)
         yield from _slips(feet, leg)
+        yield from _skating(feet, leg)
         pull, length = measure.pull[leg], measure.leg_length[leg]
         yield from weight_snaps(feet.subject, feet.ankle(leg), strength, pull, length)
     yield from _slopes(feet)
@@ -43,7 +47,10 @@ def _shortfalls(feet: FeetWording, leg: int) -> Iterator[Finding]:
     subject, measure, joint = feet.subject, feet.measure, feet.ankle(leg)
     for frame, times in subject.ranges(measure.capped[leg], measure.drop_wanted[leg]):
         wanted, message = measure.drop_wanted[leg, frame], sentence(feet.shortfall(leg, frame))
-        fix = f'Raise "maxPelvisDrop" to {feet.length(wanted, frame)}, or lower the entity.'
+        enough = Units(scene_unit=subject.scene.unit).length_text(
+            wanted, measure.leg_length[0, frame]
+        )
+        fix = f'Raise "maxPelvisDrop" to {enough}, or lower the entity.'
         numbers = subject.lengths(wanted, measure.most_drop[frame])
         yield subject.finding(rules.PELVIS_CAPPED, message, fix, joint, **times, **numbers)
     for frame, times in subject.ranges(measure.cramped[leg], measure.residual[leg]):
@@ -57,12 +64,43 @@ def _slips(feet: FeetWording, leg: int) -> Iterator[Finding]:
     subject, measure = feet.subject, feet.measure
     limit = rules.LOCK_SLIP.threshold(subject.thresholds) * measure.leg_length[leg]
     off = np.maximum(measure.lock_error[leg] * measure.short[leg], measure.dragged[leg])
-    for frame, times in subject.ranges(off > limit, off):
+    for frame, times in subject.ranges(off > limit, off, _BETWEEN_STEPS):
         how = "and lets go" if measure.dragged[leg, frame] else "at the leg's full stretch"
         distance = feet.length(off[frame], frame)
         message = f"{feet.foot(leg)} is pulled {distance} from its anchor {how}."
         numbers = subject.lengths(off[frame], limit[frame])
-        yield subject.finding(rules.LOCK_SLIP, message, None, feet.ankle(leg), **times, **numbers)
+        fix = _pace_advice(feet, leg, max(frame - bool(measure.dragged[leg, frame]), 0))
+        yield subject.finding(rules.LOCK_SLIP, message, fix, feet.ankle(leg), **times, **numbers)
+
+
+def _skating(feet: FeetWording, leg: int) -> Iterator[Finding]:
+    subject, measure = feet.subject, feet.measure
+    speed = vectors.length(measure.skid[:, leg])
+    if not (skating := measure.skating[leg]).any():
+        return
+    usual = -np.abs(speed - np.median(speed[skating]))  # the fastest may be a graze in the swing
+    for frame, times in subject.ranges(skating, usual, _BETWEEN_STEPS):
+        message = (
+            f"{feet.foot(leg)} is too fast to lock: while it is down, it skates over the ground "
+            f"at {feet.length(speed[frame], frame)}/s."
+        )
+        numbers = {
+            "measured": subject.units.length(speed[frame]),
+            "unit": f"{subject.units.name}/s",
+        }
+        fix = _pace_advice(feet, leg, frame)
+        yield subject.finding(rules.LOCK_SLIP, message, fix, feet.ankle(leg), **times | numbers)
+
+
+def _pace_advice(feet: FeetWording, leg: int, frame: int) -> str | None:
+    if feet.footing.settings.gait:
+        return 'Slow the entity down, or shorten the gait\'s "stepLength" or "stepDuration".'
+    x, z = feet.measure.skid[:, leg, frame]
+    if not (x or z):
+        return None
+    change = feet.subject.scene_point(np.array([-x, 0.0, -z]), 5.0 * np.hypot(x, z))
+    unit = feet.subject.units.name
+    return f"Add {change} {unit}/s to the entity's velocity, or match the clip's speed to it."
 
 
 def _slopes(feet: FeetWording) -> Iterator[Finding]:

@@ -13,7 +13,7 @@ from iktools.diagnose.findings import Finding, Rule, Thresholds
 from iktools.diagnose.solves.codes import CODES, Code
 from iktools.diagnose.units import Units
 from iktools.errors import quoted
-from iktools.maths import batches, vectors
+from iktools.maths import vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
@@ -60,11 +60,19 @@ class Subject(Generic[AnyComponent]):
     paused: bool
     units: Units
     thresholds: Thresholds
+    is_sweep: bool  # even if the scene is only one frame long
 
     @property
     def skeleton(self) -> Skeleton:
         assert self.entity.character is not None
         return self.entity.character.skeleton
+
+    @property
+    def last_to_spawn(self) -> Entity:
+        """Of the entities that the component needs."""
+        needed = [t.entity for t in self.component.targets if isinstance(t, Attachment)]
+        entities = [self.entity, *(self.scene.by_name[name] for name in needed)]
+        return max(entities, key=lambda entity: entity.spawn_at)
 
     def bone(self, joint: int) -> str:
         return self.skeleton.label(joint)
@@ -101,11 +109,24 @@ class Subject(Generic[AnyComponent]):
         where = {"file": str(path) if path else None, "entity": entity.name, "clip": played}
         return rule.finding(message, fix, component=self.component.name, **where, **more)
 
-    def ranges(self, mask: Bools, badness: Floats) -> Iterator[tuple[int, dict[str, Any]]]:
-        """For each stretch of `mask`: its worst frame, and its times as a finding's keys."""
-        for run in batches.true_runs(mask):
-            times = {"from_": float(self.times[run.start]), "to": float(self.times[run.stop - 1])}
-            yield run.start + int(badness[run].argmax()), times
+    def ranges(
+        self, mask: Bools, badness: Floats, longest_gap: float = 0.0
+    ) -> Iterator[tuple[int, dict[str, Any]]]:
+        """For each stretch of `mask`: its worst frame, and its times as a finding's keys.
+
+        Stretches that are no more than `longest_gap` seconds apart count as one.
+        """
+        if not len(frames := np.flatnonzero(mask)):
+            return
+        apart = (np.diff(frames) > 1) & (np.diff(self.times[frames]) > longest_gap)
+        for run in np.split(frames, np.flatnonzero(apart) + 1):
+            times = {"from_": float(self.times[run[0]]), "to": float(self.times[run[-1]])}
+            yield int(run[badness[run].argmax()]), times
+
+    def scene_point(self, world: Floats, size: Floats | float) -> str:
+        """A point to act on. A scene file keeps glTF's axes, so those are given as well."""
+        shown, own = (u.point_text(world, size) for u in (self.units, Units()))
+        return shown if shown == own or not self.scene.path else f"{shown} ({own[1:-1]} in a scene)"
 
     def lengths(self, measured: Floats | float, limit: Floats | float) -> dict[str, Any]:
         length = self.units.length

@@ -6,9 +6,9 @@ UNRESOLVED = Rule(
     "unresolved",
     "solve",
     "error",
-    "A component names a bone, limb or target that is not there.",
+    "A component names something that is not there, or bones that it cannot use.",
     "The component does nothing. A renamed bone after a re-export is the usual cause.",
-    "Correct the name. `iktools bones` lists the bones and their roles.",
+    "Correct the component. `iktools bones` lists the bones and their roles.",
 )
 OUT_OF_REACH = Rule(
     "out-of-reach",
@@ -118,7 +118,7 @@ NO_EFFECT = Rule(
     "no-effect",
     "solve",
     "warning",
-    "The weight is 0 for the whole scene.",
+    "The weight is 0 for the whole scene, or the component is still waiting when that ends.",
     "The component is never solved, so nothing else about it is checked.",
     "Raise the weight, or remove the component.",
 )
@@ -143,7 +143,7 @@ LOCK_SLIP = Rule(
     "lock-slip",
     "solve",
     "warning",
-    "A locked foot is dragged off its anchor.",
+    "A locked foot is dragged off its anchor, or a foot that is down moves too fast to lock.",
     "The body travels further than the clip's stride, so the lock has to give way.",
     "Match the entity's speed to the clip's, or play the clip faster.",
     {"limit": Threshold(0.01, "L", "the furthest that a locked foot may be from its anchor")},

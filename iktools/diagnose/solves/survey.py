@@ -22,7 +22,7 @@ from iktools.scene.components.chain import ChainComponent
 from iktools.scene.components.full_body import FullBody
 from iktools.scene.components.turning import TurnComponent
 from iktools.scene.components.unresolved import Unresolved
-from iktools.scene.model import Attachment, Component, Entity
+from iktools.scene.model import Component, Entity
 from iktools.scene.stage import Playback, Stage
 
 
@@ -47,7 +47,7 @@ class Surveyed:
     def status(self, frame: int) -> str:
         code = self.reading.code_at(frame)
         if code == "waiting":
-            return self._waiting(frame)
+            return self._waiting()
         if code == "off" and self.reading.weight[frame] == 0.0:
             return "off: its weight is 0"
         if code == "off":
@@ -58,17 +58,12 @@ class Surveyed:
         yield from self.reading.findings(self.subject)
         yield from no_effect(self.subject)
 
-    def _waiting(self, frame: int) -> str:
-        subject = self.subject
-        needed = [t.entity for t in subject.component.targets if isinstance(t, Attachment)]
-        entities = [subject.entity, *(subject.scene.by_name[name] for name in needed)]
-        last = max(entities, key=lambda entity: entity.spawn_at)
+    def _waiting(self) -> str:
+        last = self.subject.last_to_spawn
         status = f"waiting for {quoted(last.name)}, which spawns at {last.spawn_at:g} s"
-        return (
-            f"{status}; the scene is paused, so the wait will not clear"
-            if subject.paused
-            else status
-        )
+        if self.subject.paused:
+            return f"{status}; the scene is paused, so the wait will not clear"
+        return status
 
 
 def survey(
@@ -94,8 +89,9 @@ def survey(
             yield readings, stage.frames
 
     readings = batches.gather(read_chunks(), len(times))
+    common = times, paused, units, thresholds or {}, len(times) > 1
     return [
-        Surveyed(Subject(scene, entity, component, times, paused, units, thresholds or {}), reading)
+        Surveyed(Subject(scene, entity, component, *common), reading)
         for (entity, component), reading in zip(owned, readings, strict=True)
     ]
 

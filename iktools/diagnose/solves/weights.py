@@ -8,6 +8,7 @@ import numpy as np
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.solves import rules
 from iktools.diagnose.solves.reading import Subject, with_frame_before
+from iktools.errors import quoted
 from iktools.maths.arrays import TINY, Floats
 
 
@@ -17,6 +18,11 @@ def no_effect(subject: Subject[Any]) -> Iterator[Finding]:
     if not weight.at(np.clip([0.0, last, *weight.times], 0.0, last)).any():
         message = "Its weight is 0 for the whole scene."
         yield subject.finding(rules.NO_EFFECT, message, measured=0.0, limit=0.0)
+    elif subject.is_sweep and (late := subject.last_to_spawn).spawn_at > last + 1e-9:
+        message = f"It waits for {quoted(late.name)}, which spawns after the scene has ended."
+        fix = 'Raise "duration", or lower "spawnAt".'
+        numbers: dict[str, Any] = {"measured": late.spawn_at, "limit": float(last), "unit": "s"}
+        yield subject.finding(rules.NO_EFFECT, message, fix, **numbers)
 
 
 def weight_snaps(
@@ -27,6 +33,7 @@ def weight_snaps(
     pull = pull * (strength > 0.0)
     pull = np.maximum(pull, np.concatenate((pull[:1], pull[:-1])))
     moved = pull * np.abs(np.diff(strength, prepend=strength[0]))
+    moved[1:] *= subject.times[:-1] >= subject.entity.spawn_at - 1e-9  # it may arrive as it likes
     limit = rules.WEIGHT_SNAP.threshold(subject.thresholds) * length
     for frame, times in subject.ranges(with_frame_before(moved > limit), moved / (limit + TINY)):
         message = (

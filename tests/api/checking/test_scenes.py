@@ -116,3 +116,21 @@ def test_a_models_config_holds_inside_a_scene():
     assert rules_of(iktools.check(".")) == []
     write("iktools.toml", '[[overrides]]\npaths = ["old"]\nroles.lefthand = "Nope"')
     assert "Nope" in iktools.check("s.json").files[0].error
+
+
+def test_a_foot_inside_a_step_above_the_knee_is_found():
+    step = {
+        "name": "step",
+        "shape": {"box": [1, 0.7, 1]},
+        "position": [0.5, 0.35, 0],
+        "ground": True,
+    }
+    scene("s.json", healthy("h.glb"), {"type": "IKRig", "grounding": True}, others=[FLOOR, step])
+    (finding,) = iktools.check("s.json").findings
+    assert (finding.rule, finding.bone) == ("foot-penetration", "LeftFoot")
+
+
+def test_a_target_that_spawns_after_the_end_does_not_pass_unseen():
+    late = {"name": "late", "position": FAR, "spawnAt": 3}
+    scene("s.json", healthy("h.glb"), arm("late"), others=[late])
+    assert rules_of(iktools.check("s.json")) == ["no-effect"]

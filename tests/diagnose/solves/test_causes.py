@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from tests.support.scenes import Solved, chain, hero, keys, limb, rope, solved, swept
+import iktools
+from tests.support.scenes import Solved, chain, hero, keys, limb, rope, scene_file, solved, swept
 
 BENT = {1: {"rotation": [30, 0, 0]}}
 HINGES = {f"b{i}": {"min": -20, "max": 20, "axis": "+x"} for i in range(3)}
@@ -229,3 +230,21 @@ def test_a_weight_that_rises_only_after_the_scene_ends_has_no_effect():
     late = HAND | {"weight": keys((2, 0), (3, 1))}
     assert solved(hero(late), settings={"duration": 1}).rules == {"no-effect"}
     assert solved(hero(late), settings={"duration": 3}).rules == set()
+
+
+@pytest.mark.parametrize("scale", [0.55, 1, 6])
+def test_the_point_that_a_fix_names_is_in_reach(scale):
+    for target in np.random.default_rng(0).normal(size=(8, 3)) * 9 * scale:
+        fix = solved(hero(limb("leftarm", target), scale=scale)).finding("out-of-reach").fix
+        point = [float(number) for number in re.search(r"\((.*)\)", fix)[1].split(",")]
+        assert solved(hero(limb("leftarm", point), scale=scale)).first.code == "reached"
+
+
+def test_a_target_on_a_bone_goes_to_rest_with_the_rig():
+    scene = scene_file(hero(animation={"clip": "crouch"}))
+    played, resting = (iktools.reach(scene, "leftarm", "hero/head", rest=r) for r in (False, True))
+    assert played.at_rest.root_to_target == pytest.approx(resting.root_to_target)
+
+
+def test_a_body_that_spawns_with_its_hand_in_place_does_not_snap():
+    assert swept(hero(HAND, spawnAt=0.5), duration=1).findings == []
