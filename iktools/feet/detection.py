@@ -13,7 +13,7 @@ ENTER_SPEED, EXIT_SPEED = 1.25, 2.0
 ENTER_HEIGHT, EXIT_HEIGHT = 0.03, 0.05
 """Defaults, in leg lengths (a second)."""
 
-_SKID_SECONDS = 0.1
+_SKID_SECONDS = 0.14
 _BRISK_SPEED = 2.4  # leg lengths a second; above it, the speed thresholds grow in step
 _HIGHEST_FLOOR = 0.04  # leg lengths
 
