@@ -517,6 +517,50 @@ CONVENTIONS = {
     "chinese": _plain(
         "骨盆 脊柱 胸 脖子 头", "*肩 *上臂 *前臂 *手", "*大腿 *小腿 *脚 *脚趾", ("左", "右")
     ),
+    "caps on the joints": (
+        SMALL,
+        """
+        > center=hips kosi=spine Bust@chest Neck/Nose=neck head=head
+        Bust > kata_*=shoulder ude1_*=arm ude2_*=forearm hand_*=hand
+        center > asi1_*=upleg asi2_*=leg asi3_*=foot asi4_*=toebase
+        ude1_* > elbow_*_sup@forearm
+        asi1_* > knee_*_sup@leg""",
+    ),
+    "twist bones only": (
+        SMALL,
+        """
+        > pelvis=hips spine=spine spine2@chest neck=neck head=head
+        pelvis > *_thigh=upleg *_calf=leg *_foot=foot *_toe0=toebase
+        spine2 > *_clavicle=shoulder *_upperarm_twist=arm *_upperarm_twist1@bicep
+        *_upperarm_twist1 > *_foretwist=forearm *_foretwist1@ulna *_hand=hand""",
+    ),
+    "a wrist beside the hand": (
+        WORDS,
+        _MIXAMO + "\n*ForeArm > *Wrist0@ulna *Wrist1@hand",
+    ),
+    "numbered, up to an end": (
+        LR,
+        """
+        > spine_0=hips spine_1=spine spine_2@chest neck_0=neck head=head
+        spine_2 > shoulder_*=shoulder arm_*_0=arm arm_*_1@bicep arm_*_2=forearm arm_*_3@ulna
+        arm_*_3 > arm_*_end=hand finger_*@index1
+        spine_0 > leg_*_0=upleg leg_*_1=leg leg_*_end=foot toe_*=toebase""",
+    ),
+    "named for their far ends": _plain(
+        "Main Spine Chest Neck Head", "Shoulder.* Arm.* Wrist.* Hand.*", "Leg.* Ankle.* Foot.* -"
+    ),
+    "hand for arm, foot for leg": _plain(
+        "Hips Spine Chest Neck Head", "- Hand1.* Hand2.* Hand3.*", "Foot.* Knee.* Ankle.* Toe.*"
+    ),
+    "l for lower": _plain(
+        "HIPS TORSO CHEST - HEAD", "- UARM_* LARM_* HAND_*", "THIGH_* CALF_* FOOT_* -"
+    ),
+    "sides that are not in the vocabulary": _plain(
+        "pelvis spine chest neck head",
+        "clavicle_* shoulder_* elbow_* wrist_*",
+        "hip_* knee_* ankle_* ball_*",
+        ("bal", "jobb"),
+    ),
     "finnish, which is not in the vocabulary": _plain(
         "Lantio Selka Rinta Kaula Paa",
         "Solisluu.* Olkavarsi.* Kyynarvarsi.* Kasi.*",

@@ -29,11 +29,16 @@ def _collar(figure: Figure, bones: Sequence[int], arm: int, arms: Sequence[int])
     if labels[arm].side and above.isdisjoint(named):  # an export may have flattened the hierarchy
         above = set(named).difference(figure.subtree(arm))
     if named := [bone for bone in named if bone in above]:
-        return min(named, key=lambda it: (labels[it].part != "collar", labels[it].strange_words))
+        # A shoulder blade stands in for the collar bone only where nothing is above it.
+        collars = [
+            it for it in named if labels[it].part == "collar" and "scap" not in labels[it].word
+        ]
+        return min(collars or named, key=lambda it: labels[it].strange_words)
     parent = skeleton.parent_bone(arm)
     if parent is None or len(arms) < 2 or parent == figure.fork(arms):
         return None
-    return parent if labels[parent].part in ("", "arm") and labels[parent].is_plain else None
+    is_unnamed = labels[parent].part in ("", "arm", labels[arm].part)
+    return parent if is_unnamed and labels[parent].is_plain else None
 
 
 def _toes(figure: Figure, foot: int) -> int | None:
@@ -41,7 +46,7 @@ def _toes(figure: Figure, foot: int) -> int | None:
     below = [it for it in figure.subtree(foot)[1:] if figure.skeleton.is_bone[it]]
     plain = [bone for bone in below if labels[bone].is_plain]
     # Below an `ankle`, the `foot` is the ball of it.
-    for parts in (("toe",), ("foot", "leg", "finger", "")):
+    for parts in (("toe",), ("foot", "leg", "finger", "", labels[foot].part)):
         if named := [bone for bone in plain if labels[bone].part in parts]:
             nearest = [
                 it for it in named if figure.skeleton.depths[it] == figure.skeleton.depths[named[0]]

@@ -31,6 +31,9 @@ class Figure:
         self._coordinates = self.points.tolist()
         roots = tuple(joint for joint, above in enumerate(rig.skeleton.parents) if above < 0)
         self.children = (*rig.skeleton.children, roots)  # so that NO_PARENT has children too
+        self.sizes = [1] * (len(rig.skeleton) + 1)  # of each joint's subtree
+        for joint in reversed(range(len(rig.skeleton))):
+            self.sizes[rig.skeleton.parents[joint]] += self.sizes[joint]
 
     def distance(self, a: int, b: int) -> float:
         return math.dist(self._coordinates[a], self._coordinates[b])
@@ -76,6 +79,11 @@ def joints_of(chain: Chain) -> list[int]:
 def limbs_of(found: Found, kind: str) -> list[list[int]]:
     """The joints of each limb of one kind that has any, left first."""
     return [joints for side in SIDES if (joints := joints_of(chain_of(found, side, kind)))]
+
+
+def has_pair(found: Found, kind: str) -> bool:
+    """Whether both limbs of one kind have a joint, and at least one of them its root."""
+    return sum(len(limb) > 1 for limb in limbs_of(found, kind)) == 2 and bool(roots_of(found, kind))
 
 
 def roots_of(found: Found, kind: str) -> list[int]:

@@ -14,11 +14,13 @@ from iktools.rig.roles.figure import (
     Chain,
     Figure,
     Found,
+    has_pair,
     joints_of,
     limbs_of,
     roles_of,
     roots_of,
 )
+from iktools.rig.roles.mending import loose_feet
 from iktools.rig.roles.named_limbs import named_limbs, unsided_limbs
 from iktools.rig.roles.posture import is_humanoid
 from iktools.rig.roles.reasons import explained
@@ -65,6 +67,7 @@ def _search(figure: Figure, given: Found, vrm_version: int | None) -> Found:
         found = _limbs(figure, bones, given, vrm_version)
         if not any(limbs_of(found, kind) for kind in SLOTS):
             continue
+        found = _merged(found, loose_feet(figure, bones, found))
         found = _merged(found, extremities(figure, bones, found))
         found = _merged(found, trunk_roles(figure, bones, found))
         if is_humanoid(figure, bones, found):
@@ -78,7 +81,7 @@ def _limbs(figure: Figure, bones: Sequence[int], given: Found, vrm_version: int 
     free = [bone for bone in bones if bone not in taken]
     for kind in SLOTS:
         found = _merged(found, named_limbs(figure, bones, kind, given))
-    lacking = [kind for kind in SLOTS if sum(len(it) > 1 for it in limbs_of(found, kind)) < 2]
+    lacking = [kind for kind in SLOTS if not has_pair(found, kind)]
     pairs: dict[str, Sequence[Chain]] = {
         kind: pair for kind in lacking if (pair := unsided_limbs(figure, free, kind))
     }
@@ -89,7 +92,10 @@ def _limbs(figure: Figure, bones: Sequence[int], given: Found, vrm_version: int 
         pairs = {kind: shaped[kind] for kind in lacking if kind in shaped} | pairs
     if not pairs:
         return found
-    left = _leftwards(figure, found, _with_pairs(found, pairs), vrm_version)
+    either = _with_pairs(found, pairs)
+    left = _leftwards(
+        figure, found, _merged(either, loose_feet(figure, bones, either)), vrm_version
+    )
     return _with_pairs(found, {kind: _left_first(figure, it, left) for kind, it in pairs.items()})
 
 

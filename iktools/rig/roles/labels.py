@@ -44,6 +44,7 @@ def read_labels(skeleton: Skeleton, given: Mapping[str, int]) -> list[Label]:
         tuple(token for token in name_tokens(name) if not token.isdigit()) if is_bone else ()
         for name, is_bone in zip(skeleton.names, skeleton.is_bone, strict=True)
     ]
+    words = _with_one_side(words)
     shared = _shared_words(words)
     known = {each: _label([word for word in each if word not in shared]) for each in set(words)}
     if len({label.part for label in known.values() if label.use == "deform"} & _LIMB_PARTS) > 2:
@@ -54,11 +55,25 @@ def read_labels(skeleton: Skeleton, given: Mapping[str, int]) -> list[Label]:
         labels[joint] = _label(
             [it for it in words[joint] if it not in shared and it not in SIDE_OF]
         )
+    labels = _in_context(labels, words, skeleton)
     for role, joint in given.items():
         part = role.removeprefix("left").removeprefix("right")
         if part != role:
             labels[joint] = Label(role.removesuffix(part), _PART_OF_GIVEN_ROLE.get(part, part))
     return _with_inherited_sides(labels, skeleton.parents)
+
+
+def _with_one_side(names: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Where most names end with their side, the L that starts `LArm_R` is none."""
+    worded = [name for name in names if name]
+    if sum((name[-1] in SIDE_OF) - (name[0] in SIDE_OF) for name in worded) <= 0:
+        return names
+    return [
+        (*(it for it in name[:-1] if it != "l"), name[-1])
+        if "arm" in name and name[-1] in SIDE_OF
+        else name
+        for name in names
+    ]
 
 
 def _shared_words(words: Sequence[tuple[str, ...]]) -> set[str]:
@@ -99,6 +114,38 @@ def _part(words: Sequence[str]) -> tuple[str, str]:
         return max(parts, key=lambda found: _PRECEDENCE.get(found[0], 1))
     lone = ((PART_OF_LONE_WORD[word], word) for word in words if word in PART_OF_LONE_WORD)
     return next(lone, ("", ""))
+
+
+def _in_context(
+    labels: list[Label], words: Sequence[tuple[str, ...]], skeleton: Skeleton
+) -> list[Label]:
+    """Corrects the names that are belied by what their bones carry."""
+    for joint, parent in enumerate(skeleton.parents):
+        label = labels[joint]
+        if parent == NO_PARENT or not label.part or not label.is_plain:
+            continue
+        if "end" in words[parent]:  # an `arm_end` with fingers on it is no end marker
+            labels[parent] = labels[parent]._replace(use=label.use)
+        if label.part == "shin" and not label.side and PART_OF.get(labels[parent].word) == "hip":
+            labels[parent] = labels[parent]._replace(part="hip")  # its side was not understood
+        if label.part in ("hand", "foot") and labels[parent].use == "helper":
+            for bone in _limb_of_twists(labels, words, skeleton.lineage(parent)):
+                labels[bone] = labels[bone]._replace(use=label.use)
+    head = next((it for it, label in enumerate(labels) if label.part == "head"), NO_PARENT)
+    for joint in skeleton.lineage(head):  # is trunk, even if it is called `Bust` or `Main`
+        if labels[joint].part in ("face", "other", "hand") and not labels[joint].side:
+            labels[joint] = labels[joint]._replace(part="", word="")
+    return labels
+
+
+def _limb_of_twists(
+    labels: Sequence[Label], words: Sequence[tuple[str, ...]], line: Sequence[int]
+) -> list[int]:
+    """The twist bones on the way to a hand or foot, if the limb has no others."""
+    if any(labels[it].part in _LIMB_PARTS and labels[it].is_plain for it in line):
+        return []
+    twists = [it for it in line if "twist" in map(KIND_OF.get, words[it])]
+    return twists if any(labels[it].part in ("upperarm", "arm", "thigh") for it in twists) else []
 
 
 def _above_both_sides(labels: Sequence[Label], parents: Sequence[int]) -> list[int]:

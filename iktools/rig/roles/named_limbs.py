@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import product
 
+from iktools.rig.roles import places
 from iktools.rig.roles.body import SIDES
 from iktools.rig.roles.figure import Chain, Figure, Found, chain_of, joints_of, roles_of
-from iktools.rig.roles.proportions import is_fan, limb_fit
+from iktools.rig.roles.mending import like_its_twin
+from iktools.rig.roles.proportions import limb_fit
 from iktools.rig.skeleton import NO_PARENT
 
 _SURE = 10.0
@@ -26,7 +28,7 @@ SLOT_SCORES: Mapping[str, Sequence[Mapping[str, float]]] = {
 
 _UNNAMED = 1.5  # the score of a bone that only its place speaks for
 _JOINED = 6.0  # for each bone that is below the one before
-_RIVALS = 6  # for each slot
+_RIVALS = 7  # for each slot
 
 
 def named_limbs(figure: Figure, bones: Sequence[int], kind: str, given: Found) -> dict[str, int]:
@@ -41,6 +43,8 @@ def named_limbs(figure: Figure, bones: Sequence[int], kind: str, given: Found) -
         chain = chains[side]
         if _sureness(figure, chain, kind) < _sureness(figure, chains[other], kind):
             chain = _after(figure, chains[other], pools[other], pools[side], kind, fixed[side])
+        if not joints_of(fixed[side]):
+            chain = like_its_twin(figure, usable, chain, chains[other])
         found |= roles_of(chain, side, kind)
     return found
 
@@ -65,6 +69,7 @@ def _pool(figure: Figure, bones: Sequence[int], side: str, kind: str) -> list[in
     root, middle, tip = SLOT_SCORES[kind]
     usable = [it for it in bones if labels[it].side == side and labels[it].use != "helper"]
     named = [it for it in usable if any(labels[it].part in slot for slot in (root, middle, tip))]
+    named = [it for it in named if labels[it].part not in middle or not places.is_a_cap(figure, it)]
     near = {it for it in named if labels[it].part in root or labels[it].part in middle}
     above = {parents[it] for it in named}
     above |= {parents[it] for it in above if it != NO_PARENT}
@@ -127,7 +132,7 @@ def _best_chain(figure: Figure, pool: Sequence[int], kind: str, fixed: Chain) ->
     parts = {figure.labels[it].part for it in pool if figure.labels[it].is_plain}
     is_sure = any(slot.get(part) == _SURE for slot in SLOT_SCORES[kind][:2] for part in parts)
     weight = (1.4 if is_sure else 24.0) / (max(fits.values()) or 1.0)
-    return max(scores, key=lambda chain: scores[chain] + weight * fits[chain])
+    return max(scores, key=lambda chain: round(scores[chain] + weight * fits[chain], 3))
 
 
 def _rivals(figure: Figure, pool: Sequence[int], by_part: Mapping[str, float]) -> dict[int, float]:
@@ -135,22 +140,25 @@ def _rivals(figure: Figure, pool: Sequence[int], by_part: Mapping[str, float]) -
     for joint in pool:
         label = figure.labels[joint]
         if label.part and label.part not in by_part:
-            if _continues_its_parent(figure, joint):  # `thigh.001` may be a shin never renamed
+            if places.continues_its_parent(
+                figure, joint
+            ):  # `thigh.001` may be a shin never renamed
                 scores[joint] = 0.0
+            if by_part.keys() & ("forearm", "shin") and places.is_named_for_its_end(figure, joint):
+                scores[joint] = 5.0
             continue
         score = by_part.get(label.part, _UNNAMED)
-        if score == _SURE and _continues_its_parent(figure, joint):
+        if score == _SURE and places.continues_its_parent(figure, joint):
             score -= 3.0
+        if label.part in ("hand", "foot") and places.is_beside_the_tip(figure, joint):
+            score -= 1.0
         if label.part:
             score += 0.6 * bool(figure.child_bones(joint)) - 0.5 * min(label.strange_words, 3)
         scores[joint] = score if label.is_plain else 0.2 * score
-    return dict(sorted(scores.items(), key=lambda item: -item[1])[:_RIVALS])
-
-
-def _continues_its_parent(figure: Figure, joint: int) -> bool:
-    """`forearm.001` below `forearm` is the second half of one segment."""
-    parent = figure.skeleton.parent_bone(joint)
-    return parent is not None and figure.labels[parent] == figure.labels[joint]
+    # The order of the file's nodes settles no tie.
+    names = figure.skeleton.names
+    best = sorted(scores, key=lambda it: (-scores[it], -figure.sizes[it], names[it]))
+    return {joint: scores[joint] for joint in best[:_RIVALS]}
 
 
 def _holds_together(
@@ -169,26 +177,10 @@ def _holds_together(
         # Only a sure name stands apart from the rest: a foot on the root, never an IK handle.
         if not is_joined and not (label.is_plain and score >= (_SURE if slot else 7.0)):
             return False
-        if slot == 1 and (score < _SURE or not is_joined) and _is_bypassed(figure, chain):
+        if slot == 1 and score < _SURE and step and not joined[0]:
+            return False  # two bones that are both just `leg` may be of two legs
+        if slot == 1 and (score < _SURE or not is_joined) and places.is_bypassed(figure, chain):
             return False
-        if slot == 2 and score < 5.0 and not _ends_a_limb(figure, chain):
+        if slot == 2 and score < 5.0 and not places.ends_a_limb(figure, chain):
             return False
     return not joints or any(figure.labels[joint].part for joint in joints)
-
-
-def _is_bypassed(figure: Figure, chain: Chain) -> bool:
-    """Whether the way from root to tip misses the middle, as it does a pole called `Knee`."""
-    root, middle, tip = chain
-    if root is None or middle is None or tip is None:
-        return False
-    return figure.skeleton.is_below(tip, root) and not figure.skeleton.is_below(tip, middle)
-
-
-def _ends_a_limb(figure: Figure, chain: Chain) -> bool:
-    """Whether a tip that is not named as one lies where one would, and is no finger."""
-    root, middle, tip = chain
-    if root is None or middle is None or tip is None:
-        return False
-    upper, lower = figure.distance(root, middle), figure.distance(middle, tip)
-    is_finger = not figure.labels[tip].part and is_fan(figure, middle)
-    return 0.55 * upper <= lower <= 2.2 * upper and not is_finger

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
-from itertools import combinations, product
+from itertools import combinations, pairwise, permutations, product
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -41,9 +41,17 @@ def mirrored_pairs(figure: Figure, bones: Sequence[int]) -> list[Pair]:
             forks[fork] = nlargest(_MOST_BRANCHES, tops, key=reach.__getitem__)
     pairs = []
     for fork in nlargest(_MOST_FORKS, forks, key=lambda fork: reach[forks[fork][1]]):
-        readings = [_readings(figure, _branch(figure, top, onward)) for top in forks[fork]]
-        for one, other in combinations(readings, 2):
+        branches = [_branch(figure, top, onward) for top in forks[fork]]
+        readings = [(branch, _readings(figure, branch)) for branch in branches]
+        for (_, one), (_, other) in combinations(readings, 2):
             pairs.extend(_matches(figure, one, other))
+        for (sound, fits), (damaged, _) in permutations(readings, 2):
+            if fits and _is_a_damaged_copy(figure, damaged, sound):
+                chain = max(fits, key=fits.__getitem__)
+                twins: dict[int | None, int] = dict(zip(sound, damaged, strict=False))
+                copy = tuple(map(twins.get, chain))
+                if copy[1] is not None and _are_apart(figure, joints_of(chain), joints_of(copy)):
+                    pairs.append((fits[chain], 1.0, (chain, copy)))
     best = nlargest(_MOST_PAIRS, pairs, key=itemgetter(0))
     return [pair_of(figure, chains, merit) for _, merit, chains in best]
 
@@ -58,6 +66,21 @@ def _matches(
     }
     best = nlargest(_MOST_MATCHES, fits, key=fits.__getitem__)
     return [(fits[it], (fits[it] / best_fit) ** 2, it) for it in best if fits[it] > 0.4 * best_fit]
+
+
+def _is_a_damaged_copy(figure: Figure, branch: Sequence[int], sound: Sequence[int]) -> bool:
+    """Whether `branch` has the lengths of `sound`, but for one collapsed or its end cut off."""
+    if not 1 < len(branch) <= len(sound):
+        return False
+    steps = [
+        (figure.distance(*a), figure.distance(*b))
+        for a, b in zip(pairwise(branch), pairwise(sound), strict=False)
+    ]
+    least = COINCIDENT * max(whole for _, whole in steps)
+    changed = [step for step, whole in steps if abs(step - whole) > least]
+    if len(branch) < len(sound):
+        return not changed
+    return len(steps) > 1 and len(changed) == 1 and changed[0] <= least
 
 
 def _longest_ways(figure: Figure, bones: Sequence[int]) -> tuple[dict[int, float], dict[int, int]]:
@@ -108,7 +131,7 @@ def _without_finger(figure: Figure, chain: Chain) -> Chain:
 def _likeness(figure: Figure, one: Chain, other: Chain) -> float:
     """0 to 1: how nearly two chains are the same limb on opposite sides."""
     a, b = joints_of(one), joints_of(other)
-    if len(a) != len(b) or figure.distance(a[0], b[0]) < 0.05 * figure.distance(a[0], a[1]):
+    if len(a) != len(b) or not _are_apart(figure, a, b):
         return 0.0
     likeness = min(
         ratio(figure.distance(*a[at : at + 2]), figure.distance(*b[at : at + 2]))
@@ -116,6 +139,17 @@ def _likeness(figure: Figure, one: Chain, other: Chain) -> float:
     )
     depths = figure.skeleton.depths
     return likeness * 0.7 ** abs(depths[a[1]] - depths[b[1]]) if likeness > 0.7 else 0.0
+
+
+def _are_apart(figure: Figure, one: Sequence[int], other: Sequence[int]) -> bool:
+    return figure.distance(one[0], other[0]) >= 0.05 * figure.distance(one[0], one[1])
+
+
+def overlap(figure: Figure, one: Pair, other: Pair) -> bool:
+    """Whether one of the four limbs hangs from another."""
+    roots = [joints_of(chain)[0] for chain in (*one.chains, *other.chains)]
+    pairs = combinations(sorted(roots), 2)
+    return any(a == b or figure.skeleton.is_below(b, a) for a, b in pairs)
 
 
 def ratio(a: float, b: float) -> float:
@@ -129,7 +163,7 @@ def pair_of(figure: Figure, chains: Sequence[Chain], merit: float) -> Pair:
         chains=tuple(chains),
         fork=figure.fork(roots),
         merit=merit,
-        length=min(figure.distance(*it[:2]) + figure.distance(*it[-2:]) for it in limbs),
+        length=max(figure.distance(*it[:2]) + figure.distance(*it[-2:]) for it in limbs),
         centre=figure.centre(roots),
         across=at[roots[0]] - at[roots[1]],
         direction=(
@@ -137,5 +171,5 @@ def pair_of(figure: Figure, chains: Sequence[Chain], merit: float) -> Pair:
             + vectors.unit(at[limbs[1][-1]] - at[roots[1]])
         )
         / 2.0,
-        bones=min(len(figure.subtree(limb[1])) for limb in limbs),
+        bones=min(figure.sizes[limb[1]] for limb in limbs),
     )

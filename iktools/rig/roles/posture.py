@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
-from iktools.rig.roles.body import SIDES
 from iktools.rig.roles.figure import SLOTS, Figure, Found, limbs_of, roots_of
 from iktools.rig.roles.named_limbs import SLOT_SCORES
 
@@ -19,17 +18,33 @@ def is_humanoid(figure: Figure, bones: Sequence[int], found: Found) -> bool:
     if not (arms and legs) and _is_a_creature(figure, bones, "arm" if arms else "leg"):
         return False
     trunk = trunk_direction(figure, found)
-    if not legs or trunk is None:
+    if trunk is None:
         return True
+    if not legs:
+        return bool(trunk[1] > _UPRIGHT)  # a mermaid, but no whale
+    if _has_more_legs(figure, bones, legs):
+        return False
+    has_tail = any(figure.labels[bone].part == "tail" for bone in bones)
     hangs = [-float(_direction(figure, leg) @ trunk) for leg in legs if len(leg) > 1]
     if trunk[1] > _UPRIGHT:
         # Sitting, with the arms out, is not told from all fours without hands and feet.
         is_plain = trunk[1] > 0.8 and (max(hangs, default=0.0) > _HANGING or len(legs[0]) < 3)
-        return is_plain or not _is_on_all_fours(figure, arms, legs)
-    # A body may lie any way round in the file, but not with its arms to the ground like forelegs.
-    is_propped = any(_direction(figure, arm)[1] < -0.7 for arm in arms)
+        is_on_haunches = has_tail and all(
+            _span(figure, it) < 0.6 * _length(figure, it) for it in legs
+        )
+        return (is_plain and not is_on_haunches) or not _is_on_all_fours(figure, arms, legs)
     is_in_line = bool(hangs) and min(hangs) > _HANGING and max(hangs) > 0.8
-    return is_in_line and not is_propped
+    return is_in_line and not (arms and _crawls(figure, arms, legs, has_tail))
+
+
+def _crawls(
+    figure: Figure, arms: Sequence[Sequence[int]], legs: Sequence[Sequence[int]], has_tail: bool
+) -> bool:
+    """A body may lie any way round in the file, but not on forelegs or trailing short legs."""
+    shortest = (0.75 if has_tail else 0.45) * figure.distance(legs[0][0], arms[0][0])
+    return all(_direction(figure, arm)[1] < -0.7 for arm in arms) or all(
+        len(leg) == 3 and _length(figure, leg) < shortest for leg in legs
+    )
 
 
 def trunk_direction(figure: Figure, found: Found) -> Floats | None:
@@ -64,15 +79,49 @@ def _is_a_creature(figure: Figure, bones: Sequence[int], kind: str) -> bool:
         return True
     parts = SLOT_SCORES[kind][0].keys() | SLOT_SCORES[kind][1].keys()
     within: set[int] = set()
-    starts = dict.fromkeys(SIDES, 0)
+    starts = 0
     for bone in bones:
         label = labels[bone]
         if parents[bone] in within:
             within.add(bone)
-        elif label.side and label.part in parts and label.is_plain:
+        elif label.part in parts and label.is_plain:
             within.add(bone)
-            starts[label.side] += label.part == kind or bool(figure.child_bones(bone))
-    return min(starts.values()) > (1 if kind == "leg" else 2)
+            starts += label.part == kind or bool(figure.child_bones(bone))
+    has_head = any(labels[bone].part == "head" for bone in bones)
+    return starts > (5 if kind == "arm" and has_head else 3)
+
+
+def _has_more_legs(figure: Figure, bones: Sequence[int], legs: Sequence[Sequence[int]]) -> bool:
+    """Whether another two named legs stand before or behind these, as a centaur's do."""
+    labels, leg = figure.labels, legs[0]
+    length = _span(figure, leg)
+    own = {joint for it in legs for joint in figure.subtree(it[0])}
+    others = [
+        bone
+        for bone in bones
+        if labels[bone].part in SLOT_SCORES["leg"][0] and labels[bone].is_plain and bone not in own
+    ]
+    drops = (-figure.points[:, 1]).tolist()
+    height = max(drops[leg[-1]] - drops[leg[0]], 0.5 * length)
+    standing = [
+        bone
+        for bone in others
+        if figure.skeleton.parents[bone] not in others
+        and figure.fork([bone, leg[0]]) in bones
+        and abs(drops[bone] - drops[leg[0]]) < 0.3 * length
+        and min(figure.distance(bone, it[0]) for it in legs) > 0.2 * length
+        and own.isdisjoint(below := figure.subtree(bone))
+        and max(drops[it] for it in below) - drops[bone] > 0.75 * height
+    ]
+    return len(standing) > 1
+
+
+def _span(figure: Figure, limb: Sequence[int]) -> float:
+    return figure.distance(limb[0], limb[-1])
+
+
+def _length(figure: Figure, limb: Sequence[int]) -> float:
+    return sum(map(figure.distance, limb, limb[1:]))
 
 
 def _direction(figure: Figure, limb: Sequence[int]) -> Floats:

@@ -7,6 +7,7 @@ from iktools.rig.roles.figure import Chain, Figure, joints_of
 COINCIDENT = 0.02  # of the length in question
 _MOST_JOINTS_IN_A_SEGMENT = 12
 _STRAIGHT = 1.01  # the way through a split segment, over its length
+_EXACT = 0.998  # of two lengths that are meant to be equal and in line
 _UNEVEN = 2.7  # no limb has one segment this many times the other
 _GUESSED = 0.6  # what a length is worth when the joint that would confirm it is missing
 
@@ -21,8 +22,11 @@ def limb_fit(figure: Figure, chain: Chain) -> float:
         shorter, longer = sorted((figure.distance(root, middle), figure.distance(middle, tip)))
         (upper, above), (lower, below) = _split(figure, root, middle), _split(figure, middle, tip)
         alike = 1.0 if above == below else 0.8  # riggers split both segments the same way
-        mean: float = shorter**0.65 * longer**0.35 if longer < _UNEVEN * shorter else shorter
-        return mean * upper * lower * alike
+        is_even = longer < _UNEVEN * shorter or above == below > 1
+        mean: float = shorter**0.65 * longer**0.35 if is_even else shorter
+        # Two equal lengths in one line are more often the halves of one segment.
+        is_halved = figure.distance(root, tip) > _EXACT * 2.0 * longer
+        return mean * upper * lower * alike * (0.8 if is_halved else 1.0)
     ends = joints_of(chain)
     if len(ends) < 2:
         return 0.0

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations, product
+from itertools import product
 
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
-from iktools.rig.roles.figure import Chain, Figure, Found, joints_of, limbs_of
+from iktools.rig.roles.animals import UPRIGHT, is_an_animal
+from iktools.rig.roles.figure import Chain, Figure, Found, has_pair, joints_of, limbs_of
 from iktools.rig.roles.named_limbs import SLOT_SCORES
-from iktools.rig.roles.pairs import Pair, mirrored_pairs, pair_of, ratio
+from iktools.rig.roles.pairs import Pair, mirrored_pairs, overlap, pair_of, ratio
 from iktools.rig.roles.proportions import limb_fit
-
-_UPRIGHT = 0.7  # the cosine of the most that a standing trunk leans from +Y
 
 
 def shaped_limbs(figure: Figure, bones: Sequence[int], found: Found) -> dict[str, Sequence[Chain]]:
@@ -23,19 +22,22 @@ def shaped_limbs(figure: Figure, bones: Sequence[int], found: Found) -> dict[str
         return {}
     best = scores.index(max(scores))
     arm_pair, leg_pair = arms[best // len(legs)], legs[best % len(legs)]
-    if any(_is_hind_legs(figure, pair, arm_pair, leg_pair) for pair in pairs):
+    if is_an_animal(figure, pairs, arm_pair, leg_pair):
         return {}
-    return {"arm": arm_pair.chains, "leg": _with_loose_feet(figure, bones, leg_pair, arm_pair)}
+    return {"arm": arm_pair.chains, "leg": leg_pair.chains}
 
 
 def _candidates(figure: Figure, pairs: Sequence[Pair], found: Found, kind: str) -> list[Pair]:
     known = limbs_of(found, kind)
-    if len(known) == 2 and all(len(limb) > 1 for limb in known):
+    if has_pair(found, kind):
         return [pair_of(figure, [(*limb, None)[:3] for limb in known], 1.0)]
     parts = {"", *(part for slot in SLOT_SCORES[kind] for part in slot)}
 
     def agrees(pair: Pair) -> bool:
         joints = [joint for chain in pair.chains for joint in joints_of(chain)]
+        one, other = (figure.labels[joints_of(chain)[0]].side for chain in pair.chains)
+        if one and one == other:
+            return False
         return all(figure.labels[joint].part in parts for joint in joints) and all(
             not set(limb).isdisjoint(joints) for limb in known
         )
@@ -45,15 +47,17 @@ def _candidates(figure: Figure, pairs: Sequence[Pair], found: Found, kind: str) 
 
 def _body_score(figure: Figure, arms: Pair, legs: Pair) -> float:
     """How much two pairs look like the arms and legs of one upright body. 0 if they cannot be."""
-    trunk = arms.centre - legs.centre
-    height, up = float(vectors.length(trunk)), vectors.unit(trunk)
-    if not _could_be_a_body(arms, legs, height, up) or _overlap(figure, arms, legs):
+    height = math.dist(arms.centre, legs.centre)
+    if not 0.25 * legs.length < height < 3.5 * legs.length:
+        return 0.0
+    up = (arms.centre - legs.centre) / height
+    if not _could_be_a_body(arms, legs, height, up) or overlap(figure, arms, legs):
         return 0.0
     has_neck = _has_neck(figure, arms, up)
-    if not has_neck and up[1] < _UPRIGHT:
+    if not has_neck and up[1] < UPRIGHT:
         return 0.0
     is_one_trunk = legs.fork == arms.fork or figure.skeleton.is_below(arms.fork, legs.fork)
-    leg_fit = min(limb_fit(figure, chain) for chain in legs.chains)
+    leg_fit = max(limb_fit(figure, chain) for chain in legs.chains)
     return math.prod(
         (
             leg_fit,
@@ -63,7 +67,7 @@ def _body_score(figure: Figure, arms: Pair, legs: Pair) -> float:
             1.0 if is_one_trunk else 0.75,
             1.0 if has_neck else 0.5,
             0.4 if _starts_at_the_knees(figure, legs) else 1.0,
-            1.0 if legs.chains[0][2] is not None else 0.7,
+            1.0 if any(chain[2] is not None for chain in legs.chains) else 0.7,
             math.pow(min(arms.bones, 12), 0.3),  # arms have fingers
             ratio(arms.length, 0.7 * legs.length),
             ratio(height, 0.6 * legs.length) ** 0.5,
@@ -74,13 +78,13 @@ def _body_score(figure: Figure, arms: Pair, legs: Pair) -> float:
 
 def _could_be_a_body(arms: Pair, legs: Pair, height: float, up: Floats) -> bool:
     """A body that stands up may be posed. One that does not has to be plainly a body."""
-    is_upright = up[1] > _UPRIGHT
+    is_upright = up[1] > UPRIGHT
     shoulders, thighs = vectors.unit(arms.across), vectors.unit(legs.across)
     return bool(
-        0.25 * legs.length < height < 3.5 * legs.length
-        and 0.3 * legs.length < arms.length < 3.0 * legs.length
+        0.3 * legs.length < arms.length < 3.0 * legs.length
         and vectors.length(legs.across) < 2.0 * min(height, float(vectors.length(arms.across)))
         and -legs.direction @ up > (0.2 if is_upright else 0.8)
+        and (is_upright or arms.direction @ up < 0.5)  # or it is one side of a crab
         and abs(shoulders @ thighs) > (0.7 if is_upright else 0.9)
         and max(abs(shoulders @ up), abs(thighs @ up)) < (0.45 if is_upright else 0.15)
         and min(arms.merit, legs.merit) > (0.0 if is_upright else 0.6)
@@ -95,28 +99,6 @@ def _starts_at_the_knees(figure: Figure, legs: Pair) -> bool:
     return is_long and figure.distance(above, beside) > 0.7 * figure.distance(root, other)
 
 
-def _is_hind_legs(figure: Figure, pair: Pair, arms: Pair, legs: Pair) -> bool:
-    """Whether a third pair shows that the `legs` are forelegs, and the `arms` perhaps ears."""
-    is_apart = all(
-        vectors.length(pair.centre - it.centre) > 0.6 * legs.length for it in (arms, legs)
-    )
-    return bool(
-        is_apart
-        and pair.merit > 0.7
-        and pair.length > 0.7 * legs.length
-        and pair.direction @ legs.direction > 0.5
-        and abs((pair.centre - legs.centre) @ legs.direction) < 0.4 * legs.length
-        and figure.skeleton.is_below(legs.fork, pair.fork)
-    )
-
-
-def _overlap(figure: Figure, arms: Pair, legs: Pair) -> bool:
-    """Whether one of the four limbs hangs from another."""
-    roots = [joints_of(chain)[0] for chain in (*arms.chains, *legs.chains)]
-    pairs = combinations(sorted(roots), 2)
-    return any(a == b or figure.skeleton.is_below(b, a) for a, b in pairs)
-
-
 def _has_neck(figure: Figure, arms: Pair, up: Floats) -> bool:
     """Whether the trunk goes on above this pair, as it does not above two plaits."""
     roots = [joints_of(chain)[0] for chain in arms.chains]
@@ -125,26 +107,3 @@ def _has_neck(figure: Figure, arms: Pair, up: Floats) -> bool:
     above = [joint for child in others for joint in figure.subtree(child)]
     rise = (figure.points[above] - arms.centre) @ up
     return bool((rise > 0.15 * vectors.length(arms.across)).any())
-
-
-def _with_loose_feet(
-    figure: Figure, bones: Sequence[int], legs: Pair, arms: Pair
-) -> Sequence[Chain]:
-    """Legs that end at the shin, with the bones that lie where their ankles would."""
-    if any(chain[2] is not None for chain in legs.chains):
-        return legs.chains
-    down = vectors.unit(legs.centre - arms.centre)
-    limbs = [joints_of(chain) for chain in legs.chains]
-    taken = {joint for limb in limbs for joint in figure.skeleton.lineage(limb[1])}
-    labels = figure.labels
-    loose = [it for it in bones if it not in taken and not labels[it].part and labels[it].is_plain]
-    feet = []
-    for thigh, shin in limbs:
-        length = figure.distance(thigh, shin)
-        gaps = vectors.length((figure.points[loose] - figure.points[shin] - down * length).T)
-        if not loose or gaps.min() > 0.9 * length:
-            return legs.chains
-        feet.append(loose[gaps.argmin()])
-    if feet[0] == feet[1]:
-        return legs.chains
-    return [(*limb, foot) for limb, foot in zip(limbs, feet, strict=True)]

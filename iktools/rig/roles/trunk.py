@@ -41,6 +41,7 @@ class _Trunk:
             if bone in self.free and self.labels[bone].is_plain:
                 self.named[self.labels[bone].part].append(bone)
         self.chest = self._meeting(self.arms)
+        self.foot = found.get("leftfoot")
         limbs = [limb[0] for kind in ("arm", "leg") for limb in limbs_of(found, kind)]
         # Half a body has the ends of its spine in place of the limbs that it lacks.
         column = [bone for part in TRUNK_PARTS[:3] for bone in self.named[part]] or limbs
@@ -82,7 +83,11 @@ class _Trunk:
                 return close[-1] if self._gap(close[-1]) < 0.45 * self._gap(close[0]) else close[0]
         unplaced = (it for it in self.named["spine"] or self.named[""] if self._gap(it) <= near)
         loose = named or [it for it in unplaced if self.figure.children[it]]
-        return min(loose, key=self._gap, default=None)
+        # A robot's thighs may hang well below the bone that carries them.
+        high = (
+            it for it in forks if it in self.free and 0.0 < self.heights[it] < 0.7 * self.length
+        )
+        return min(loose, key=self._gap, default=next(high, None))
 
     def head(self) -> int | None:
         labels, carried = self.labels, set(self.figure.subtree(self.chest))
@@ -147,14 +152,24 @@ class _Trunk:
             *(b for a, b in pairwise(line) if distance(a, b) > COINCIDENT * self.length),
         ]
         steps = [distance(a, b) for a, b in pairwise(stops)]
+        beyond = self._joints_beyond_the_foot()
+        # A rig has end markers on all its branches or on none, and the feet show which.
         if len(steps) > 1:
-            longest_neck = 1.3 * steps[-2]
+            longest_neck = 0.0 if beyond == 2 else 1.3 * steps[-2]
+        elif beyond == 0:
+            return stops[-1]
         else:  # there is no room for a neck above a joint that is well above the shoulders
             longest_neck = (
                 0.25 if self.heights[stops[0]] > 1.2 * self.length else 0.45
             ) * self.length
         is_tip = steps and steps[-1] > longest_neck and not self.labels[stops[-1]].part
         return stops[-2] if is_tip else stops[-1]
+
+    def _joints_beyond_the_foot(self) -> int | None:
+        if self.foot is None:
+            return None
+        below = [it for it in self.figure.subtree(self.foot) if self.skeleton.is_bone[it]]
+        return self.skeleton.depths[below[-1]] - self.skeleton.depths[self.foot]
 
     def neck(self, head: int | None) -> int | None:
         if head is None:

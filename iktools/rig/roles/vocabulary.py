@@ -5,9 +5,9 @@ the upper arm in the next, and a "leg" can be any bone of one.
 """
 
 _SIDES = {
-    "left": """l left lf lt lft izq izquierdo izquierda gauche links linke linker linkes esq
+    "left": """l left le lf lt lft izq izquierdo izquierda gauche links linke linker linkes esq
         esquerdo esquerda sx sinistro sinistra hidari л лев левыи левая левое лево 左 왼 왼쪽""",
-    "right": """r right rt rg rgt rht der derecho derecha droit droite rechts rechte rechter
+    "right": """r right ri rt rg rgt rht der derecho derecha droit droite rechts rechte rechter
         rechtes dir direito direita dx destro destra migi п прав правыи правая правое право 右
         오른 오른쪽""",
 }
@@ -20,16 +20,17 @@ _PARTS = {
         wirbelsaule rucken bauch brust coluna espinha peito позвоночник спина грудь торс 上半身
         胸 胸部 脊柱 脊椎 背骨 척추 가슴""",
     "neck": "neck cervical cuello cou hals nacken pescoco collo kubi шея 首 颈 脖子 頸 목",
-    "head": """head skull skullbase cabeza tete kopf cabeca testa atama голова 頭 头 头部 頭部
-        머리""",
-    "collar": """clavicle clav collar collarbone scapula scap sternoclavicular clavicula clavicule
-        clavicola schlusselbein ключица 鎖骨 锁骨 쇄골""",
+    "head": """head skull skullbase cranium cabeza tete kopf cabeca testa atama голова 頭 头
+        头部 頭部 머리""",
+    "collar": """clavicle clavical clav collar collarbone scapula scap sternoclavicular clavicula
+        clavicule clavicola schlusselbein ключица 鎖骨 锁骨 쇄골""",
     "shoulder": """shoulder sholder shldr shld hombro epaule schulter ombro spalla kata плечо 肩
         肩膀 어깨""",
     "upperarm": "upperarm uparm uarm humerus 上腕 上臂 大臂 二の腕",
     "arm": "arm bicep biceps brazo bras braco braccio ude рука 腕 臂 手臂 胳膊 팔",
-    "forearm": """forearm forarm lowerarm loarm farm elbow radius ulna antebrazo codo coude ellbogen
-        ellenbogen antebraco cotovelo avambraccio gomito hiji предплечье локоть ひじ 肘 前腕 前臂
+    "forearm": """forearm forarm foarm lowerarm loarm farm elbow radius ulna antebrazo codo coude
+        ellbogen ellenbogen antebraco cotovelo avambraccio gomito hiji предплечье локоть
+        ひじ 肘 前腕 前臂
         小臂 下臂 手肘 팔꿈치""",
     "hand": """hand wrist radiocarpal mano muneca poignet handgelenk mao pulso polso tekubi кисть
         запястье ладонь 手首 手 手腕 手掌 손 손목""",
@@ -41,28 +42,28 @@ _PARTS = {
     "shin": """shin calf knee lowerleg loleg shank crus tibia rodilla pantorrilla espinilla genou
         mollet knie unterschenkel schienbein wade joelho canela panturrilha ginocchio hiza голень
         колено ひざ 膝 膝盖 小腿 すね 下腿 무릎 종아리""",
-    "foot": """foot feet ankle talocrural pie tobillo pied cheville fuss knochel pe tornozelo
+    "foot": """foot feet ankle talus talocrural pie tobillo pied cheville fuss knochel pe tornozelo
         piede caviglia ashikubi стопа ступня лодыжка 足首 脚 腳 脚踝 脚掌 발 발목""",
     "heel": "heel",
     "toe": """toe toes toebase ball forefoot metatarsophalangeal orteil orteils zeh zehe zehen
         tsumasaki носок つま先 足先 脚趾 脚尖 발가락""",
     "thumb": "thumb pulgar pouce daumen polegar pollice 親指 拇指",
-    "finger": """finger fingers digit index ring pinky pinkie little metacarpal carpal dedo dedos
-        doigt палец 指 人指 中指 薬指 小指 食指 无名指""",
+    "finger": """finger fingers digit index pointer ring pinky pinkie little metacarpal carpal dedo
+        dedos doigt палец 指 人指 中指 薬指 小指 食指 无名指""",
     "face": """eye eyes eyeball eyelid eyebrow brow jaw chin nose mouth lip lips tongue teeth ojo
         oeil auge olho глаз 目 両目 眼""",
     "tail": "tail cola queue schwanz cauda хвост 尻尾 しっぽ 尾",
     "wing": "wing wings ala aile flugel asa крыло 翼 羽 翅膀",
     "other": """hair ponytail skirt cape cloak coat cloth dress sleeve scarf ribbon belt armor
         armour pad guard weapon sword shield gun prop breast bust ear horn antenna tentacle fin
-        forehead camera light mesh geo 髪 スカート 袖""",
+        hat plume halo feather forehead camera light mesh geo 髪 スカート 袖""",
 }
 
 _KINDS = {
     "upper": "upper up upr top high hi ober superior haut верх 上",
     "lower": "lower low lo lwr fore down bottom unter avant ante inferior bas низ 下",
     "twist": "twist twst twk roll 捩 捩り 扭",
-    "helper": """end nub tip leaf site endsite null dummy helper hlp share part corrective
+    "helper": """end nub tip leaf site endsite null dummy virtual helper hlp share part corrective
         correct cor adj aux assist muscle bulge jiggle jig socket slot attach attachment holder
         pole target effector goal aim look lookat orient vector platform pivot scale 先 補助
         ダミー キャンセル""",

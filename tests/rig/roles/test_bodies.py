@@ -23,7 +23,8 @@ from tests.support.conventions import (
     wrong_roles,
 )
 
-each_style = pytest.mark.parametrize("name", ["mixamo", "unreal 4", "smpl", "biped", "genesis 8"])
+STYLES = ["mixamo", "unreal 4", "smpl", "biped", "genesis 8"]
+each_style = pytest.mark.parametrize("name", STYLES)
 
 EXTRAS = {
     "tail": "Hips > Tail1@tail1 Tail2@tail2 Tail3@tail3",
@@ -105,14 +106,14 @@ def test_fingers_on_the_forearm_are_no_hand():
         }
 
 
-def test_a_detached_foot_is_still_the_foot():
-    bones = [
-        replace(it, parent=0) if it.role.endswith("foot") else it for it in convention("unreal 4")
-    ]
+@pytest.mark.parametrize("name", ["unreal 4", "rigged figure", "blender defaults"])
+@pytest.mark.parametrize("loose", [("leftfoot",), ("leftfoot", "rightfoot")], ids="+".join)
+def test_a_detached_foot_is_still_the_foot(name, loose):
+    bones = [replace(it, parent=0) if it.role in loose else it for it in convention(name)]
     assert wrong_roles(bones) == {}
 
 
-@each_style
+@pytest.mark.parametrize("name", [*STYLES, "rigged figure", "blender defaults"])
 @pytest.mark.parametrize(
     ("role", "onto"),
     [("leftforearm", "leftarm"), ("lefthand", "leftforearm"), ("leftleg", "leftupleg")],
@@ -125,6 +126,13 @@ def test_a_segment_of_no_length_keeps_its_roles(name, role, onto):
         replace(it, position=it.position + shift * (at in part)) for at, it in enumerate(bones)
     ]
     assert wrong_roles(bones) == {}
+
+
+def test_the_order_of_nodes_settles_no_tie():
+    arm = "> Hips@hips Spine@chest Head@head\nSpine > *Arm@arm *ForeArm@forearm"
+    palms = [f"*ForeArm > *Palm{n}@hand" for n in (1, 2, 3)]
+    rigs = (rig_of(parse("\n".join((arm, *order)))) for order in (palms, palms[::-1]))
+    assert {names_by_role(rig)["lefthand"] for rig in rigs} == {"LPalm1"}
 
 
 def test_duplicate_names_keep_their_roles():
@@ -241,6 +249,54 @@ def test_other_things_get_no_roles(name):
     for bones in (NOT_BODIES[name], nameless(NOT_BODIES[name])):
         body = find_body(rig_of(bones))
         assert (body.is_humanoid, body.roles) == (False, {})
+
+
+def animal(text):
+    """Lines as in a convention, with `name:x,y,z` for each bone."""
+    bones, index = [], {"": -1}
+    for line in text.splitlines():
+        for side, sign in (("L", 1), ("R", -1))[: 1 + ("*" in line)]:
+            above, chain = line.replace("*", side).split(">")
+            parent = index[above.strip()]
+            for name, at in (entry.split(":") for entry in chain.split()):
+                bones.append(Bone(name, parent, np.array(at.split(","), float) * (sign, 1, 1)))
+                parent = index[name] = len(bones) - 1
+    return bones
+
+
+ANIMALS = {
+    "robot dog": """> trunk:0,0,0
+        trunk > F*_hip:5,0,19 F*_thigh:13,0,19 F*_calf:13,-21,19 F*_foot:13,-43,19
+        trunk > R*_hip:5,0,-19 R*_thigh:13,0,-19 R*_calf:13,-21,-19 R*_foot:13,-43,-19""",
+    "giraffe": """> Hips:0,200,-60 Chest:0,250,50 Neck:0,280,70 Head:0,470,140
+        Chest > *Arm:25,230,60 *ForeArm:25,170,50 *Hand:25,90,55 *Hoof:25,10,55
+        Hips > *Thigh:25,190,-60 *Shin:25,140,-40 *Foot:25,90,-75 *Toe:25,10,-70""",
+    "hen": """> Hips:0,25,-3 Chest:0,31,8 Neck:0,35,11 Head:0,45,13
+        Chest > *Wing1:5,32,7 *Wing2:14,32,4 *Wing3:24,32,7
+        Hips > *Thigh:4,23,-2 *Shin:5,16,2 *Foot:5,8,-3 *Toe:5,0,0""",
+    "seal": """> Hips:0,15,-50 Chest:0,25,35 Neck:0,32,55 Head:0,42,70
+        Chest > *Arm:15,20,35 *ForeArm:28,12,30 *Hand:42,3,32
+        Hips > *Thigh:7,14,-52 *Shin:9,11,-68 *Foot:10,8,-84""",
+    "whale": """> Spine:0,0,0 Chest:0,0,20 Head:0,0,40
+        Chest > *Arm:8,-5,22 *ForeArm:16,-8,19 *Hand:25,-10,15""",
+}
+TOLD_BY_NAME = {
+    "sitting cat": """> Hips:0,8,-8 Chest:0,24,1 Neck:0,29,3 Head:0,34,5
+        Chest > *Arm:4,22,3 *ForeArm:4,12,2 *Hand:4,2,4
+        Hips > *Thigh:4,7,-8 *Shin:6,9,1 *Foot:5,1,-7
+        Hips > Tail:0,4,-13""",
+    "mantis": """> Hips:0,30,0 Chest:0,55,9 Neck:0,60,10 Head:0,65,12
+        Chest > *Arm:4,54,10 *ForeArm:8,42,16 *Hand:8,52,28
+        Hips > *LegA1:4,30,3 *LegA2:16,22,10 *LegA3:22,0,15
+        Hips > *LegB1:4,30,-6 *LegB2:18,24,-16 *LegB3:24,0,-26""",
+}
+
+
+@pytest.mark.parametrize("name", ANIMALS | TOLD_BY_NAME)
+def test_animals_get_no_roles(name):
+    bones = animal((ANIMALS | TOLD_BY_NAME)[name])
+    assert find_body(rig_of(bones)).roles == {}
+    assert name in TOLD_BY_NAME or find_body(rig_of(nameless(bones))).roles == {}
 
 
 def test_a_non_humanoid_keeps_its_overrides():

@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from iktools.rig.roles import find_body
 from tests.support.conventions import LIMB_ROLES
+from tests.support.faults import Draft
 from tests.support.real_rigs import (
     MANIFEST,
     each_real_humanoid,
@@ -56,7 +58,26 @@ def test_other_rigs_get_no_roles(name):
 def test_limbs_are_found_with_no_names():
     humanoids = [name for name, entry in MANIFEST.items() if entry["humanoid"]]
     wrong = [name for name in humanoids if wrong_roles(name, bare(real_rig(name))) & LIMB_ROLES]
-    assert len(wrong) <= 0.1 * len(humanoids), wrong
+    assert len(wrong) <= 0.05 * len(humanoids), wrong
+
+
+@needs_real_rigs
+@pytest.mark.parametrize("name", ["robot-expressive", "m2m-human"])
+def test_the_head_is_told_from_its_end_marker_with_no_names(name):
+    assert "head" not in wrong_roles(name, bare(real_rig(name)))
+
+
+@each_real_humanoid
+@pytest.mark.parametrize("role", ["leftforearm", "lefthand", "leftleg", "leftfoot"])
+def test_roles_survive_a_collapsed_bone_or_a_detached_foot(name, role):
+    draft = Draft(replace(without_vrm(real_rig(name)), clips=[]))
+    if role == "leftfoot" and role in draft.roles:
+        draft.reparent(role, "hips")
+    elif role in draft.roles:
+        draft[role]["translation"] *= 0.0
+    rig = draft.rig()
+    nodes = tuple(real_rig(name).skeleton.nodes[it] for it in rig.skeleton.nodes)
+    assert wrong_roles(name, replace(rig, skeleton=replace(rig.skeleton, nodes=nodes))) == set()
 
 
 @needs_real_rigs
