@@ -30,7 +30,7 @@ class Stance:
 
     @property
     def lift(self) -> Floats:
-        """(legs, frames): how far the clip lifts each sole's lowest part.; negative if under."""
+        """(legs, frames): how far the clip lifts each sole's lowest part; negative if under."""
         lift: Floats = (self.heights - self.rest_heights)[SOLE].min(axis=0)
         return lift
 
