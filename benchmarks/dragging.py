@@ -53,3 +53,10 @@ def drag() -> Iterator[Row]:
     with running_server(0) as server:
         timing = _slowest_events(session, Viewer(server, session).drag)
     yield time_budget(f"{work}: also draw and queue", timing, 0.016)
+
+    def drag_in_next_frame(place: Place, point: Floats) -> None:
+        session.time = (session.time + 0.01) % session.scene.duration
+        session.drag(place, point)
+
+    timing = _slowest_events(session, drag_in_next_frame)
+    yield Row(f"{work}: edit and solve, the feet too", str(timing))

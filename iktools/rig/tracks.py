@@ -13,6 +13,8 @@ from iktools.maths.arrays import TINY, Bools, Floats, Ints, clamp
 Property = Literal["translation", "rotation", "scale"]
 Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
 
+_SCALE_NOISE = 5e-7  # exporters that bake every bone leave its scale a few float32 steps off 1
+
 
 @dataclass(frozen=True, eq=False)
 class Track:
@@ -106,7 +108,9 @@ def hold_still(tracks: Sequence[Track]) -> Bools:
         return np.zeros(len(tracks), dtype=bool)
     counts = np.array([len(track.values) for track in tracks])
     values, starts = np.concatenate([track.values for track in tracks]), counts.cumsum() - counts
-    same = values == values[starts].repeat(counts, axis=0)
+    first = values[starts].repeat(counts, axis=0)
+    noise = _SCALE_NOISE * np.abs(first) if tracks[0].property == "scale" else 0.0
+    same = np.abs(values - first) <= noise
     still: Bools = np.logical_and.reduceat(same.ravel(), starts * values.shape[1])
     return still
 

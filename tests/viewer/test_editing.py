@@ -238,3 +238,18 @@ def test_edits_outlive_a_new_export_of_the_model(demo):
     assert saved(session)
     assert session.shot.actors[0].character.rig is not rig
     assert where(session, TARGET) == pytest.approx(point)
+
+
+@pytest.mark.parametrize("role", ["lefthand", "leftfoot"])
+def test_a_grounded_body_shows_during_a_drag_what_it_shows_after(demo, role):
+    path = demo / "ik_grounded.json"
+    data = json.loads(path.read_text())
+    path.write_text(json.dumps(with_value(data, (*FIRST, "targets"), {role: [0.3, 0.4, 1]})))
+    session = Session(path, time=1.0)
+    nudge(session, (*FIRST, "targets", role), [0.0, -0.3, 0.0])
+    for time in (1.0, 2.0):
+        session.seek(time)
+        nudge(session, (*FIRST, "targets", role), [0.1, -0.1, 0.0])
+        during = session.shot.world("hero")
+        session.release()
+        assert session.shot.world("hero") == pytest.approx(during, abs=1e-9)

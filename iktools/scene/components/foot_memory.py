@@ -1,5 +1,8 @@
 """Running an entity's feet from time 0, once for each playback."""
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from iktools.feet.ground import Ground, Support
@@ -10,6 +13,23 @@ from iktools.scene.components.legs import Soles, ground_for
 from iktools.scene.model import Component, frame_times
 from iktools.scene.stage import Actor
 
+if TYPE_CHECKING:
+    from iktools.scene.components.footing import Footed
+
+
+@dataclass(eq=False)
+class FootMemory:
+    """What a playback knows of one entity's feet. No target or pole has a part in it."""
+
+    history: History | None = None
+    # By its time and whether it was active. Dragging a hand asks for it again and again.
+    last_frame: "tuple[tuple[float, bool], Footed] | None" = None
+
+
+def memory_of(actor: Actor, soles: Soles) -> FootMemory:
+    memory: FootMemory = actor.stage.playback.memory.setdefault(soles, FootMemory())
+    return memory
+
 
 def foot_history(
     actor: Actor, owner: Component, soles: Soles, settings: FootSettings, lookahead: float
@@ -17,9 +37,9 @@ def foot_history(
     """A history that goes `lookahead` seconds past every time asked for."""
     stage, playback, fps = actor.stage, actor.stage.playback, actor.stage.scene.fps
     needed = max(float(stage.times.max()), playback.horizon, 0.0) + lookahead
-    known: History | None = playback.memory.get(soles)
-    if known is not None and known.end >= needed - 1.0 / fps:
-        return known
+    memory = memory_of(actor, soles)
+    if memory.history and memory.history.end >= needed - 1.0 / fps:
+        return memory.history
     times = frame_times(0.0, np.ceil(needed * fps + 1.0) / fps, fps)
     stances, grounds, active, sizes = [], [], [], []
     for past in playback.in_chunks(times, stage.unsolved | set(stage.solving)):
@@ -29,9 +49,8 @@ def foot_history(
         active.append(np.multiply(*past.readiness(actor.entity, owner)) > 0.0)
         sizes.append(past.frames)
     whole = batches.concatenate(stances, sizes), _joined(grounds, sizes), np.concatenate(active)
-    history = simulate(*whole, settings, fps)
-    playback.memory[soles] = history
-    return history
+    memory.history = simulate(*whole, settings, fps)
+    return memory.history
 
 
 def _joined(grounds: list[Ground], sizes: list[int]) -> Ground:

@@ -15,8 +15,8 @@ from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
 from iktools.rig.pose import Pose
 from iktools.scene import posing
-from iktools.scene.components.foot_memory import foot_history
-from iktools.scene.components.legs import Soles, ground_for
+from iktools.scene.components.foot_memory import foot_history, memory_of
+from iktools.scene.components.legs import Soles, ground_for, supports_for
 from iktools.scene.model import Component, Target
 from iktools.scene.reaching import Reacher, reach_for
 from iktools.scene.stage import Actor
@@ -56,6 +56,22 @@ class Footing:
     settings: FootSettings
 
     def solve(self, actor: Actor, owner: Component, active: Bools) -> Footed:
+        stage, memory = actor.stage, memory_of(actor, self.soles)
+        if stage.frames > 1 or stage.unsolved or self._follows_something(actor):
+            return self._solve(actor, owner, active)
+        frame = float(stage.times[0]), bool(active[0])
+        if memory.last_frame is None or memory.last_frame[0] != frame:
+            memory.last_frame = frame, self._solve(actor, owner, active)
+        return memory.last_frame[1]
+
+    def _follows_something(self, actor: Actor) -> bool:
+        """Whether a target or a pole can move the legs, or the ground under them."""
+        scene = actor.stage.scene
+        carried = (actor.entity, *supports_for(scene, actor.entity))
+        on_a_bone = any(scene.follows_a_bone(entity.parent) for entity in carried)
+        return on_a_bone or any(self.claims) or any(self.poles)
+
+    def _solve(self, actor: Actor, owner: Component, active: Bools) -> Footed:
         world, settings = actor.world(), self.settings
         stance = self.soles.stance(actor, world, settings.max_drop or 0.0)
         ground = ground_for(actor.stage, actor.entity)
