@@ -14,10 +14,10 @@ from iktools.baking.takes import in_parts
 from iktools.feet.planted import FootTracks, Planting, find_planting, track_feet
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Floats
-from iktools.rig.chains import BoneChain, segment_lengths
+from iktools.rig.chains import segment_lengths
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
-from iktools.rig.legs import humanoid_legs
+from iktools.rig.legs import humanoid_legs, pelvis_joints
 from iktools.rig.pose import Pose
 from iktools.scene import posing
 from iktools.scene.model import Entity, Scene
@@ -56,7 +56,7 @@ def pin_feet(character: Character, pose: Pose, times: Floats, planting: Planting
     """Where the legs hold still, as they do past a clip's end, the correction waits with them."""
     feet = humanoid_legs(character)
     ends = [joint for foot in feet for joint in (*foot.bones.bones, foot.toe.joint)]
-    ends += _pelvis_joints(character, [foot.bones for foot in feet])
+    ends += pelvis_joints(character, [foot.bones for foot in feet])
     joints = sorted({above for joint in ends for above in character.skeleton.lineage(joint)})
     moves = np.diff(pose.transforms(joints)).any(axis=(0, 1, 2))
     if moves.all():
@@ -99,7 +99,7 @@ class _Legs:
     def __init__(self, character: Character, pose: Pose, times: Floats, planting: Planting) -> None:
         self._character, self._pose, self._footing = character, pose, planting
         self._chains = [foot.bones for foot in humanoid_legs(character)]
-        self._pelvis = _pelvis_joints(character, self._chains)
+        self._pelvis = pelvis_joints(character, self._chains)
         parts = []
         for _, some in in_parts(character.skeleton, pose):
             world = world_transforms(character.skeleton, some)
@@ -149,16 +149,6 @@ class _Legs:
                 as_animated = transforms.rotation_of(actor.transform(chain.end))
                 pose = posing.oriented(actor, pose, chain.end, as_animated)
         return pose
-
-
-def _pelvis_joints(character: Character, legs: list[BoneChain]) -> list[int]:
-    """The lowest joint that carries the hips and both legs; else the top of each."""
-    skeleton = character.skeleton
-    parts = [leg.joints[0] for leg in legs]
-    parts += [character.role_joints["hips"]] if "hips" in character.role_joints else []
-    lines = [skeleton.lineage(joint) for joint in parts]
-    shared = set(lines[0]).intersection(*lines)
-    return [max(shared)] if shared else sorted({line[0] for line in lines})
 
 
 def _actor_in(character: Character, pose: Pose) -> Actor:

@@ -1,5 +1,6 @@
 """A leg, with the points of its foot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from iktools.maths import vectors
@@ -49,3 +50,15 @@ def humanoid_legs(character: Character) -> list[Leg]:
     """The legs that the roles know, left first."""
     limbs = [character.limbs.get(f"{side}leg") for side in SIDES]
     return [leg_of(character, bones) for bones in limbs if bones]
+
+
+def pelvis_joints(character: Character, legs: Sequence[BoneChain]) -> list[int]:
+    """The lowest joint that carries the legs, the hips and the head; else the top of each.
+
+    It is not always the hips, since some exports hang the spine or the legs from a control.
+    """
+    skeleton, roles = character.skeleton, character.role_joints
+    lines = [skeleton.lineage(leg.joints[0]) for leg in legs]
+    lines += [skeleton.lineage(roles[role]) for role in ("hips", "head") if role in roles]
+    shared = set.intersection(*map(set, lines)) - {leg.joints[0] for leg in legs}
+    return [max(shared)] if shared else sorted({line[0] for line in lines})

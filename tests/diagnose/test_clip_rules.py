@@ -276,3 +276,9 @@ def test_an_absurd_duration_is_refused():
     draft.key_turns("aeon", "leftleg", LEFT, [0, 1e9], [0, 20])
     with pytest.raises(InputError, match=r'clip "aeon": .* frames'):
         check(draft)
+
+
+def test_a_clip_that_never_comes_near_the_floor_is_not_judged_by_it():
+    draft = tiny_body()
+    draft.key_shifts("tread water", "hips", SECOND, -(1.2 + 0.1 * HUMP) * UP)
+    assert rules(draft) == set()

@@ -68,7 +68,7 @@ FOOT_PENETRATION = Rule(
     summary="A sole is under a scene's ground, or far under the floor of the rest pose.",
     explanation="The foot sinks out of sight, and grounding has to lift it by as much. With no "
     "scene the floor is the level of the soles at rest, which is a guess. So the limit is wider, "
-    "and only clips that stay upright and never sit are judged.",
+    "and only clips that stay upright, never sit, and come within a leg of that floor are judged.",
     fix="Raise the hips or the foot control on these frames in Blender, or ground the feet in the "
     "engine. After retargeting, scale the hips' height to the new legs.",
     thresholds={
@@ -87,11 +87,11 @@ def sunken_feet(motion: Motion) -> Iterator[Finding]:
         return
     limit = FOOT_PENETRATION.threshold(motion.settings.thresholds, "unplaced")
     length = float(gauge.rest.feet.leg_lengths.mean())
-    if (
-        length == 0.0
-        or readings.soles.min() >= -limit * length
-        or not _is_upright(motion, readings)
-    ):
+    lowest = readings.soles.min(axis=0)
+    is_on_that_floor = lowest.max() > -length  # else it swims, hangs, or has an origin of its own
+    if length == 0.0 or lowest.min() >= -limit * length:
+        return
+    if not (is_on_that_floor and _is_upright(motion, readings)):
         return
     for foot, depth in zip(gauge.feet, -readings.soles / length, strict=True):
         for span in ranges_over(limit, depth, motion.times):

@@ -143,10 +143,13 @@ class _Trunk:
 
     def _head_of(self, line: Sequence[int]) -> int:
         """The joint that the face hangs from, else the last that is not the tip of the head."""
+        distance = self.figure.distance
         busiest = max(line, key=lambda joint: len(self.figure.child_bones(joint)))
         if len(self.figure.child_bones(busiest)) > 1:
-            return busiest
-        distance = self.figure.distance
+            # Rigify gathers the face under one more bone, which starts where the head does.
+            above = self.skeleton.parents[busiest]
+            is_twin = above in line[1:] and distance(above, busiest) <= COINCIDENT * self.length
+            return above if is_twin and self.labels[above].part != "neck" else busiest
         stops = [
             line[0],
             *(b for a, b in pairwise(line) if distance(a, b) > COINCIDENT * self.length),

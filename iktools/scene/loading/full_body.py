@@ -14,7 +14,7 @@ from iktools.feet.settings import FootSettings
 from iktools.maths import vectors
 from iktools.rig.chains import LIMB_ROLES, BoneChain
 from iktools.rig.character import Character
-from iktools.rig.legs import Leg, humanoid_legs, leg_between, leg_of
+from iktools.rig.legs import Leg, humanoid_legs, leg_between, leg_of, pelvis_joints
 from iktools.rig.pose import Marker
 from iktools.rig.references import fold
 from iktools.scene.components.chain import ChainComponent
@@ -101,12 +101,10 @@ def _leg_chains(character: Character, spec: IKRig) -> list[BoneChain]:
 
 
 def _pelvis(character: Character, legs: Sequence[BoneChain]) -> int | None:
-    """The lowest joint that carries every leg and the hips. It is not always the hips."""
-    skeleton = character.skeleton
-    lines = [skeleton.lineage(leg.joints[0])[:-1] for leg in legs]
-    if "hips" in character.role_joints:
-        lines.append(skeleton.lineage(character.role_joints["hips"]))
-    return max(set.intersection(*map(set, lines)), default=None)
+    """In a body of several roots, the one that carries every leg, if one does."""
+    hips, below = [leg.joints[0] for leg in legs], character.skeleton.is_below
+    carriers = pelvis_joints(character, legs)
+    return next((joint for joint in carriers if all(below(hip, joint) for hip in hips)), None)
 
 
 def _leg_index(character: Character, legs: Sequence[Leg], reference: str) -> int:

@@ -324,3 +324,13 @@ def test_any_tree_gives_a_sound_body(seed):
     assert directions.T @ directions == pytest.approx(np.eye(2))
     assert len({role.joint for role in body.roles.values()}) == len(body.roles)
     assert all(body.joint(role) == joint for role, joint in overrides.items())
+
+
+def test_a_bone_that_only_gathers_the_face_is_not_the_head():
+    bones = convention("smpl")
+    head = next(index for index, bone in enumerate(bones) if bone.role == "head")
+    at = bones[head].position
+    bones.append(Bone("", head, at))
+    bones += [Bone("", len(bones) - 1, at + [x, 0.05, 0.08]) for x in (-0.03, 0.0, 0.03)]
+    rig = rig_of(nameless(bones))
+    assert rig.skeleton.nodes[find_body(rig).joint("head")] == head

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from iktools.rig.character import Character
+from iktools.rig.legs import humanoid_legs, pelvis_joints
 from iktools.rig.roles import SIDES, find_body
 from tests.support import conventions as made
 from tests.support.conventions import CONVENTIONS, convention, moved, posed, renamed, rig_of, turn
@@ -93,3 +95,11 @@ def test_roles_are_distinct_bones_with_short_reasons(name):
     roles = find_body(rig).roles.values()
     assert len({role.joint for role in roles}) == len(roles)
     assert all(rig.skeleton.is_bone[role.joint] and 0 < len(role.reason) <= 40 for role in roles)
+
+
+@pytest.mark.parametrize("name", ["mixamo", "rigify", "rigify, flattened"])
+def test_the_pelvis_that_sinks_takes_the_head_along(name):
+    character = Character(rig_of(convention(name)))
+    (pelvis,) = pelvis_joints(character, [leg.bones for leg in humanoid_legs(character)])
+    for role in ("head", "leftupleg", "rightupleg"):
+        assert character.skeleton.is_below(character.role_joints[role], pelvis)
