@@ -84,6 +84,8 @@ class Ground:
 
     def carried(self, points: Floats, support: Ints) -> Floats:
         """Where each frame's `points` (3, ..., frames) would be one frame on, riding `support`."""
+        if all(each.to_world.shape[-1] == 1 for each in self.supports):
+            return points
         frames = support.shape[-1]
         following = self.during(np.minimum(np.arange(frames) + 1, frames - 1))
         local = transforms.apply_to_point(transforms.inverse(self.transforms_of(support)), points)

@@ -12,7 +12,7 @@ from iktools.feet.ground import NO_SUPPORT, Ground
 from iktools.feet.settings import FootSettings
 from iktools.feet.stance import MARKER, Stance
 from iktools.maths import batches, transforms, vectors
-from iktools.maths.arrays import Bools, Floats, Ints
+from iktools.maths.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +69,7 @@ def simulate(
     """All hold every frame from time 0. Feet take no hold while the component is not `active`."""
     steps = no_steps(*stance.leg_length.shape)
     for run in batches.true_runs(active) if settings.gait or settings.lock else ():
-        frames = np.arange(run.start, run.stop)
-        for leg, foot in enumerate(_step(stance, ground, frames, settings, fps)):
+        for leg, foot in enumerate(_step(stance, ground, run, settings, fps)):
             for field in fields(Steps):
                 getattr(steps, field.name)[..., leg, run] = getattr(foot.steps, field.name)
     easing = find_easing(stance, ground, steps, settings, fps) if settings.grounding else None
@@ -78,9 +77,9 @@ def simulate(
 
 
 def _step(
-    stance: Stance, ground: Ground, frames: Ints, settings: FootSettings, fps: float
+    stance: Stance, ground: Ground, run: slice, settings: FootSettings, fps: float
 ) -> list[Foot]:
-    stance, ground = batches.take(stance, frames), ground.during(frames)
+    stance, ground = batches.during((stance, ground), run)
     feet = [Foot(stance.of_leg(leg), ground) for leg in range(len(stance.leg_length))]
     if settings.gait:
         gait.walk(feet, settings.gait, fps)
@@ -90,6 +89,6 @@ def _step(
             if intervals is None:
                 contact = detect_contact(foot, lock, fps, settings.grounding)
             else:
-                contact = contacts.authored(intervals, frames / fps)
+                contact = contacts.authored(intervals, np.arange(run.start, run.stop) / fps)
             locking.lock(foot, contact, lock, fps, is_stride=intervals is None)
     return feet

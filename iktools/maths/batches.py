@@ -35,6 +35,12 @@ def _field_names(kind: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields)
 
 
+def during(batch: Batch, frames: slice) -> Batch:
+    """`take` for a stretch of frames, which copies nothing."""
+    viewed: Batch = _map_arrays(lambda a: a if a.shape[-1] == 1 else a[..., frames], batch)
+    return viewed
+
+
 def take(batch: Batch, frames: Ints) -> Batch:
     """Those frames of an array, dataclass or tuple. An array of one frame stands for all."""
     taken: Batch = _map_arrays(

@@ -1,5 +1,6 @@
 """Running an entity's feet from time 0, once for each playback."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,9 @@ import numpy as np
 from iktools.feet.ground import Ground, Support
 from iktools.feet.history import History, simulate
 from iktools.feet.settings import FootSettings
+from iktools.feet.stance import Stance
 from iktools.maths import batches
+from iktools.maths.arrays import Bools
 from iktools.scene.components.legs import Soles, ground_for
 from iktools.scene.model import Component, frame_times
 from iktools.scene.stage import Actor
@@ -41,15 +44,18 @@ def foot_history(
     if memory.history and memory.history.end >= needed - 1.0 / fps:
         return memory.history
     times = frame_times(0.0, np.ceil(needed * fps + 1.0) / fps, fps)
-    stances, grounds, active, sizes = [], [], [], []
-    for past in playback.in_chunks(times, stage.unsolved | set(stage.solving)):
-        animated = past.actor(actor.entity.name)
-        stances.append(soles.stance(animated, animated.world(), settings.max_drop or 0.0))
-        grounds.append(ground_for(past, actor.entity))
-        active.append(np.multiply(*past.readiness(actor.entity, owner)) > 0.0)
-        sizes.append(past.frames)
-    whole = batches.concatenate(stances, sizes), _joined(grounds, sizes), np.concatenate(active)
-    memory.history = simulate(*whole, settings, fps)
+    grounds, sizes = [], []
+
+    def animated_chunks() -> Iterator[tuple[tuple[Stance, Bools], int]]:
+        for past in playback.in_chunks(times, stage.unsolved | set(stage.solving)):
+            animated = past.actor(actor.entity.name)
+            stance = soles.stance(animated, animated.world(), settings.max_drop or 0.0)
+            grounds.append(ground_for(past, actor.entity))
+            sizes.append(past.frames)
+            yield (stance, np.multiply(*past.readiness(actor.entity, owner)) > 0.0), past.frames
+
+    stance, active = batches.gather(animated_chunks(), len(times))
+    memory.history = simulate(stance, _joined(grounds, sizes), active, settings, fps)
     return memory.history
 
 
