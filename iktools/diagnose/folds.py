@@ -23,7 +23,7 @@ def natural_fold(character: Character, limb: BoneChain) -> Floats:
     if not is_leg(character, limb):
         return vectors.unit_or(vectors.reject(body.forward, along), body.up, 0.1)
     # Turning about the line across the body holds for a raised thigh too.
-    leftwards = vectors.cross(body.up, body.forward)
+    leftwards = body.left
     return vectors.unit_or(vectors.cross(leftwards, along), -body.forward, 0.3)
 
 

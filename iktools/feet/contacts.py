@@ -24,7 +24,7 @@ def slowest_speed(steps: Floats, fps: float) -> Floats:
     onward = np.hypot(steps[0], steps[2]).min(axis=0) * fps
     if len(onward) > 1:
         onward[-1] = onward[-2]
-    speed: Floats = np.minimum(onward, np.concatenate((onward[:1], onward[:-1])))
+    speed: Floats = np.minimum(onward, batches.previous(onward))
     return speed
 
 

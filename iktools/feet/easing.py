@@ -10,7 +10,7 @@ from iktools.feet.ground import Ground
 from iktools.feet.grounding import Placed, place, sole_normal
 from iktools.feet.settings import FootSettings
 from iktools.feet.stance import ANKLE, MARKER, Stance
-from iktools.maths import vectors
+from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats
 
 PLANTED = 0.025  # of the leg's length
@@ -97,4 +97,4 @@ def _natural_change(placed: Placed, ground: Ground) -> Floats:
     travel = contacts.steps_on_support(placed.stance.points[:, MARKER], hits.support, ground)
     steepness = np.hypot(hits.normal[0], hits.normal[2]) / np.maximum(hits.normal[1], 0.5)
     onward = np.abs(carried[1] - hits.height) + np.hypot(travel[0], travel[2]) * steepness
-    return np.concatenate((onward[:, :1], onward[:, :-1]), axis=1)
+    return batches.previous(onward)

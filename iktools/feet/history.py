@@ -79,7 +79,7 @@ def simulate(
 def _step(
     stance: Stance, ground: Ground, run: slice, settings: FootSettings, fps: float
 ) -> list[Foot]:
-    stance, ground = batches.during((stance, ground), run)
+    stance, ground = batches.take((stance, ground), run)
     feet = [Foot(stance.of_leg(leg), ground) for leg in range(len(stance.leg_length))]
     if settings.gait:
         gait.walk(feet, settings.gait, fps)

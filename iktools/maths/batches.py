@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from iktools.maths.arrays import Bools, Ints, spread
+from iktools.maths.arrays import Bools, Floats, Ints, spread
 
 Batch = TypeVar("Batch")
 
@@ -35,18 +35,24 @@ def _field_names(kind: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields)
 
 
-def during(batch: Batch, frames: slice) -> Batch:
-    """`take` for a stretch of frames, which copies nothing."""
-    viewed: Batch = _map_arrays(lambda a: a if a.shape[-1] == 1 else a[..., frames], batch)
-    return viewed
+def take(batch: Batch, frames: Ints | slice) -> Batch:
+    """Those frames of an array, dataclass or tuple. An array of one frame stands for all.
 
+    A slice copies nothing.
+    """
 
-def take(batch: Batch, frames: Ints) -> Batch:
-    """Those frames of an array, dataclass or tuple. An array of one frame stands for all."""
-    taken: Batch = _map_arrays(
-        lambda array: array if array.shape[-1] == 1 else array.take(frames, axis=-1), batch
-    )
+    def pick(array: Floats) -> Floats:
+        if array.shape[-1] == 1:
+            return array
+        return array[..., frames] if isinstance(frames, slice) else array.take(frames, axis=-1)
+
+    taken: Batch = _map_arrays(pick, batch)
     return taken
+
+
+def previous(values: Floats) -> Floats:
+    """For each frame, the one before it. The first stands for its own."""
+    return np.concatenate((values[..., :1], values[..., :-1]), axis=-1)
 
 
 def concatenate(batches: Sequence[Batch], sizes: Sequence[int]) -> Batch:

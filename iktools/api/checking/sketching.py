@@ -13,7 +13,7 @@ from iktools.diagnose.clip_rules.motion import Motion
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.repeats import Repeats, fold_repeats
 from iktools.feet.planted import find_planting
-from iktools.maths import transforms, vectors
+from iktools.maths import transforms
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip
@@ -164,7 +164,7 @@ def _bones_to_draw(character: Character, faulty: int | None) -> list[int]:
 
 def _in_body_axes(character: Character, points: Floats) -> Floats:
     """(3, ...): to the body's left, up, and forwards."""
-    up, forward = character.body.up, character.body.forward
-    axes = np.hstack((vectors.cross(up, forward), up, forward))
+    body = character.body
+    axes = np.hstack((body.left, body.up, body.forward))
     turned: Floats = np.einsum("ia,i...->a...", axes, points)
     return turned

@@ -109,4 +109,4 @@ class Gauge:
         """−1 where names or a mirror have swapped the legs, and 0 where they start at one point."""
         body, positions = self.character.body, self.character.rig.rest_world[:, 3]
         left, right = (positions[:, foot.bones.joints[0]] for foot in self.feet)
-        return float(np.sign(vectors.dot(left - right, vectors.cross(body.up, body.forward)))[0])
+        return float(np.sign(vectors.dot(left - right, body.left))[0])

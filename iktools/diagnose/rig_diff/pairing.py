@@ -105,8 +105,8 @@ def _handedness(character: Character) -> Floats:
     if not set(roles) <= character.role_joints.keys():
         return np.zeros(3)
     world = character.rig.rest_world[:, :, [character.role_joints[role] for role in roles], 0]
-    leftward = vectors.cross(character.body.up, character.body.forward)[:, 0] @ world[:, 3]
-    return np.sign([*(leftward[::2] - leftward[1::2]), np.linalg.det(world[:, :3, 0])])
+    leftward = character.body.left[:, 0] @ world[:, 3]
+    return np.sign([*(leftward[::2] - leftward[1::2]), transforms.determinant(world)[0]])
 
 
 def _matched_parents(skeleton: Skeleton, matched: Collection[int]) -> dict[int, int | None]:
@@ -155,10 +155,7 @@ def _growth(old: Character, new: Character, bones: Mapping[int, int]) -> float |
 def _turn(old: Character, new: Character) -> Floats | None:
     if old.body.is_humanoid != new.body.is_humanoid:
         return None
-    before, after = (
-        np.hstack((vectors.cross(it.up, it.forward), it.up, it.forward))
-        for it in (old.body, new.body)
-    )
+    before, after = (np.hstack((it.left, it.up, it.forward)) for it in (old.body, new.body))
     turn: Floats = before @ after.T
     return (
         turn

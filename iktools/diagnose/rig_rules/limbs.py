@@ -118,13 +118,12 @@ SWAPPED_SIDES = Rule(
 def swapped_sides(subject: Subject) -> Iterator[Finding]:
     character = subject.character
     body, positions = character.body, character.rig.rest_world[:, 3]
-    leftwards = vectors.cross(body.up, body.forward)
     swapped = {}
     for kind, part in (("arms", "arm"), ("legs", "upleg")):
         left, right = body.joint("left" + part), body.joint("right" + part)
         if body.is_humanoid and left is not None and right is not None:
             across = vectors.unit(positions[:, left] - positions[:, right])
-            if vectors.dot(across, leftwards)[0] < -0.5:
+            if vectors.dot(across, body.left)[0] < -0.5:
                 swapped[kind] = left
     if swapped:
         first = next(iter(swapped.values()))

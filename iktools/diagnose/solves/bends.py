@@ -17,7 +17,7 @@ from iktools.diagnose.solves.reading import (
     with_frame_before,
 )
 from iktools.diagnose.units import degrees_text
-from iktools.maths import quaternions, vectors
+from iktools.maths import batches, quaternions, vectors
 from iktools.maths.arrays import TINY, Bools, Floats
 from iktools.scene.reaching import Reached, Reacher
 from iktools.solvers.chain import bulge
@@ -161,6 +161,6 @@ def _pole_twist(reached: Reached, pole: Floats) -> Floats:
 def _plane_swing(points: Floats) -> Floats:
     """(frames,): how far the bulge has gone round the line to the tip since the frame before."""
     side, line = bulge(points), points[:, -1]
-    before, line_before = (np.concatenate((v[:, :1], v[:, :-1]), axis=1) for v in (side, line))
+    before, line_before = batches.previous(side), batches.previous(line)
     carried = quaternions.rotate(quaternions.between(line_before, line), before)
     return vectors.angle_between(carried, side)

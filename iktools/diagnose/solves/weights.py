@@ -9,6 +9,7 @@ from iktools.diagnose.findings import Finding
 from iktools.diagnose.solves import rules
 from iktools.diagnose.solves.reading import Subject, with_frame_before
 from iktools.errors import quoted
+from iktools.maths import batches
 from iktools.maths.arrays import TINY, Floats
 
 
@@ -31,7 +32,7 @@ def weight_snaps(
     """`pull` is how far weight 1 moves the tip of a chain of that `length`. All are (frames,)."""
     # A skipped solve pulls nowhere, so a change counts by the stronger of its two frames.
     pull = pull * (strength > 0.0)
-    pull = np.maximum(pull, np.concatenate((pull[:1], pull[:-1])))
+    pull = np.maximum(pull, batches.previous(pull))
     moved = pull * np.abs(np.diff(strength, prepend=strength[0]))
     moved[1:] *= subject.times[:-1] >= subject.entity.spawn_at - 1e-9  # it may arrive as it likes
     limit = rules.WEIGHT_SNAP.threshold(subject.thresholds) * length

@@ -89,8 +89,8 @@ def _facing(target: Character) -> Floats:
     """The turn (4, 1) from a body that stands along +Y and faces +Z to the target at rest."""
     if target.rig.vrm_version is not None:
         return column((0, 1, 0, 0)) if target.rig.vrm_version == 0 else quaternions.IDENTITY
-    up, forward = target.body.up, target.body.forward
-    axes = (vectors.cross(up, forward), up, forward, vectors.ZERO)
+    body = target.body
+    axes = (body.left, body.up, body.forward, vectors.ZERO)
     return transforms.rotation_of(np.stack(axes, axis=1))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 
 SIDES = ("left", "right")
@@ -33,6 +34,11 @@ class Body:
     roles: Mapping[str, Role]  # in the order of ROLES; for a non-humanoid only the overrides
     up: Floats
     forward: Floats  # the way that the body faces, whatever its bones are called
+
+    @property
+    def left(self) -> Floats:
+        """By the facing, whatever side the bones called left are on."""
+        return vectors.cross(self.up, self.forward)
 
     def joint(self, role: str) -> int | None:
         return self.roles[role].joint if role in self.roles else None

@@ -148,7 +148,7 @@ def _groups(character: Character, legs: Sequence[BoneChain]) -> tuple[int, ...]:
     """Neighbours along one side alternate, and so do the two sides: a trot, or a tripod."""
     body = character.body
     hips = character.rig.rest_world[:, 3, [leg.joints[0] for leg in legs], 0]
-    across = vectors.dot(hips, vectors.cross(body.up, body.forward))
+    across = vectors.dot(hips, body.left)
     along, is_left = vectors.dot(hips, body.forward), across > across.mean()
     groups = np.zeros(len(legs), dtype=int)
     for side in (True, False):
