@@ -63,8 +63,8 @@ def find_carriers(rig: Rig, pose: Pose, is_skinned: Mapping[int, bool]) -> list[
     """
     skeleton = rig.skeleton
     tops = [bone for bone in skeleton.bones if skeleton.parent_bone(bone) is None]
-    if rig.is_vrm_animation and "hips" in rig.vrm_roles:
-        tops = [rig.vrm_roles["hips"]]
+    if rig.declared.clips_by_role and "hips" in rig.declared.roles:
+        tops = [rig.declared.roles["hips"]]
     passed = {NO_PARENT}
     for joint in sorted({above for top in tops for above in skeleton.lineage(top)[:-1]}):
         sizes = np.abs(pose.scale[:, joint])

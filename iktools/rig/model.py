@@ -18,15 +18,24 @@ from iktools.rig.skin import Mesh
 
 
 @dataclass(frozen=True, eq=False)
+class Declared:
+    """What a file says about itself. None, or empty, where it says nothing."""
+
+    roles: Mapping[str, int] = field(default_factory=dict)  # role: joint
+    facing: Floats | None = None  # (3, 1), at rest
+    t_pose: bool = False  # it rests in a T-pose, standing on its origin
+    clips_by_role: bool = False  # its clips are for any humanoid, and only roles carry motion
+    unit: float | None = None  # metres in one of the file's own units
+    frame_rate: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Rig:
     skeleton: Skeleton
     clips: Sequence[Clip] = ()
     path: Path | None = None  # None for a skeleton written into a scene
     has_skin: bool = False
-    vrm_bones: Mapping[str, int] = field(default_factory=dict)  # VRM 1.0 bone name: joint
-    vrm_roles: Mapping[str, int] = field(default_factory=dict)  # role: joint
-    vrm_version: int | None = None  # 0 faces −Z, 1 faces +Z
-    is_vrm_animation: bool = False
+    declared: Declared = Declared()
     read_meshes: Callable[[], Sequence[Mesh]] = tuple  # called once, on first use
 
     @cached_property

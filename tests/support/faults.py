@@ -197,9 +197,10 @@ class Draft:
             clips.append(Clip(name, len(clips), duration, skeleton.rest, moved.copy))
         if self.source is None:
             return Rig(skeleton, clips, has_skin=True)
-        vrm_roles = {role: joints[joint] for role, joint in self.source.vrm_roles.items()}
+        roles = {role: joints[joint] for role, joint in self.source.declared.roles.items()}
+        declared = replace(self.source.declared, roles=roles)
         return replace(
-            self.source, skeleton=skeleton, clips=clips, vrm_roles=vrm_roles, read_meshes=tuple
+            self.source, skeleton=skeleton, clips=clips, declared=declared, read_meshes=tuple
         )
 
     def character(self, order=None):

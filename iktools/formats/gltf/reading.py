@@ -10,7 +10,7 @@ from iktools.errors import located
 from iktools.formats.gltf.animations import read_clips
 from iktools.formats.gltf.document import Document, open_document
 from iktools.formats.gltf.nodes import read_skeleton
-from iktools.formats.gltf.vrm import ROLE_OF_VRM_BONE, read_humanoid_map
+from iktools.formats.gltf.vrm import read_declared
 from iktools.rig.model import Rig
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.skin import Mesh
@@ -23,21 +23,12 @@ def load_rig(path: Path) -> Rig:
 def read_rig(document: Document) -> Rig:
     with located(document.path), np.errstate(all="ignore"):
         skeleton, has_skin = read_skeleton(document)
-        humanoid = read_humanoid_map(document, skeleton)
-        vrm_bones = humanoid.bones if humanoid else {}
         rig = Rig(
             skeleton=skeleton,
             clips=read_clips(document, skeleton),
             path=document.path,
             has_skin=has_skin,
-            vrm_bones=vrm_bones,
-            vrm_roles={
-                role: vrm_bones[bone]
-                for bone, role in ROLE_OF_VRM_BONE.items()
-                if bone in vrm_bones
-            },
-            vrm_version=humanoid.version if humanoid else None,
-            is_vrm_animation=bool(humanoid and humanoid.is_animation),
+            declared=read_declared(document, skeleton),
             read_meshes=partial(_meshes, document, skeleton),
         )
         rig.require_sane_size()

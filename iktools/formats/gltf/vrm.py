@@ -1,8 +1,8 @@
 """The humanoid map of a VRM 0.x, a VRM 1.0 or a VRM animation."""
 
-from dataclasses import dataclass
-
 from iktools.formats.gltf.document import Document
+from iktools.maths import vectors
+from iktools.rig.model import Declared
 from iktools.rig.skeleton import Skeleton
 
 _CENTRE_ROLES = {
@@ -12,6 +12,7 @@ _CENTRE_ROLES = {
     "upperChest": "spine2",
     "neck": "neck",
     "head": "head",
+    "jaw": "jaw",
 }
 _SIDED_ROLES = {
     "Shoulder": "shoulder",
@@ -22,6 +23,14 @@ _SIDED_ROLES = {
     "LowerLeg": "leg",
     "Foot": "foot",
     "Toes": "toebase",
+    "Eye": "eye",
+    "ThumbMetacarpal": "handthumb1",
+    "ThumbProximal": "handthumb2",
+    "ThumbDistal": "handthumb3",
+} | {
+    finger + part: f"hand{finger.lower().replace('little', 'pinky')}{number}"
+    for finger in ("Index", "Middle", "Ring", "Little")
+    for number, part in enumerate(("Proximal", "Intermediate", "Distal"), start=1)
 }
 ROLE_OF_VRM_BONE = _CENTRE_ROLES | {
     side + bone: side + role for side in ("left", "right") for bone, role in _SIDED_ROLES.items()
@@ -29,18 +38,11 @@ ROLE_OF_VRM_BONE = _CENTRE_ROLES | {
 _THUMB_NAMES_SINCE_1_0 = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
 
-@dataclass(frozen=True)
-class HumanoidMap:
-    version: int
-    is_animation: bool
-    bones: dict[str, int]  # VRM 1.0 bone name: joint
-
-
-def read_humanoid_map(document: Document, skeleton: Skeleton) -> HumanoidMap | None:
+def read_declared(document: Document, skeleton: Skeleton) -> Declared:
     extensions = document.root.child("extensions")
     name = next((key for key in ("VRMC_vrm", "VRMC_vrm_animation", "VRM") if key in extensions), "")
     if not name:
-        return None
+        return Declared(unit=1.0)
     humanoid = extensions.child(name).child("humanoid")
     if name == "VRM":
         entries = {_renamed(bone.text("bone")): bone for bone in humanoid.children("humanBones")}
@@ -54,8 +56,13 @@ def read_humanoid_map(document: Document, skeleton: Skeleton) -> HumanoidMap | N
         if entry.data.get("node") not in (None, -1)
     }
     joints = skeleton.joint_of_node
-    bones = {bone: joints[node] for bone, node in nodes.items() if node in joints}
-    return HumanoidMap(0 if name == "VRM" else 1, name == "VRMC_vrm_animation", bones)
+    roles = {
+        role: joints[nodes[bone]]
+        for bone, role in ROLE_OF_VRM_BONE.items()
+        if nodes.get(bone) in joints
+    }
+    facing = -vectors.Z if name == "VRM" else vectors.Z
+    return Declared(roles, facing, True, name == "VRMC_vrm_animation", unit=1.0)
 
 
 def _renamed(bone: str) -> str:

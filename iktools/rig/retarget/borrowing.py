@@ -23,7 +23,7 @@ class Borrowed:
 
 def borrow_clip(clip: Clip, source: Character, target: Character) -> Borrowed:
     """`clip`, which belongs to `source`, on `target`: by role for a .vrma, else by name."""
-    if source.rig.is_vrm_animation and (pairs := pair_roles(source, target)):
+    if source.rig.declared.clips_by_role and (pairs := pair_roles(source, target)):
         read_tracks = partial(tracks_by_role, clip, source, target, pairs)
     else:
         pairs = pair_names(source.skeleton, target.skeleton)
@@ -41,7 +41,7 @@ def borrow_clip(clip: Clip, source: Character, target: Character) -> Borrowed:
 def _why_none(animated: list[int], source: Character, target: Character) -> str:
     if not animated:
         return "moves no node"
-    way = "by role, which needs a humanoid" if source.rig.is_vrm_animation else "by name"
+    way = "by role, which needs a humanoid" if source.rig.declared.clips_by_role else "by name"
     return (
         f"matches no bone of the model. It moves {_some(source.skeleton, animated)}; the model "
         f"has {_some(target.skeleton, target.skeleton.bones)}. Bones are matched {way}."

@@ -14,7 +14,7 @@ from iktools.rig.character import Character
 from iktools.rig.clip import Clip
 from iktools.rig.retarget.keys import linear_track, sample_densely
 from iktools.rig.retarget.pairing import Pairs, nearest_above
-from iktools.rig.roles import SIDES
+from iktools.rig.roles import ROLES, SIDES
 from iktools.rig.skeleton import NO_PARENT
 from iktools.rig.tracks import Track
 
@@ -24,16 +24,15 @@ _TURN_IN_X_MIRROR = column((1, -1, -1))
 
 
 def pair_roles(source: Character, target: Character) -> Pairs:
-    """By role, and where both have a VRM map also the fingers, eyes and jaw."""
-    roles = target.role_joints
-    pairs = {joint: roles[role] for role, joint in source.rig.vrm_roles.items() if role in roles}
-    with_role, taken = set(source.rig.vrm_roles.values()), set(pairs.values())
-    for bone, joint in source.rig.vrm_bones.items():
-        partner = target.rig.vrm_bones.get(bone)
-        if partner is not None and joint not in with_role and partner not in taken:
-            pairs[joint] = partner
-            taken.add(partner)
-    return pairs
+    """The declared roles of `source` that `target` has, or declares."""
+    taken = set(target.role_joints.values())
+    extra = {
+        r: j for r, j in target.rig.declared.roles.items() if r not in ROLES and j not in taken
+    }
+    roles = target.role_joints | extra
+    return {
+        joint: roles[role] for role, joint in source.rig.declared.roles.items() if role in roles
+    }
 
 
 def tracks_by_role(clip: Clip, source: Character, target: Character, pairs: Pairs) -> list[Track]:
@@ -43,7 +42,7 @@ def tracks_by_role(clip: Clip, source: Character, target: Character, pairs: Pair
     places = {NO_PARENT: vectors.ZERO}
     for joint, partner in sorted(pairs.items()):
         leader = leaders[partner]
-        if joint == source.rig.vrm_roles.get("hips"):
+        if joint == source.rig.declared.roles.get("hips"):
             places[partner] = _hips_path(source, target, world[:, 3, joint])
         else:
             offset = _rest(target, partner)[:, 3] - _rest(target, leader)[:, 3]
@@ -87,8 +86,8 @@ def _leaders(source: Character, pairs: Pairs) -> dict[int, int]:
 
 def _facing(target: Character) -> Floats:
     """The turn (4, 1) from a body that stands along +Y and faces +Z to the target at rest."""
-    if target.rig.vrm_version is not None:
-        return column((0, 1, 0, 0)) if target.rig.vrm_version == 0 else quaternions.IDENTITY
+    if (facing := target.rig.declared.facing) is not None:
+        return quaternions.between(vectors.Z, facing, vectors.UP)
     body = target.body
     axes = (body.left, body.up, body.forward, vectors.ZERO)
     return transforms.rotation_of(np.stack(axes, axis=1))
@@ -96,7 +95,7 @@ def _facing(target: Character) -> Floats:
 
 def _turns_to_t_pose(source: Character, target: Character, facing: Floats) -> dict[int, Floats]:
     """The world turn (4, 1) that lays each limb bone of the target along the source's."""
-    if target.rig.vrm_version is not None:
+    if target.rig.declared.t_pose:
         return {}
     turns = {}
     for limb in ([side + part for part in parts] for parts in (_ARM, _LEG) for side in SIDES):
@@ -125,7 +124,7 @@ def _hips_path(source: Character, target: Character, path: Floats) -> Floats:
     """The source's `path` (3, frames) in the target's world, scaled to its body."""
     facing = _facing(target)
     given, wanted = _position(source, "hips"), _position(target, "hips")
-    if target.rig.vrm_version is not None and given[1, 0] > 0.0 and wanted[1, 0] > 0.0:
+    if target.rig.declared.t_pose and given[1, 0] > 0.0 and wanted[1, 0] > 0.0:
         scaled: Floats = quaternions.rotate(facing, path) * (wanted[1] / given[1])
         return scaled
     # Only a VRM is sure to stand on its origin, so other rigs are compared by their legs.

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Iterator
 
-from iktools.rig.roles.figure import Figure
+from iktools.rig.roles.shape import RestShape
 from iktools.rig.skeleton import NO_PARENT
 
 _LIMB_OF_PART = {"arm": "arm", "forearm": "arm", "leg": "leg", "shin": "leg"}
 _MOST_TRIED = 4
 
 
-def characters(figure: Figure, given: Collection[int]) -> Iterator[list[int]]:
+def characters(rest: RestShape, given: Collection[int]) -> Iterator[list[int]]:
     """The bones of each character, depth first. One that holds a `given` joint is the only one."""
-    skeleton = figure.skeleton
-    trunks = _trunks(figure)
+    skeleton = rest.skeleton
+    trunks = _trunks(rest)
     if len(trunks) < 2:
         yield list(skeleton.bones)
         return
@@ -31,12 +31,12 @@ def characters(figure: Figure, given: Collection[int]) -> Iterator[list[int]]:
         yield [bone for bone in skeleton.bones if owners[bone] in (owner, None)]
 
 
-def _trunks(figure: Figure) -> list[int]:
+def _trunks(rest: RestShape) -> list[int]:
     """The lowest joints that have four named limbs below them, in the file's order."""
     limbs: dict[int, set[tuple[str, str]]] = {}
     trunks, above_a_trunk = [], set()
-    for joint in reversed(range(len(figure.skeleton))):
-        label, parent = figure.labels[joint], figure.skeleton.parents[joint]
+    for joint in reversed(range(len(rest.skeleton))):
+        label, parent = rest.labels[joint], rest.skeleton.parents[joint]
         if label.side and label.part in _LIMB_OF_PART and label.is_plain:
             limbs.setdefault(joint, set()).add((label.side, _LIMB_OF_PART[label.part]))
         if joint not in limbs:
@@ -46,4 +46,4 @@ def _trunks(figure: Figure) -> list[int]:
             above_a_trunk.add(parent)
             if joint not in above_a_trunk:
                 trunks.append(joint)
-    return sorted(trunks, key=figure.skeleton.nodes.__getitem__)
+    return sorted(trunks, key=rest.skeleton.nodes.__getitem__)

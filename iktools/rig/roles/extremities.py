@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 
 from iktools.rig.roles.body import SIDES
-from iktools.rig.roles.figure import Figure, Found, chain_of, joints_of, roots_of
+from iktools.rig.roles.shape import Found, RestShape, chain_of, joints_of, roots_of
 
 
-def extremities(figure: Figure, bones: Sequence[int], found: Found) -> dict[str, int]:
+def extremities(rest: RestShape, bones: Sequence[int], found: Found) -> dict[str, int]:
     ends = {}
     for side in SIDES:
         if arm := joints_of(chain_of(found, side, "arm")):
-            ends[side + "shoulder"] = _collar(figure, bones, arm[0], roots_of(found, "arm"))
+            ends[side + "shoulder"] = _collar(rest, bones, arm[0], roots_of(found, "arm"))
         if side + "foot" in found:
-            ends[side + "toebase"] = _toes(figure, found[side + "foot"])
+            ends[side + "toebase"] = _toes(rest, found[side + "foot"])
     return {role: joint for role, joint in ends.items() if joint is not None}
 
 
-def _collar(figure: Figure, bones: Sequence[int], arm: int, arms: Sequence[int]) -> int | None:
-    labels, skeleton = figure.labels, figure.skeleton
+def _collar(rest: RestShape, bones: Sequence[int], arm: int, arms: Sequence[int]) -> int | None:
+    labels, skeleton = rest.labels, rest.skeleton
     named = [
         bone
         for bone in bones
@@ -27,7 +27,7 @@ def _collar(figure: Figure, bones: Sequence[int], arm: int, arms: Sequence[int])
     ]
     above = set(skeleton.lineage(arm)[:-1])
     if labels[arm].side and above.isdisjoint(named):  # an export may have flattened the hierarchy
-        above = set(named).difference(figure.subtree(arm))
+        above = set(named).difference(rest.subtree(arm))
     if named := [bone for bone in named if bone in above]:
         # A shoulder blade stands in for the collar bone only where nothing is above it.
         collars = [
@@ -35,28 +35,28 @@ def _collar(figure: Figure, bones: Sequence[int], arm: int, arms: Sequence[int])
         ]
         return min(collars or named, key=lambda it: labels[it].strange_words)
     parent = skeleton.parent_bone(arm)
-    if parent is None or len(arms) < 2 or parent == figure.fork(arms):
+    if parent is None or len(arms) < 2 or parent == rest.fork(arms):
         return None
     is_unnamed = labels[parent].part in ("", "arm", labels[arm].part)
     return parent if is_unnamed and labels[parent].is_plain else None
 
 
-def _toes(figure: Figure, foot: int) -> int | None:
-    labels = figure.labels
-    below = [it for it in figure.subtree(foot)[1:] if figure.skeleton.is_bone[it]]
+def _toes(rest: RestShape, foot: int) -> int | None:
+    labels = rest.labels
+    below = [it for it in rest.subtree(foot)[1:] if rest.skeleton.is_bone[it]]
     plain = [bone for bone in below if labels[bone].is_plain]
     # Below an `ankle`, the `foot` is the ball of it.
     for parts in (("toe",), ("foot", "leg", "finger", "", labels[foot].part)):
         if named := [bone for bone in plain if labels[bone].part in parts]:
             nearest = [
-                it for it in named if figure.skeleton.depths[it] == figure.skeleton.depths[named[0]]
+                it for it in named if rest.skeleton.depths[it] == rest.skeleton.depths[named[0]]
             ]
             return max(
                 nearest,
                 key=lambda it: (
                     -labels[it].strange_words,
-                    bool(figure.children[it]),
-                    figure.distance(foot, it),
+                    bool(rest.children[it]),
+                    rest.distance(foot, it),
                 ),
             )
     return None

@@ -8,8 +8,8 @@ import numpy as np
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats, clamp
 from iktools.rig.roles.body import SIDES
-from iktools.rig.roles.figure import SLOTS, Figure, Found, chain_of, limbs_of, roots_of
 from iktools.rig.roles.posture import trunk_direction
+from iktools.rig.roles.shape import SLOTS, Found, RestShape, chain_of, limbs_of, roots_of
 
 X, Y, Z = np.eye(3)
 
@@ -19,45 +19,43 @@ _CLEAR_BEND = math.sin(math.radians(4.0))
 
 # What each sign of the front is worth. Both knees together weigh less than the names and glTF's
 # convention together, so reversed knees do not turn a body round; and nor do swapped names.
-_TOES, _FACE, _VRM, _TAIL = 2.0, 2.0, 2.0, 0.6
+_TOES, _FACE, _DECLARED, _TAIL = 2.0, 2.0, 2.0, 0.6
 _FOOT_AXIS, _THUMB, _ELBOW, _KNEE = 0.5, 0.5, 0.45, 0.4
 _SIDE_NAMES, _CONVENTION = 0.55, 0.3
 
 
-def find_up(figure: Figure, found: Found) -> Floats:
-    trunk = trunk_direction(figure, found)
+def find_up(rest: RestShape, found: Found) -> Floats:
+    trunk = trunk_direction(rest, found)
     feet = [leg[-1] for leg in limbs_of(found, "leg") if len(leg) > 1]
     top = roots_of(found, "arm") or roots_of(found, "leg")
     guesses = [] if trunk is None else [trunk]
     if feet and top:  # a crouch leans, but keeps its shoulders over its feet
-        guesses.insert(0, vectors.unit_or(figure.centre(top) - figure.centre(feet), Y))
+        guesses.insert(0, vectors.unit_or(rest.centre(top) - rest.centre(feet), Y))
     if not guesses or any(guess[1] > math.cos(_UP_SNAP) for guess in guesses):
         return Y
     return _snapped(max(guesses, key=lambda guess: abs(guess).max()), _UP_SNAP)
 
 
-def find_forward(figure: Figure, found: Found, up: Floats, vrm_version: int | None) -> Floats:
+def find_forward(rest: RestShape, found: Found, up: Floats, declared: Floats | None) -> Floats:
     """Square to `up` and to the line across the body. Only the votes say which way along it."""
-    across, doubt = _across(figure, found, up)
+    across, doubt = _across(rest, found, up)
     ahead = vectors.cross(across, up)
     ahead = vectors.unit(vectors.reject(_snapped(ahead, _FORWARD_SNAP + doubt), up))
-    votes = _CONVENTION * Z + sum(_signs_of_the_front(figure, found, vectors.cross(up, ahead), up))
-    if vrm_version is not None:
-        votes = votes + _VRM * (Z if vrm_version else -Z)
+    votes = _CONVENTION * Z + sum(_signs_of_the_front(rest, found, vectors.cross(up, ahead), up))
+    if declared is not None:
+        votes = votes + _DECLARED * declared[:, 0]
     return (ahead if votes @ ahead >= 0.0 else -ahead) + 0.0
 
 
-def creature_forward(figure: Figure) -> Floats:
+def creature_forward(rest: RestShape) -> Floats:
     """Towards the head, else away from the tail, else +Z."""
-    bones = figure.skeleton.bones
+    bones = rest.skeleton.bones
     for part, sign in (("head", 1.0), ("tail", -1.0)):
-        named = [
-            it for it in bones if figure.labels[it].part == part and figure.labels[it].is_plain
-        ]
+        named = [it for it in bones if rest.labels[it].part == part and rest.labels[it].is_plain]
         if not named:
             continue
-        trunk = [it for it in bones if figure.labels[it].part in ("hips", "spine")]
-        offset = figure.points[named[0] if part == "head" else named[-1]] - figure.centre(
+        trunk = [it for it in bones if rest.labels[it].part in ("hips", "spine")]
+        offset = rest.points[named[0] if part == "head" else named[-1]] - rest.centre(
             trunk or bones
         )
         level = vectors.reject(offset, Y)
@@ -74,14 +72,14 @@ def _snapped(direction: Floats, within_radians: float) -> Floats:
     return snapped
 
 
-def _across(figure: Figure, found: Found, up: Floats) -> tuple[Floats, float]:
+def _across(rest: RestShape, found: Found, up: Floats) -> tuple[Floats, float]:
     """The line through both sides, and the angle by which it may be off, as in a twisted pose."""
     roots = [roots_of(found, kind) for kind in SLOTS]
     pairs = [pair for pair in roots if len(pair) == 2]
     is_one_sided = not pairs
     if is_one_sided and "hips" in found:
         pairs = [[*lone, found["hips"]] for lone in roots if lone]
-    lines = [vectors.reject(figure.points[a] - figure.points[b], up) for a, b in pairs]
+    lines = [vectors.reject(rest.points[a] - rest.points[b], up) for a, b in pairs]
     total = sum((line if line @ lines[0] >= 0.0 else -line for line in lines), np.zeros(3))
     if not total.any():
         return vectors.unit_or(vectors.reject(X, up), Z), 0.0
@@ -90,35 +88,35 @@ def _across(figure: Figure, found: Found, up: Floats) -> tuple[Floats, float]:
 
 
 def _signs_of_the_front(
-    figure: Figure, found: Found, across: Floats, up: Floats
+    rest: RestShape, found: Found, across: Floats, up: Floats
 ) -> Iterator[Floats]:
     """Vectors that point forwards, each as long as it is sure."""
-    at = figure.points
+    at = rest.points
     for side in SIDES:
-        yield from _leg_signs(figure, found, side, across, up)
+        yield from _leg_signs(rest, found, side, across, up)
         arm, forearm, hand = chain_of(found, side, "arm")
         if arm is not None and forearm is not None:
-            wrist = _end_of(figure, forearm) if hand is None else at[hand]
+            wrist = _end_of(rest, forearm) if hand is None else at[hand]
             upper, lower = vectors.unit(at[forearm] - at[arm]), vectors.unit(wrist - at[forearm])
             yield _ELBOW * _clear(vectors.reject(lower, upper), 2.0 * _CLEAR_BEND)
-            yield _THUMB * _towards(figure, hand, "thumb")
-    yield _FACE * _towards(figure, found.get("head"), "face")
-    yield -_TAIL * _towards(figure, found.get("hips"), "tail")
+            yield _THUMB * _towards(rest, hand, "thumb")
+    yield _FACE * _towards(rest, found.get("head"), "face")
+    yield -_TAIL * _towards(rest, found.get("hips"), "tail")
     for kind in SLOTS:
         roots = roots_of(found, kind)
-        if [figure.labels[root].side for root in roots] == list(SIDES):
+        if [rest.labels[root].side for root in roots] == list(SIDES):
             yield _SIDE_NAMES / 2.0 * vectors.cross(vectors.unit(at[roots[0]] - at[roots[1]]), up)
 
 
 def _leg_signs(
-    figure: Figure, found: Found, side: str, across: Floats, up: Floats
+    rest: RestShape, found: Found, side: str, across: Floats, up: Floats
 ) -> Iterator[Floats]:
     """Each is a turn about `across` from the bone before, which holds in mid-stride too."""
     thigh, shin, foot = chain_of(found, side, "leg")
     if thigh is None or shin is None:
         return
-    at, ahead = figure.points, vectors.cross(across, up)
-    ankle = _end_of(figure, shin) if foot is None else at[foot]
+    at, ahead = rest.points, vectors.cross(across, up)
+    ankle = _end_of(rest, shin) if foot is None else at[foot]
     upper, lower = vectors.unit(at[shin] - at[thigh]), vectors.unit(ankle - at[shin])
 
     def turn(before: Floats, after: Floats, clear: float) -> Floats:
@@ -130,28 +128,28 @@ def _leg_signs(
     if foot is None:
         return
     lower = lower if lower.any() else upper
-    toes = at[found[side + "toebase"]] if side + "toebase" in found else _end_of(figure, foot)
-    if vectors.length(toes - ankle) > 0.02 * figure.distance(thigh, foot):
+    toes = at[found[side + "toebase"]] if side + "toebase" in found else _end_of(rest, foot)
+    if vectors.length(toes - ankle) > 0.02 * rest.distance(thigh, foot):
         yield _TOES * turn(lower, vectors.unit(toes - ankle), 0.5)
     else:  # the foot points along the same axis of its own as the thigh does
-        pointing = vectors.unit(figure.frames[:, :, foot] @ (upper @ figure.frames[:, :, thigh]))
+        pointing = vectors.unit(rest.frames[:, :, foot] @ (upper @ rest.frames[:, :, thigh]))
         yield _FOOT_AXIS * turn(lower, pointing, 1.0) * abs(pointing @ ahead)
 
 
-def _end_of(figure: Figure, joint: int) -> Floats:
+def _end_of(rest: RestShape, joint: int) -> Floats:
     """Where a bone with no role below it ends: at its end marker if it has just one child."""
-    children: Sequence[int] = figure.children[joint]
-    end: Floats = figure.points[children[0] if len(children) == 1 else joint]
+    children: Sequence[int] = rest.children[joint]
+    end: Floats = rest.points[children[0] if len(children) == 1 else joint]
     return end
 
 
-def _towards(figure: Figure, joint: int | None, part: str) -> Floats:
+def _towards(rest: RestShape, joint: int | None, part: str) -> Floats:
     """The direction from `joint` to the bones of one part below it, or zero."""
-    below = [] if joint is None else figure.subtree(joint)
-    named = [it for it in below if figure.labels[it].part == part]
+    below = [] if joint is None else rest.subtree(joint)
+    named = [it for it in below if rest.labels[it].part == part]
     if not named:
         return np.zeros(3)
-    return vectors.unit(figure.centre(named) - figure.points[below[0]])
+    return vectors.unit(rest.centre(named) - rest.points[below[0]])
 
 
 def _clear(sign: Floats, full_length: float) -> Floats:

@@ -7,57 +7,57 @@ from itertools import product
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.roles.animals import UPRIGHT, is_an_animal
-from iktools.rig.roles.figure import Chain, Figure, Found, has_pair, joints_of, limbs_of
 from iktools.rig.roles.named_limbs import SLOT_SCORES
 from iktools.rig.roles.pairs import Pair, mirrored_pairs, overlap, pair_of, ratio
 from iktools.rig.roles.proportions import limb_fit
+from iktools.rig.roles.shape import Chain, Found, RestShape, has_pair, joints_of, limbs_of
 
 
-def shaped_limbs(figure: Figure, bones: Sequence[int], found: Found) -> dict[str, Sequence[Chain]]:
+def shaped_limbs(rest: RestShape, bones: Sequence[int], found: Found) -> dict[str, Sequence[Chain]]:
     """Two arms and two legs in no order of sides, or nothing. They agree with what is `found`."""
-    pairs = mirrored_pairs(figure, bones)
-    arms, legs = (_candidates(figure, pairs, found, kind) for kind in ("arm", "leg"))
-    scores = [_body_score(figure, *body) for body in product(arms, legs)]
+    pairs = mirrored_pairs(rest, bones)
+    arms, legs = (_candidates(rest, pairs, found, kind) for kind in ("arm", "leg"))
+    scores = [_body_score(rest, *body) for body in product(arms, legs)]
     if not any(scores):
         return {}
     best = scores.index(max(scores))
     arm_pair, leg_pair = arms[best // len(legs)], legs[best % len(legs)]
-    if is_an_animal(figure, pairs, arm_pair, leg_pair):
+    if is_an_animal(rest, pairs, arm_pair, leg_pair):
         return {}
     return {"arm": arm_pair.chains, "leg": leg_pair.chains}
 
 
-def _candidates(figure: Figure, pairs: Sequence[Pair], found: Found, kind: str) -> list[Pair]:
+def _candidates(rest: RestShape, pairs: Sequence[Pair], found: Found, kind: str) -> list[Pair]:
     known = limbs_of(found, kind)
     if has_pair(found, kind):
-        return [pair_of(figure, [(*limb, None)[:3] for limb in known], 1.0)]
+        return [pair_of(rest, [(*limb, None)[:3] for limb in known], 1.0)]
     parts = {"", *(part for slot in SLOT_SCORES[kind] for part in slot)}
 
     def agrees(pair: Pair) -> bool:
         joints = [joint for chain in pair.chains for joint in joints_of(chain)]
-        one, other = (figure.labels[joints_of(chain)[0]].side for chain in pair.chains)
+        one, other = (rest.labels[joints_of(chain)[0]].side for chain in pair.chains)
         if one and one == other:
             return False
-        return all(figure.labels[joint].part in parts for joint in joints) and all(
+        return all(rest.labels[joint].part in parts for joint in joints) and all(
             not set(limb).isdisjoint(joints) for limb in known
         )
 
     return list(filter(agrees, pairs))
 
 
-def _body_score(figure: Figure, arms: Pair, legs: Pair) -> float:
+def _body_score(rest: RestShape, arms: Pair, legs: Pair) -> float:
     """How much two pairs look like the arms and legs of one upright body. 0 if they cannot be."""
     height = math.dist(arms.centre, legs.centre)
     if not 0.25 * legs.length < height < 3.5 * legs.length:
         return 0.0
     up = (arms.centre - legs.centre) / height
-    if not _could_be_a_body(arms, legs, height, up) or overlap(figure, arms, legs):
+    if not _could_be_a_body(arms, legs, height, up) or overlap(rest, arms, legs):
         return 0.0
-    has_neck = _has_neck(figure, arms, up)
+    has_neck = _has_neck(rest, arms, up)
     if not has_neck and up[1] < UPRIGHT:
         return 0.0
-    is_one_trunk = legs.fork == arms.fork or figure.skeleton.is_below(arms.fork, legs.fork)
-    leg_fit = max(limb_fit(figure, chain) for chain in legs.chains)
+    is_one_trunk = legs.fork == arms.fork or rest.skeleton.is_below(arms.fork, legs.fork)
+    leg_fit = max(limb_fit(rest, chain) for chain in legs.chains)
     return math.prod(
         (
             leg_fit,
@@ -66,7 +66,7 @@ def _body_score(figure: Figure, arms: Pair, legs: Pair) -> float:
             3.0 + float(up[1]),  # and most files are Y-up
             1.0 if is_one_trunk else 0.75,
             1.0 if has_neck else 0.5,
-            0.4 if _starts_at_the_knees(figure, legs) else 1.0,
+            0.4 if _starts_at_the_knees(rest, legs) else 1.0,
             1.0 if any(chain[2] is not None for chain in legs.chains) else 0.7,
             math.pow(min(arms.bones, 12), 0.3),  # arms have fingers
             ratio(arms.length, 0.7 * legs.length),
@@ -91,19 +91,19 @@ def _could_be_a_body(arms: Pair, legs: Pair, height: float, up: Floats) -> bool:
     )
 
 
-def _starts_at_the_knees(figure: Figure, legs: Pair) -> bool:
+def _starts_at_the_knees(rest: RestShape, legs: Pair) -> bool:
     """Whether the bones above these roots are long, and already as far apart as thighs."""
     (root, middle, *_), (other, *_) = map(joints_of, legs.chains)
-    above, beside = figure.skeleton.parents[root], figure.skeleton.parents[other]
-    is_long = figure.distance(above, root) > 0.4 * figure.distance(root, middle)
-    return is_long and figure.distance(above, beside) > 0.7 * figure.distance(root, other)
+    above, beside = rest.skeleton.parents[root], rest.skeleton.parents[other]
+    is_long = rest.distance(above, root) > 0.4 * rest.distance(root, middle)
+    return is_long and rest.distance(above, beside) > 0.7 * rest.distance(root, other)
 
 
-def _has_neck(figure: Figure, arms: Pair, up: Floats) -> bool:
+def _has_neck(rest: RestShape, arms: Pair, up: Floats) -> bool:
     """Whether the trunk goes on above this pair, as it does not above two plaits."""
     roots = [joints_of(chain)[0] for chain in arms.chains]
-    limbs = {joint for root in roots for joint in figure.skeleton.lineage(root)}
-    others = [child for child in figure.child_bones(arms.fork) if child not in limbs]
-    above = [joint for child in others for joint in figure.subtree(child)]
-    rise = (figure.points[above] - arms.centre) @ up
+    limbs = {joint for root in roots for joint in rest.skeleton.lineage(root)}
+    others = [child for child in rest.child_bones(arms.fork) if child not in limbs]
+    above = [joint for child in others for joint in rest.subtree(child)]
+    rise = (rest.points[above] - arms.centre) @ up
     return bool((rise > 0.15 * vectors.length(arms.across)).any())

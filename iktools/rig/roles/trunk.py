@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from iktools.maths import vectors
-from iktools.rig.roles.figure import Figure, Found, limbs_of, roots_of
 from iktools.rig.roles.labels import TRUNK_PARTS
 from iktools.rig.roles.proportions import COINCIDENT
+from iktools.rig.roles.shape import Found, RestShape, limbs_of, roots_of
 from iktools.rig.skeleton import NO_PARENT
 
 
-def trunk_roles(figure: Figure, bones: Sequence[int], found: Found) -> dict[str, int]:
+def trunk_roles(rest: RestShape, bones: Sequence[int], found: Found) -> dict[str, int]:
     """The centre roles that go with the limbs in `found`. Those that it has already are kept."""
-    trunk = _Trunk(figure, bones, found)
+    trunk = _Trunk(rest, bones, found)
     hips = found["hips"] if "hips" in found else trunk.hips()
     head = found["head"] if "head" in found else trunk.head()
     neck = found["neck"] if "neck" in found else trunk.neck(head)
@@ -27,8 +27,8 @@ def trunk_roles(figure: Figure, bones: Sequence[int], found: Found) -> dict[str,
 
 
 class _Trunk:
-    def __init__(self, figure: Figure, bones: Sequence[int], found: Found) -> None:
-        self.figure, self.skeleton, self.labels = figure, figure.skeleton, figure.labels
+    def __init__(self, rest: RestShape, bones: Sequence[int], found: Found) -> None:
+        self.rest, self.skeleton, self.labels = rest, rest.skeleton, rest.labels
         self.arms, self.legs = roots_of(found, "arm"), roots_of(found, "leg")
         taken = set(found.values())
         self.free = {
@@ -46,22 +46,22 @@ class _Trunk:
         # Half a body has the ends of its spine in place of the limbs that it lacks.
         column = [bone for part in TRUNK_PARTS[:3] for bone in self.named[part]] or limbs
         top, self.base = (
-            figure.centre(self.arms or column[-1:]),
-            figure.centre(self.legs or column[:1]),
+            rest.centre(self.arms or column[-1:]),
+            rest.centre(self.legs or column[:1]),
         )
         self.length = float(vectors.length(top - self.base))
-        self.heights = ((figure.points - self.base) @ vectors.unit(top - self.base)).tolist()
+        self.heights = ((rest.points - self.base) @ vectors.unit(top - self.base)).tolist()
 
     def _meeting(self, roots: Sequence[int]) -> int:
         """Where limbs meet the trunk, or NO_PARENT."""
-        joint = self.figure.fork(roots)
+        joint = self.rest.fork(roots)
         while joint != NO_PARENT and self.labels[joint].side:
             joint = self.skeleton.parents[joint]
         return joint
 
     def _gap(self, joint: int) -> float:
         """From between the thighs."""
-        return float(vectors.length(self.figure.points[joint] - self.base))
+        return float(vectors.length(self.rest.points[joint] - self.base))
 
     def hips(self) -> int | None:
         """For choice, a bone that carries both the legs and the spine."""
@@ -76,13 +76,13 @@ class _Trunk:
         for line in lines:
             if carrying := set(named).intersection(line):
                 return max(carrying)
-        near = 0.5 * max(self.length, self.figure.distance(self.legs[0], self.legs[-1]))
+        near = 0.5 * max(self.length, self.rest.distance(self.legs[0], self.legs[-1]))
         for line in lines:
             if close := [it for it in line[:2] if it in self.free and self._gap(it) <= near]:
                 # A Biped's thighs hang from its first spine bone, above the pelvis.
                 return close[-1] if self._gap(close[-1]) < 0.45 * self._gap(close[0]) else close[0]
         unplaced = (it for it in self.named["spine"] or self.named[""] if self._gap(it) <= near)
-        loose = named or [it for it in unplaced if self.figure.children[it]]
+        loose = named or [it for it in unplaced if self.rest.children[it]]
         # A robot's thighs may hang well below the bone that carries them.
         high = (
             it for it in forks if it in self.free and 0.0 < self.heights[it] < 0.7 * self.length
@@ -90,7 +90,7 @@ class _Trunk:
         return min(loose, key=self._gap, default=next(high, None))
 
     def head(self) -> int | None:
-        labels, carried = self.labels, set(self.figure.subtree(self.chest))
+        labels, carried = self.labels, set(self.rest.subtree(self.chest))
 
         def doubts(joint: int) -> tuple[bool, int, bool]:
             return joint not in carried, labels[joint].strange_words, not self._is_on_a_neck(joint)
@@ -114,7 +114,7 @@ class _Trunk:
         return None if self.named["neck"] == [head] else head
 
     def _is_a_face(self, joint: int) -> bool:
-        return any(self.labels[it].part == "face" for it in self.figure.children[joint])
+        return any(self.labels[it].part == "face" for it in self.rest.children[joint])
 
     def _is_on_a_neck(self, joint: int) -> bool:
         parent = self.skeleton.parent_bone(joint)
@@ -122,18 +122,18 @@ class _Trunk:
 
     def _way_up(self) -> list[int]:
         """The bones from the chest to the top of the head, and perhaps on into a hat."""
-        figure, heights = self.figure, self.heights
+        rest, heights = self.rest, self.heights
         column = self.named["spine"] + self.named["neck"]
         start = max(column, key=heights.__getitem__, default=self.chest)
         if column and heights[start] < self.length and self.chest in self.free:
             start = self.chest
-        shoulders = figure.centre(self.arms)
-        across = vectors.unit(figure.points[self.arms[0]] - figure.points[self.arms[-1]])
-        offsets = (figure.points - shoulders).T
+        shoulders = rest.centre(self.arms)
+        across = vectors.unit(rest.points[self.arms[0]] - rest.points[self.arms[-1]])
+        offsets = (rest.points - shoulders).T
         off_axis = vectors.reject(offsets, vectors.unit(shoulders - self.base)[:, None])
         aside = (1.5 * abs(across @ offsets) + 0.4 * vectors.length(off_axis)).tolist()
-        off_the_arms = set(figure.subtree(start)).difference(
-            *map(figure.subtree, self.arms), *map(self.skeleton.lineage, self.arms)
+        off_the_arms = set(rest.subtree(start)).difference(
+            *map(rest.subtree, self.arms), *map(self.skeleton.lineage, self.arms)
         )
         usable = {it for it in off_the_arms & self.free if self.labels[it].is_plain}
         top = max(sorted(usable), key=lambda it: heights[it] - aside[it], default=start)
@@ -143,9 +143,9 @@ class _Trunk:
 
     def _head_of(self, line: Sequence[int]) -> int:
         """The joint that the face hangs from, else the last that is not the tip of the head."""
-        distance = self.figure.distance
-        busiest = max(line, key=lambda joint: len(self.figure.child_bones(joint)))
-        if len(self.figure.child_bones(busiest)) > 1:
+        distance = self.rest.distance
+        busiest = max(line, key=lambda joint: len(self.rest.child_bones(joint)))
+        if len(self.rest.child_bones(busiest)) > 1:
             # Rigify gathers the face under one more bone, which starts where the head does.
             above = self.skeleton.parents[busiest]
             is_twin = above in line[1:] and distance(above, busiest) <= COINCIDENT * self.length
@@ -171,7 +171,7 @@ class _Trunk:
     def _joints_beyond_the_foot(self) -> int | None:
         if self.foot is None:
             return None
-        below = [it for it in self.figure.subtree(self.foot) if self.skeleton.is_bone[it]]
+        below = [it for it in self.rest.subtree(self.foot) if self.skeleton.is_bone[it]]
         return self.skeleton.depths[below[-1]] - self.skeleton.depths[self.foot]
 
     def neck(self, head: int | None) -> int | None:
@@ -208,8 +208,8 @@ class _Trunk:
 
     def _is_a_vertebra(self, joint: int, hips: int | None) -> bool:
         """Whether an unnamed bone among named ones is more than an offset for the next."""
-        beside = [] if hips is None else [hips, *self.figure.child_bones(joint)]
-        gaps = [self.figure.distance(joint, other) for other in beside]
+        beside = [] if hips is None else [hips, *self.rest.child_bones(joint)]
+        gaps = [self.rest.distance(joint, other) for other in beside]
         return min(gaps, default=0.0) > COINCIDENT * self.length
 
     def _is_a_pelvis(self, joint: int, hips: int | None) -> bool:

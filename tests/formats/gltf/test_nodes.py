@@ -83,6 +83,6 @@ def test_every_vrm_map_reads_in_the_names_of_1_0(extension, thumb, version):
         entries = [{"bone": bone, **entry} for bone, entry in entries.items()]
     gltf.json["extensions"] = {extension: {"humanoid": {"humanBones": entries}}}
     rig = gltf.rig()
-    assert rig.vrm_bones == {"hips": 0, "leftLowerArm": 1, "leftThumbMetacarpal": 2}
-    assert {"hips": 0, "leftforearm": 1}.items() <= rig.vrm_roles.items()
-    assert (rig.vrm_version, rig.is_vrm_animation) == (version, "animation" in extension)
+    assert rig.declared.roles == {"hips": 0, "leftforearm": 1, "lefthandthumb1": 2}
+    assert rig.declared.facing[2, 0] == (1 if version else -1)
+    assert rig.declared.clips_by_role == ("animation" in extension)

@@ -9,7 +9,9 @@ from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import column
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
+from iktools.rig.model import Declared
 from iktools.rig.retarget import borrow_clip
+from iktools.rig.roles import ROLES
 from tests.support.gltf import GltfBuilder
 from tests.support.real_rigs import each_real_humanoid, real_rig
 
@@ -121,7 +123,9 @@ def test_the_turn_of_a_missing_upper_chest_passes_to_the_arms():
 )
 def test_a_plain_humanoid_dances_in_its_own_facing_from_any_rest_pose(options, factor):
     mapped = body("VRMC_vrm", 4, **options)
-    plain = replace(mapped, vrm_bones={}, vrm_version=None)
+    plain = replace(
+        mapped, declared=Declared({r: j for r, j in mapped.declared.roles.items() if r in ROLES})
+    )
     borrowed = assert_dances(plain, WITHOUT_FINGERS, factor)
     assert set(borrowed.unmatched) == T_POSE.keys() - WITHOUT_FINGERS
 
@@ -150,7 +154,7 @@ def test_a_real_vrma_bends_the_limbs_of_every_real_humanoid(name):
     clip = borrow_clip(source.rig.clips[0], source, target).clip
     assert np.isfinite(clip.sample(TIMES).transforms()).all()
     # A VRM's own T-pose counts as straight, whatever its rest bend.
-    tolerance = 0.5 if target.rig.vrm_version is None else 20
+    tolerance = 0.5 if not target.rig.declared.t_pose else 20
     for limb in (("leftarm", "leftforearm", "lefthand"), ("rightupleg", "rightleg", "rightfoot")):
         if set(limb) <= set(target.role_joints):
             wanted = bends(source, source.rig.clips[0], limb)

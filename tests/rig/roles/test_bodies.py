@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from iktools.rig.model import Declared
 from iktools.rig.roles import ROLES, SIDES, find_body
 from tests.support.conventions import (
     LIMB_ROLES,
@@ -213,7 +214,7 @@ def test_the_vrm_map_beats_names_and_an_override_beats_both():
     rig = rig_of(convention("mixamo"))
     named = {role: it.joint for role, it in find_body(rig).roles.items()}
     mapped = named | {"leftarm": named["rightarm"], "rightarm": named["leftarm"]}
-    roles = find_body(replace(rig, vrm_roles=mapped), {"head": named["neck"]}).roles
+    roles = find_body(replace(rig, declared=Declared(mapped)), {"head": named["neck"]}).roles
     assert (roles["leftarm"].joint, roles["leftarm"].source) == (named["rightarm"], "vrm")
     assert roles["head"].source == "override"
     assert "neck" not in roles

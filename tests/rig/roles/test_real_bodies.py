@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from iktools.rig.model import Declared
 from iktools.rig.roles import find_body
 from tests.support.conventions import LIMB_ROLES
 from tests.support.faults import Draft
@@ -17,7 +18,7 @@ from tests.support.real_rigs import (
 
 
 def without_vrm(rig):
-    return replace(rig, vrm_roles={}, vrm_version=None)
+    return replace(rig, declared=Declared())
 
 
 def bare(rig):

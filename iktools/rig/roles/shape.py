@@ -20,7 +20,7 @@ Chain: TypeAlias = tuple[int | None, ...]
 """A limb's root, middle and tip."""
 
 
-class Figure:
+class RestShape:
     """Points and directions here are (3,), since there is only the one pose."""
 
     def __init__(self, rig: Rig, given: Found) -> None:
