@@ -6,10 +6,9 @@ from iktools.formats.gltf.reading import load_rig
 from iktools.maths import vectors
 from tests.support.baking import faults, positions, saved
 from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, turn_of
-from tests.support.real_rigs import each_real_rig, real_path, real_rig
+from tests.support.real_rigs import REAL_WALKS, each_real_walk, real_path, real_rig
 from tests.support.scenes import hero, keys, limb, scene_file
 
-REAL_WALKS = {"soldier": "Walk", "vincent": "walk", "cesium-man": "", "godot-player": "walk"}
 SECOND = np.linspace(0.0, 1.0, 61)
 SLIDES = {
     "sways in place": LEFT * 0.1 * np.sin(4 * np.pi * SECOND),
@@ -136,7 +135,7 @@ def test_a_slide_that_no_leg_could_hold_is_reported(tmp_path):
     assert any("cannot reach" in note for note in report.notes)
 
 
-@each_real_rig(lambda entry: entry["name"] in REAL_WALKS)
+@each_real_walk
 def test_a_real_walk_with_sliding_added(name, tmp_path):
     clip, draft = REAL_WALKS[name], Draft(real_rig(name)).keep(REAL_WALKS[name])
     times, leg = draft.key_times(clip), iktools.reach(real_path(name), "leftleg").reach_world

@@ -7,12 +7,10 @@ from iktools.errors import InputError
 from iktools.maths import quaternions
 from iktools.rig.character import Character
 from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
-from tests.support.real_rigs import MANIFEST, each_real_rig, needs_real_rigs, real_rig
+from tests.support.real_rigs import MANIFEST, REAL_WALKS, each_real_walk, needs_real_rigs, real_rig
 
 SECOND = np.linspace(0.0, 1.0, 31)
 HUMP = np.sin(np.pi * SECOND)
-REAL_WALKS = {"soldier": "Walk", "vincent": "walk", "cesium-man": "", "godot-player": "walk"}
-each_real_walk = each_real_rig(lambda entry: entry["name"] in REAL_WALKS)
 
 
 def check(draft, **settings):

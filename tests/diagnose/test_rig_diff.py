@@ -9,11 +9,10 @@ from iktools.maths import quaternions
 from iktools.rig.character import Character
 from tests.support.faults import AHEAD, LEFT, PARTS, UP, Draft, tiny_body, turn_of
 from tests.support.gltf import GltfBuilder
-from tests.support.real_rigs import each_real_rig, real_rig
+from tests.support.real_rigs import each_real_rig, each_sound_rig, real_rig
 
 SECOND = np.linspace(0.0, 1.0, 31)
 HUMP = np.sin(np.pi * SECOND)
-SOUND_RIGS = {"soldier", "m2m-human", "vincent", "metarig"}
 
 
 def animated_body():
@@ -134,12 +133,14 @@ def test_one_cause_gives_its_own_changes_only(edit):
     json.dumps([change.to_dict() for change in changes], allow_nan=False)
 
 
-@each_real_rig(lambda entry: entry["name"] in SOUND_RIGS)
+@each_sound_rig
 @pytest.mark.parametrize("edit", EDITS)
 def test_a_change_is_found_in_a_real_rig(name, edit):
     apply, expected = EDITS[edit]
     draft = Draft(real_rig(name))
     del draft.clips[3:]
+    if not draft.clips:
+        draft.key_turns("wave", "leftarm", UP, SECOND, 30 * HUMP)
     assert verdicts(changes_after(apply, draft)) == expected
 
 
@@ -161,7 +162,7 @@ def test_reordering_and_noise_are_no_change(name):
     assert diff_rigs(Character(real_rig(name)), new) == []
 
 
-@each_real_rig(lambda entry: entry["name"] in SOUND_RIGS)
+@each_sound_rig
 def test_new_axes_on_every_bone_are_one_change_and_leave_the_clips_alone(name):
     kinds = [change.kind for change in changes_after(roll_all, Draft(real_rig(name)))]
     assert kinds.count("bone-axes") == 1

@@ -11,10 +11,7 @@ from iktools.rig.chains import chain_through
 from iktools.rig.character import Character
 from tests.support.faults import LEFT, UP, Draft, tiny_body, turn_of
 from tests.support.gltf import GltfBuilder
-from tests.support.real_rigs import each_real_rig, real_rig
-
-SOUND_RIGS = {"soldier", "m2m-human", "vincent", "metarig", "viverse-mannequin"}
-each_sound_rig = each_real_rig(lambda entry: entry["name"] in SOUND_RIGS)
+from tests.support.real_rigs import each_real_rig, each_sound_rig, real_rig
 
 
 def rules(draft, **options):

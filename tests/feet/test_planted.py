@@ -6,11 +6,9 @@ from iktools.maths import vectors
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.legs import humanoid_legs
 from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
-from tests.support.real_rigs import each_real_rig, real_rig
+from tests.support.real_rigs import REAL_WALKS, each_real_rig, real_rig
 
 TIMES = np.linspace(0.0, 1.0, 61)
-REAL_WALKS = {"soldier": "Walk", "vincent": "walk"}
-each_real_walk = each_real_rig(lambda entry: entry["name"] in REAL_WALKS)
 
 
 def measure_planting(character, pose, times, **options):
@@ -100,7 +98,7 @@ def test_half_a_stride_has_a_moving_ground_if_it_is_declared_as_locomotion():
     assert declared.ground_velocity[2, 0] < -0.5
 
 
-@each_real_walk
+@each_real_rig(lambda entry: entry["name"] in ("soldier", "vincent"))  # the metres suit these
 @pytest.mark.parametrize(
     ("travels", "added", "slides"),
     [
