@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from iktools.formats.gltf.writing import NewClip, glb_of_skeleton
-from iktools.formats.gltf.writing.draft import Draft
+from iktools.formats import encode
+from iktools.formats.gltf.draft import Draft
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, Ints
+from iktools.rig.character import Character
+from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
 from sample_rigs import humanoid_clips
 from sample_rigs.export import glb_of_figure
 from sample_rigs.figure import Bone, skeleton_of
@@ -87,8 +90,9 @@ def biped(clips: int = 1) -> Path:
     joint_of = skeleton_of(bones).joint_of_node
     fingers = [joint_of[node] for node in range(len(figure.bones), len(bones))]
     curl = quaternions.about(vectors.Z, 0.1 * np.sin(2.0 * np.pi * walk.times / walk.times[-1]))
-    curled = quaternions.multiply(walk.pose.rotation[:, fingers], curl[:, None])
-    walk = replace(walk, pose=walk.pose.with_rotations(fingers, curled))
+    pose = walk.pose(slice(None))
+    curled = quaternions.multiply(pose.rotation[:, fingers], curl[:, None])
+    walk = Motion.of_poses(walk.character, walk.times, pose.with_rotations(fingers, curled))
     walks = [replace(walk, name=f"walk{n or ''}") for n in range(clips)]
     return scratch(f"biped{clips}.glb", glb_of_figure(replace(figure, bones=bones, clips=walks)))
 
@@ -118,4 +122,6 @@ def rope(count: int) -> Path:
     times = np.linspace(0.0, 1.0, FPS + 1)
     sway = quaternions.about(vectors.Z, 0.01 * np.sin(2.0 * np.pi * times))
     pose = skeleton.rest.held_for(len(times)).with_rotations(range(count), sway[:, None])
-    return scratch(f"rope{count}.glb", glb_of_skeleton(skeleton, NewClip("sway", times, pose)))
+    rig, name = Rig(skeleton), f"rope{count}.glb"
+    motion = Motion.of_poses(Character(rig), times, pose, "sway")
+    return scratch(name, encode(rig, [motion], Path(name)).data)

@@ -12,11 +12,11 @@ import numpy as np
 from benchmarks.chains import AXES, Linkage
 from benchmarks.measuring import best_of, in_three
 from benchmarks.needs import python_peer
+from iktools.ik.chain import Chain
+from iktools.ik.limits import Hinge
+from iktools.ik.problem import Problem
+from iktools.ik.solve import solve
 from iktools.maths.arrays import Floats
-from iktools.solvers.chain import Chain
-from iktools.solvers.limits import Hinge
-from iktools.solvers.problem import Problem
-from iktools.solvers.solve import solve
 
 Solver = Callable[[Linkage, Floats], tuple[float, Floats]]
 

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from iktools.api.bake import BakeFigures, BakeReport, bake
     from iktools.api.bones import BonesReport, bones
     from iktools.api.check import CheckReport, check
-    from iktools.api.component_states import BodyState, ChainState, ComponentState, TurnState
     from iktools.api.diff import DiffReport, diff
     from iktools.api.init import InitReport, init
     from iktools.api.local_transforms import local_transforms
@@ -25,13 +24,16 @@ if TYPE_CHECKING:
     from iktools.api.smoke import SmokeReport, smoke
     from iktools.api.state import StateReport, StateSweep, state
     from iktools.diagnose.findings import Finding
+    from iktools.scene.components.body.component import BodyState
+    from iktools.scene.components.chain.component import ChainState
+    from iktools.scene.components.turn.component import TurnState
+    from iktools.scene.reading import ComponentState
 
 # Each name is imported when first used, so that a command loads only its own code.
 _EXPORTS = {
     "api.bake": ("BakeFigures", "BakeReport", "bake"),
     "api.bones": ("BonesReport", "bones"),
     "api.check": ("CheckReport", "check"),
-    "api.component_states": ("BodyState", "ChainState", "ComponentState", "TurnState"),
     "api.diff": ("DiffReport", "diff"),
     "api.init": ("InitReport", "init"),
     "api.local_transforms": ("local_transforms",),
@@ -42,6 +44,10 @@ _EXPORTS = {
     "api.smoke": ("SmokeReport", "smoke"),
     "api.state": ("StateReport", "StateSweep", "state"),
     "diagnose.findings": ("Finding",),
+    "scene.reading": ("ComponentState",),
+    "scene.components.chain.component": ("ChainState",),
+    "scene.components.turn.component": ("TurnState",),
+    "scene.components.body.component": ("BodyState",),
 }
 
 __all__ = [

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pygltflib
 
-from iktools.formats.gltf.writing.clips import write_poses
-from iktools.formats.gltf.writing.draft import Draft
-from iktools.formats.gltf.writing.new_file import json_of, new_model
+from iktools.formats.gltf.draft import Draft
+from iktools.formats.gltf.keying import animation_of
+from iktools.formats.gltf.writing import json_of, new_model
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats, column
 
@@ -28,7 +28,7 @@ def glb_of_figure(figure: Figure) -> bytes:
         _add_rigid_meshes(model, draft, figure)
     draft.json = json_of(model) | draft.json
     for clip in figure.clips:
-        draft.append("animations", write_poses(draft, skeleton, clip).json)
+        draft.append("animations", animation_of(draft, clip))
     return draft.to_glb()
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.formats.gltf.writing import NewClip
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, column
+from iktools.rig.motion import Motion
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT, Skeleton, build_skeleton
 
@@ -33,7 +33,7 @@ class Bone:
 class Figure:
     bones: Sequence[Bone]  # parents first; the position in the list is the node index
     parts: Sequence[Part]
-    clips: Sequence[NewClip] = ()
+    clips: Sequence[Motion] = ()
     skinned: bool = False
     unit: float = 1.0  # metres in a model unit: the scale of the node above a skin's bones
     prefix: str = ""  # goes before each bone's name in the file

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from iktools.formats.gltf.writing import NewClip
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
+from iktools.rig.motion import Motion
 
 from .figure import Bone, Figure
 from .puppet import Puppet, turn, vector, wave
@@ -157,7 +157,7 @@ def _leg(end: str, girth: float) -> list[Part]:
     ]
 
 
-def _idle() -> NewClip:
+def _idle() -> Motion:
     puppet = Puppet(_bones(), duration=3.0, fps=15)
     breath = wave(2.0 * puppet.phase)
     puppet.shift(vector(y=-0.003 + 0.002 * breath))
@@ -170,7 +170,7 @@ def _idle() -> NewClip:
     return puppet.clip("idle")
 
 
-def _walk() -> NewClip:
+def _walk() -> Motion:
     """In place."""
     puppet = Puppet(_bones(), WALK_SECONDS, fps=60)
     puppet.shift(vector(y=-0.012 + 0.003 * wave(2.0 * puppet.phase)))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iktools.formats.gltf.writing import NewClip
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats
+from iktools.rig.motion import Motion
 
 from .figure import Bone
 from .puppet import Puppet, turn, vector, wave
@@ -24,7 +24,7 @@ _ROLL_PHASES = (-0.04, 0.12, 0.3, 0.67, 0.96, 1.12)
 _ROLL_ANGLES = (-17.0, 0.0, 0.0, 58.0, -17.0, 0.0)
 
 
-def idle(bones: Sequence[Bone]) -> NewClip:
+def idle(bones: Sequence[Bone]) -> Motion:
     puppet = Puppet(bones, duration=4.0, fps=15)
     sway, breath = wave(puppet.phase), wave(2.0 * puppet.phase)
     puppet.shift(vector(1.2 * sway, -0.7 + 0.1 * breath))
@@ -38,7 +38,7 @@ def idle(bones: Sequence[Bone]) -> NewClip:
     return puppet.clip("idle")
 
 
-def crouch(bones: Sequence[Bone]) -> NewClip:
+def crouch(bones: Sequence[Bone]) -> Motion:
     puppet = Puppet(bones, duration=2.0, fps=15)
     breath = wave(puppet.phase)
     puppet.shift(vector(0.0, -32.0 + 0.3 * breath, -15.0))
@@ -54,7 +54,7 @@ def crouch(bones: Sequence[Bone]) -> NewClip:
     return puppet.clip("crouch")
 
 
-def walk(bones: Sequence[Bone]) -> NewClip:
+def walk(bones: Sequence[Bone]) -> Motion:
     """In place. The left heel strikes at 0 s."""
     puppet = Puppet(bones, WALK_SECONDS, fps=60)
     phase = puppet.phase

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iktools.formats.gltf.writing import NewClip
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, column, spread
+from iktools.rig.character import Character
+from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
 
 from .figure import Bone, skeleton_of
 
@@ -71,7 +73,7 @@ class Puppet:
             undo = quaternions.inverse(_frame(before, rest_hinge))
             self.orient(name, quaternions.multiply(_frame(after, hinge), undo))
 
-    def clip(self, name: str) -> NewClip:
+    def clip(self, name: str) -> Motion:
         skeleton, frames = skeleton_of(list(self._bones.values())), len(self.times)
         rotations = []
         for joint, bone in enumerate(self._bones[name] for name in skeleton.names):
@@ -82,7 +84,7 @@ class Puppet:
         pose = skeleton.rest.held_for(frames)
         pose = pose.with_rotations(range(len(skeleton)), np.stack(rotations, axis=1))
         pose = pose.with_translation(0, pose.translation[:, 0] + self._shift)
-        return NewClip(name, self.times, pose)
+        return Motion.of_poses(Character(Rig(skeleton)), self.times, pose, name)
 
     def _whole_turn(self, name: str | None) -> Floats:
         whole = quaternions.IDENTITY

@@ -4,13 +4,13 @@ from functools import cache
 import numpy as np
 import pytest
 
+from iktools.formats import load
 from iktools.formats.gltf.accessors import read_accessor
-from iktools.formats.gltf.document import open_document
-from iktools.formats.gltf.reading import load_rig
 from iktools.maths import transforms, vectors
 from iktools.rig.clip import find_clip
 from iktools.rig.kinematics import world_transforms
 from sample_rigs.make import FIGURES, make
+from tests.support.gltf import open_document
 from tests.support.node import needs_node, three_positions, validator_errors
 from tests.support.real_rigs import SAMPLES
 
@@ -20,7 +20,7 @@ CLIPS += [("fox", "idle"), ("fox", "walk")]
 
 @cache
 def sample(name):
-    return load_rig(SAMPLES / f"{name}.glb")
+    return load(SAMPLES / f"{name}.glb")
 
 
 def played(name, clip_name):

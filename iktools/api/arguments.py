@@ -1,6 +1,7 @@
 """Checking the numbers that a command is given."""
 
 import math
+import os
 import re
 from collections.abc import Sequence
 
@@ -45,3 +46,6 @@ def positive(name: str, value: float) -> float:
     if not math.isfinite(value) or value <= 0.0:
         raise InputError(f"{name}: must be over 0, not {value:g}")
     return number(name, value)
+
+
+PathLike = str | os.PathLike[str]

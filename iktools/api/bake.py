@@ -7,29 +7,27 @@ from typing import Unpack
 
 import numpy as np
 
+from iktools.api.arguments import PathLike
+from iktools.api.outputs import require_writable
+from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Report
-from iktools.api.subjects import Opened, PathLike, PoseOptions, open_subject
-from iktools.api.timelines import residuals
-from iktools.baking import takes
-from iktools.baking.destination import require_writable
-from iktools.baking.model_file import ModelFile, round_trip_error
-from iktools.baking.pipeline import Baked, Version, bake_motion
-from iktools.baking.root_motion import moves
-from iktools.baking.timing import own_times
+from iktools.api.subjects import Opened, open_subject
 from iktools.diagnose.clip_rules import FOOT_SLIDE
-from iktools.diagnose.solves.survey import findings_of, survey
 from iktools.diagnose.units import Units
-from iktools.errors import InputError, listed, located, quoted
-from iktools.formats.atomic import write_atomically
-from iktools.formats.gltf.container import unpack
-from iktools.formats.gltf.document import Document
-from iktools.formats.gltf.reading import load_rig, read_rig
+from iktools.edits.root_motion import travels
+from iktools.errors import InputError, located, quoted
+from iktools.formats import decode, encode, load, save
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, Record
-from iktools.scene.components.unresolved import Unresolved
-from iktools.scene.model import Entity, Layer, Scene, frame_times
+from iktools.rig.clip import Clip
+from iktools.rig.matching import replay_error
+from iktools.rig.model import Rig
+from iktools.rig.motion import SAME_TIME, times_of_keys
+from iktools.scene.baking import Baked, Take, bake_entity, record
+from iktools.scene.model import Component, Entity, Layer, Scene, frame_times
 from iktools.scene.stage import Playback
+from iktools.scene.survey import findings_of, survey
 
 DEFAULT_NAME = "baked"
 
@@ -81,43 +79,42 @@ def bake(
     entity, units = opened.rigged(), opened.units
     assert entity.character is not None
     rig = entity.character.rig
-    model = ModelFile(rig)
     require_writable(path, _inputs(opened, options), force)
-    _require_free_name(model, name, force)
+    _require_free_name(rig, name, force)
     times = _times(opened, entity, fps, start, end)
     report = BakeReport(entity=entity.name, output=None, clip=name, unit=units.name)
     if _errors(entity):
         surveyed = survey(opened.playback(times[:1]), times[:1], units, search=False)
-        broken = [it for it in surveyed if it.subject.component in _errors(entity)]
+        broken = [it for it in surveyed if it.context.component in _errors(entity)]
         return replace(report, findings=findings_of(broken))
 
     playback = opened.playback(times)
     with located(opened.path):
-        baked = bake_motion(
-            playback, entity, model, times, units, lock_feet=lock_feet, fold_root=root_motion
+        baked = bake_entity(playback, entity, times, units, lock_feet, root_motion)
+        motion, is_retimed = (
+            replace(baked.after.motion, name=name),
+            (fps, start, end) != (None,) * 3,
         )
-        take = baked.after.take
-        travels, is_retimed = moves(take.placement), (fps, start, end) != (None, None, None)
-        if not (lock_feet or is_retimed or (root_motion and travels) or _is_new(opened, entity)):
-            raise _nothing_to_bake(entity, travels)
-    zero = 0.0 if start is None else float(times[0])
-    data = model.with_clip(name, take, () if opened.paused else entity.layers, zero)
-    write_atomically(path, data)
+        moves = travels(motion)
+        if not (lock_feet or is_retimed or (root_motion and moves) or _is_new(opened, entity)):
+            raise _nothing_to_bake(entity, moves)
+    if start or fps:
+        motion = motion.picked(np.arange(len(times)), times - (times[0] if start else 0.0))
+    saved = save(rig, [motion], path)
     # A pipe or a device cannot be read back.
-    written = load_rig(path) if path.is_file() else read_rig(Document(path, *unpack(data)))
-
-    scale = units.length(transforms.mean_scale(take.placement)[0])
+    written = load(path) if path.is_file() else decode(path, saved.data)
+    scale = units.length(transforms.mean_scale(motion.placement)[0])
     return replace(
         report,
         output=str(path),
         frames=len(times),
-        duration=float(times[-1]) - zero,
-        round_trip_error=units.length(round_trip_error(written, name, rig.skeleton, take, zero)),
-        before=_figures(baked.before, take, scale),
-        after=_figures(baked.after, take, scale),
-        pelvis_drop=baked.pinned.pelvis_drop * scale if baked.pinned else None,
-        findings=findings_of(take.components),
-        notes=(*entity.notes, *_notes(baked, model, travels and not root_motion)),
+        duration=float(motion.times[-1]),
+        round_trip_error=units.length(replay_error(motion, written)),
+        before=_figures(baked.before, baked.after, scale),
+        after=_figures(baked.after, baked.after, scale),
+        pelvis_drop=baked.locked.pelvis_drop * scale if baked.locked else None,
+        findings=findings_of(baked.after.components),
+        notes=(*entity.notes, *_notes(baked, moves and not root_motion), *saved.notes),
         size=scale * float(np.ptp(rig.rest_world[:, 3, :, 0], axis=1).max()),
     )
 
@@ -131,12 +128,12 @@ def baked_glb(scene: Scene, entity: str, name: str = DEFAULT_NAME) -> bytes:
         raise InputError(f"{quoted(broken.name)} cannot resolve: {broken.error}")
     times = frame_times(0.0, scene.duration, scene.fps)
     playback = Playback(scene, horizon=float(times[-1]))
-    take = takes.record(playback, entity, times, Units(), search=False)
-    return ModelFile(subject.character.rig).with_clip(name, take, subject.layers)
+    motion = record(playback, entity, times, Units(), search=False).motion
+    return encode(subject.character.rig, [replace(motion, name=name)], Path("baked.glb")).data
 
 
-def _errors(entity: Entity) -> list[Unresolved]:
-    return [component for component in entity.components if isinstance(component, Unresolved)]
+def _errors(entity: Entity) -> list[Component]:
+    return [component for component in entity.components if component.error]
 
 
 def _with_a_clip(opened: Opened, rest: bool) -> Opened:
@@ -157,16 +154,17 @@ def _inputs(opened: Opened, options: PoseOptions) -> list[Path]:
     named = (options.get("roles"), options.get("scene"))
     return [
         *opened.library.paths,
+        *opened.library.side_files(),
         *(Path(it) for it in named if it and not isinstance(it, Mapping)),
     ]
 
 
-def _require_free_name(model: ModelFile, name: str, force: bool) -> None:
+def _require_free_name(rig: Rig, name: str, force: bool) -> None:
     if not name.strip():
         raise InputError("--name: the clip needs a name")
-    if model.clip_called(name) is not None and not force:
+    if any(clip.name == name for clip in rig.clips) and not force:
         raise InputError(
-            f"{model.rig.path}: there is already a clip called {quoted(name)}. "
+            f"{rig.path}: there is already a clip called {quoted(name)}. "
             "Choose another --name, or pass --force to replace it in the copy."
         )
 
@@ -179,7 +177,7 @@ def _times(
         return grid[:1]
     if opened.scene_file is None and entity.layers and fps is None:
         with located(opened.path):
-            return own_times(entity.layers[0].clip, opened.scene.fps, start, end)
+            return _own_times(entity.layers[0].clip, opened.scene.fps, start, end)
     return grid
 
 
@@ -194,40 +192,47 @@ def _is_new(opened: Opened, entity: Entity) -> bool:
     return bool(others or not (is_own and is_as_keyed) or opened.scene.set_duration is not None)
 
 
-def _nothing_to_bake(entity: Entity, travels: bool) -> InputError:
+def _nothing_to_bake(entity: Entity, moves: bool) -> InputError:
     ways = "Give a scene with components, a --clip-file, or --lock-feet"
     return InputError(
         f"nothing to bake: {quoted(entity.name)} has no IK, and no motion that its file lacks. "
-        f"{'Pass --root-motion to bake its movement' if travels else ways}."
+        f"{'Pass --root-motion to bake its movement' if moves else ways}."
     )
 
 
-def _figures(version: Version, solved: takes.Take, scale: float) -> BakeFigures:
+def _figures(take: Take, solved: Take, scale: float) -> BakeFigures:
     """`scale` leads from the model's space to the report's unit."""
     worst: dict[bool, float] = {}
-    for measured, weighted in zip(version.take.components, solved.components, strict=True):
+    for measured, weighted in zip(take.components, solved.components, strict=True):
         strength = weighted.reading.weight * weighted.reading.ready
         if strength.any():
-            off, unit = residuals(measured)
+            off, unit = measured.residuals()
             at_full = float(off[strength == strength.max()].max())
             worst[unit == "deg"] = max(worst.get(unit == "deg", 0.0), at_full)
     figures = BakeFigures(residual=worst.get(False), angle=worst.get(True))
-    if (planting := version.planting) is None:
+    if (contacts := take.contacts) is None:
         return figures
-    speed = float(vectors.length(planting.ground_velocity)[0]) * scale
-    return replace(figures, slide=planting.slide * scale, ground_speed=speed or None)
+    speed = float(vectors.length(contacts.ground_velocity)[0]) * scale
+    return replace(figures, slide=contacts.slide * scale, ground_speed=speed or None)
 
 
-def _notes(baked: Baked, model: ModelFile, leaves_travel_out: bool) -> Iterator[str]:
-    before, after = baked.before.planting, baked.after.planting
-    if baked.pinned and before and after:
+def _notes(baked: Baked, leaves_travel_out: bool) -> Iterator[str]:
+    before, after = baked.before.contacts, baked.after.contacts
+    if baked.locked and before and after:
         if not before.is_locomotion:
             yield "This is no walk or run that `check` would judge. Look at the pinned feet."
-        if baked.pinned.falls_short:
+        if baked.locked.falls_short:
             yield "A leg cannot reach its pin, and the foot lifts. Match the speed to the stride."
         elif after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
             yield "A foot still slides by more than `check` allows."
     if leaves_travel_out:
         yield "The entity moves, and the clip leaves that out. --root-motion folds it in."
-    if missing := model.missing_images():
-        yield f"The copy still refers to images that could not be read: {listed(missing, 'and')}."
+
+
+def _own_times(clip: Clip, fps: float, start: float | None, end: float | None) -> Floats:
+    """(frames,): the times at which `check` looks at the clip, cut to `start` and `end`."""
+    keys = times_of_keys(clip.tracks, fps)
+    first = start if start is not None else keys[0] if end is None else min(keys[0], end)
+    last = end if end is not None else max(clip.duration, first)
+    inner = keys[(keys > first + SAME_TIME) & (keys < last - SAME_TIME)]
+    return np.unique(np.concatenate(([first], inner, [last])))

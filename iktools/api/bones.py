@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Unpack
 
+from iktools.api.arguments import PathLike
+from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import PoseReport
-from iktools.api.subjects import PathLike, PoseOptions, one_time, open_subject
+from iktools.api.subjects import one_time, open_subject
 from iktools.diagnose.units import Units
 from iktools.errors import listed, nearest, quoted
 from iktools.maths import transforms, vectors

@@ -4,23 +4,22 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
-from iktools.api.checking import baseline as baselines
-from iktools.api.checking.config import Config, Configs, Section, given_config
-from iktools.api.checking.discovery import find_files, is_folder
-from iktools.api.checking.files import check_file
-from iktools.api.checking.outcomes import CheckedFile, Job, Outcome
-from iktools.api.checking.paths import shown
-from iktools.api.checking.pictures import Picture
-from iktools.api.checking.workers import map_files
+from iktools.api.arguments import PathLike
 from iktools.api.reports import Report
-from iktools.api.subjects import PathLike, read_roles
-from iktools.diagnose.catalogue import RULES, rules_named
+from iktools.api.subjects import read_roles
+from iktools.checking.baseline import BaselineUse, Ledger
+from iktools.checking.config import Configs, given_config
+from iktools.checking.discovery import find_files, is_folder
+from iktools.checking.pictures import Picture
+from iktools.checking.rigs import CheckedFile, Job
+from iktools.checking.run import check_files, findings_in_order
+from iktools.checking.settings import Section
+from iktools.diagnose.catalogue import rules_named
 from iktools.diagnose.findings import SEVERITIES, Finding, Severity
 from iktools.errors import InputError, located, unknown
-from iktools.formats.files import beside
+from iktools.formats.files import typed_path
 from iktools.records import NOT_IN_JSON, Record
 
 
@@ -29,14 +28,6 @@ class Summary(Record):
     error: int
     warning: int
     note: int
-
-
-@dataclass(frozen=True)
-class BaselineUse(Record):
-    path: str
-    written: bool
-    accepted: int  # findings that it kept out of the report
-    stale: int  # its entries about the checked files that match no finding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,24 +74,28 @@ def check(
     flags = Section(select=_rules("--select", select) or None, ignore=_rules("--ignore", ignore))
     configs = Configs(given_config(config, isolated), flags)
     files = find_files([os.fspath(path) for path in paths], configs.excludes)
-    first = _path(paths[0]) if is_folder(_path(paths[0])) else files[0].parent
+    first = typed_path(paths[0]) if is_folder(typed_path(paths[0])) else files[0].parent
     main = configs.in_folder(first)
     threshold = _severity(fail_on) if fail_on else main.fail_on
-    ledger = _Ledger.open(main, baseline, write_baseline)
-    for file in files:  # a broken config stops the run, rather than fail each file below it
-        configs.in_folder(file.parent)
+    ledger = Ledger.open(
+        main,
+        baseline if isinstance(baseline, bool) else typed_path(baseline),
+        typed_path(write_baseline) if write_baseline else None,
+    )
 
-    job = Job(configs, _path(model) if model else None, read_roles(roles), pictures)
-    outcomes = map_files(partial(check_file, job), files, jobs, on_progress)
-    checked = [outcome.file for outcome in outcomes]
+    job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures)
+    results = check_files(job, files, jobs, on_progress)
+    checked = [result.file for result in results]
     if model and not any(file.kind in ("scene", None) for file in checked):
         raise InputError("--model swaps the rig of a scene, and no scene is among the paths")
-    findings, use = _in_order(outcomes), None
+    findings, use = findings_in_order(results), None
     if ledger:
         findings, use = ledger.apply(findings, {file.path for file in checked if file.kind}, flags)
     counts = Counter(finding.severity for finding in findings)
     named = (
-        _path(it) for it in (roles, ledger and ledger.path) if isinstance(it, str | os.PathLike)
+        typed_path(it)
+        for it in (roles, ledger and ledger.path)
+        if isinstance(it, str | os.PathLike)
     )
     return CheckReport(
         findings=findings,
@@ -110,61 +105,8 @@ def check(
         passed=all(file.kind for file in checked)
         and not any(_is_at_least(severity, threshold) for severity in counts),
         baseline=use,
-        inputs=frozenset(files).union(configs.paths, named, *(each.inputs for each in outcomes)),
-        pictures={key: value for each in outcomes for key, value in each.pictures.items()},
-    )
-
-
-@dataclass(frozen=True)
-class _Ledger:
-    """The baseline of one run, which is read before any work is done."""
-
-    path: Path
-    known: baselines.Baseline
-    is_written: bool
-
-    @classmethod
-    def open(
-        cls, config: Config, read: PathLike | bool, write: PathLike | None
-    ) -> "_Ledger | None":
-        if write:
-            # Reading it first also keeps a slip of the hand from overwriting another kind of file.
-            exists = os.path.isfile(path := _path(write)) and path.stat().st_size > 0  # noqa: PTH113
-            return cls(
-                path, baselines.read_baseline(path) if exists else baselines.Baseline({}), True
-            )
-        chosen = (config.baseline if read else None) if isinstance(read, bool) else _path(read)
-        if chosen and not os.path.lexists(chosen):
-            raise InputError(f"{chosen}: no such file. Write it with --write-baseline.")
-        return cls(chosen, baselines.read_baseline(chosen), False) if chosen else None
-
-    def apply(
-        self, found: list[Finding], files: set[str], flags: Section
-    ) -> tuple[list[Finding], BaselineUse]:
-        """The findings that are news. Entries of other files, or of rules not run, are let be."""
-        rules = (flags.select or frozenset(RULES)) - flags.ignore
-
-        def was_checked(key: baselines.Key) -> bool:
-            return key.path in files and (key.rule in rules or key.rule not in RULES)
-
-        known = self.known
-        if self.is_written:
-            known = known.updated(found, was_checked)
-            baselines.write_baseline(self.path, known)
-        news = [finding for finding in found if not known.accepts(finding)]
-        stale = set(filter(was_checked, known.entries)) - set(map(baselines.key_of, found))
-        return news, BaselineUse(
-            shown(self.path), self.is_written, len(found) - len(news), len(stale)
-        )
-
-
-def _in_order(outcomes: Sequence[Outcome]) -> list[Finding]:
-    """By file, the most severe first. A rig that scenes use has each finding once."""
-    findings = dict.fromkeys(finding for outcome in outcomes for finding in outcome.findings)
-    rank: dict[str | None, int] = {each.file.path: index for index, each in enumerate(outcomes)}
-    return sorted(
-        findings,
-        key=lambda it: (rank.get(it.file, len(rank)), it.file, -SEVERITIES.index(it.severity)),
+        inputs=frozenset(files).union(configs.paths, named, *(each.inputs for each in results)),
+        pictures={key: value for each in results for key, value in each.pictures.items()},
     )
 
 
@@ -183,7 +125,3 @@ def _severity(name: str) -> Severity:
 
 def _is_at_least(severity: Severity, threshold: Severity) -> bool:
     return SEVERITIES.index(severity) >= SEVERITIES.index(threshold)
-
-
-def _path(written: PathLike) -> Path:
-    return beside(Path(), os.fspath(written))

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from iktools.api.checking.config import Configs, Section, given_config
-from iktools.api.checking.discovery import RIG_SUFFIXES, files_under, is_folder
-from iktools.api.checking.files import has_bone, roles_for
-from iktools.api.checking.paths import shown
-from iktools.api.checking.workers import map_files
+from iktools.api.arguments import PathLike
 from iktools.api.reports import Report
-from iktools.api.subjects import PathLike, read_roles
+from iktools.api.subjects import read_roles
+from iktools.checking.config import Configs, given_config
+from iktools.checking.discovery import files_under, is_folder
+from iktools.checking.rigs import has_bone, roles_for
+from iktools.checking.settings import Section
+from iktools.checking.workers import map_files
 from iktools.diagnose.rig_diff import CHANGE_KINDS, Change, ChangeKind, diff_rigs
 from iktools.diagnose.rig_rules import is_prop
 from iktools.errors import InputError, located
-from iktools.formats.files import beside
-from iktools.formats.subjects import read_rig_or_scene
+from iktools.formats import RIG_SUFFIXES, load_rig_or_scene
+from iktools.formats.files import shown, typed_path
 from iktools.records import Record
 from iktools.rig.character import Character
 from iktools.rig.model import Rig
@@ -59,7 +60,7 @@ def diff(
 
     In folders, a file that cannot be read is listed with its error. The rest is as for `check`.
     """
-    before, after = (beside(Path(), os.fspath(path)) for path in (old, new))
+    before, after = (typed_path(path) for path in (old, new))
     comparer = _Comparer(Configs(given_config(config, isolated), Section()), read_roles(roles))
     if is_folder(before) != is_folder(after):
         odd = after if is_folder(before) else before
@@ -122,7 +123,7 @@ def _old_of_new(old: Path, new: Path, configs: Configs) -> dict[Path, Path]:
 
 
 def _rig(path: Path) -> Rig:
-    if isinstance(source := read_rig_or_scene(path), Rig):
+    if isinstance(source := load_rig_or_scene(path), Rig):
         return source
     raise InputError(
         f"{source.path}: this is no rig. To try a scene on a new export, use "

@@ -9,26 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from iktools.api.checking.paths import shown
+from iktools.api.arguments import PathLike
 from iktools.api.outputs import write_output
 from iktools.api.reports import Report
 from iktools.api.starters import Json, Starter, Starters
-from iktools.api.subjects import PathLike, read_roles
-from iktools.diagnose.solves.codes import CODES, MISSES
-from iktools.diagnose.solves.survey import findings_of, survey
+from iktools.api.subjects import read_roles
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, located
-from iktools.formats.files import beside
-from iktools.formats.gltf.reading import load_rig
+from iktools.formats import load
+from iktools.formats.files import shown, typed_path
 from iktools.records import NOT_IN_JSON
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip
 from iktools.rig.kinematics import world_transforms
-from iktools.scene.loading.library import Library
-from iktools.scene.loading.scenes import build_scene
+from iktools.scene.codes import CODES, MISSES
+from iktools.scene.library import Library
+from iktools.scene.loading import build_scene
 from iktools.scene.model import frame_times
-from iktools.scene.schema.entities import FORMAT_VERSION
+from iktools.scene.spec import FORMAT_VERSION
 from iktools.scene.stage import Playback
+from iktools.scene.survey import findings_of, survey
 
 _ENTITY = "hero"
 _LONGEST_IDLE = 60.0  # seconds
@@ -50,11 +50,11 @@ def init(
     roles: PathLike | Mapping[str, str] | None = None,
 ) -> InitReport:
     """Write a scene for `rig`: by default NAME.scene.json, and with the `output` "-" nothing."""
-    model = beside(Path(), os.fspath(rig))
+    model = typed_path(rig)
     path = Path(output or f"{model.stem}.scene.json")
     is_written = path != Path("-")
     library, overrides = Library(), read_roles(roles)
-    library.add(load_rig(model))
+    library.add(load(model))
     if is_written and not force and os.path.lexists(path):
         raise InputError(f"{path}: it exists already. Choose another name, or pass --force.")
     with located(model):

@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
-from iktools.api.arguments import numbers
+from iktools.api.arguments import PathLike, numbers
 from iktools.api.bones import LocalTransform
-from iktools.api.subjects import PathLike, PoseOptions, one_time, open_subject
+from iktools.api.pose_flags import PoseOptions
+from iktools.api.subjects import one_time, open_subject
 from iktools.errors import InputError, located, quoted
+from iktools.ik.posing import local_rotation
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats, column
 from iktools.maths.spaces import Space
 from iktools.rig.skeleton import NO_PARENT
-from iktools.scene.posing import local_rotation
 
 WorldPlace = tuple[Sequence[float], Sequence[float]]
 """A position, and a rotation as `[x, y, z, w]`."""

@@ -1,14 +1,13 @@
 """Writing a command's output without destroying what it read."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from iktools.errors import InputError
-from iktools.formats.atomic import write_atomically
-from iktools.formats.files import is_same_file
-
-_MODEL_SUFFIXES = (".glb", ".gltf", ".vrm", ".vrma", ".bin")
+from iktools.formats import MODEL_SUFFIXES, output_format
+from iktools.formats.files import is_same_file, write_atomically
 
 
 def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
@@ -17,8 +16,20 @@ def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
         raise InputError(
             f"{path}: this is an input, and would be overwritten. Choose another name."
         )
-    if path.suffix.lower() in _MODEL_SUFFIXES:
+    if path.suffix.lower() in (*MODEL_SUFFIXES, ".bin"):
         raise InputError(f"{path}: this is a model's name, and the output is text. Choose another.")
     with suppress(OSError, ValueError):  # the write then fails, and says why
         path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text.encode(errors="backslashreplace"))
+
+
+def require_writable(output: Path, inputs: Iterable[Path], force: bool) -> None:
+    """Refuse a model's output before the work starts. No `force` writes over `inputs`."""
+    if os.path.isdir(output):  # noqa: PTH112 (never raises)
+        raise InputError(f"{output}: this is a folder. Name a .glb file in it.")
+    exists = os.path.isfile(output)  # noqa: PTH113 (never raises)
+    if exists and any(is_same_file(output, path) for path in inputs):
+        raise InputError(f"{output}: the bake reads this file, and never writes over its input")
+    output_format(output)
+    if exists and not force:
+        raise InputError(f"{output}: the file exists. Pass --force to replace it.")

@@ -5,25 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Unpack, overload
 
-from iktools.api.arguments import numbers, numbers_in
-from iktools.api.component_states import Clamp, clamp_records, model_reach
+from iktools.api.arguments import PathLike, numbers, numbers_in
+from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Frames, PoseReport
-from iktools.api.subjects import Opened, PathLike, PoseOptions, one_time, open_subject
-from iktools.api.timelines import Span, timeline
-from iktools.diagnose.solves.chain_wording import chain_remarks, sentence
-from iktools.diagnose.solves.codes import Code
-from iktools.diagnose.solves.limbs import ChainReading
-from iktools.diagnose.solves.survey import Surveyed, findings_of, survey
+from iktools.api.subjects import Opened, one_time, open_subject
 from iktools.errors import InputError, located, quoted, unknown
+from iktools.ik.reaching import free_setup
 from iktools.maths.arrays import column
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Point, Record
-from iktools.rig.chains import LIMB_ROLES, chain_between
+from iktools.rig.limbs import LIMB_ROLES
 from iktools.rig.references import fold
 from iktools.scene import keyed
-from iktools.scene.components.chain import ChainComponent
-from iktools.scene.components.unresolved import Unresolved
+from iktools.scene.codes import Code
+from iktools.scene.components.chain.component import ChainComponent, ChainReading
+from iktools.scene.components.chain.findings import chain_remarks
+from iktools.scene.components.chain.measure import model_reach
 from iktools.scene.model import Attachment, Component, Entity, Target
-from iktools.scene.reaching import free_reacher
+from iktools.scene.reading import Clamp, clamp_records, sentence
+from iktools.scene.survey import Span, Surveyed, findings_of, survey
 
 TargetLike = str | Sequence[float]
 
@@ -146,18 +145,18 @@ def reach(
     scene = opened.scene.with_entity(replace(entity, components=(*earlier, probe)))
     scene = replace(scene, entities=tuple(replace(e, spawn_at=-math.inf) for e in scene.entities))
     surveyed = survey(replace(opened, scene=scene).playback(times), times, opened.units)
-    probed = next(each for each in surveyed if each.subject.component is probe)
+    probed = next(each for each in surveyed if each.context.component is probe)
 
     header: dict[str, Any] = opened.header([entity], times) | {
         "entity": entity.name,
         "title": _title(entity, chain, probe.target, target),
         "findings": findings_of([probed]) if probe.target else [],
     }
-    header["notes"] += tuple(map(sentence, chain_remarks(probed.subject, probe.reacher)))
+    header["notes"] += tuple(map(sentence, chain_remarks(probed.context, probe.setup)))
     first = _frame(probed, 0)
     if not sweep:
         return ReachReport(**(header | vars(first)))
-    spans = timeline(probed).spans if probe.target else []
+    spans = probed.timeline().spans if probe.target else []
     frames = Frames(len(times), lambda frame: _frame(probed, frame))
     return ReachSweep(**header, chain=first.chain, spans=spans, frames=frames)
 
@@ -168,28 +167,28 @@ def _probe(entity: Entity, chain: str) -> tuple[list[Component], ChainComponent]
     Where the scene already solves this chain, its limits and its place in the order are kept.
     """
     assert entity.character is not None
-    character, order = entity.character, sorted(entity.components, key=lambda c: c.type != "IKRig")
+    character, order = entity.character, entity.run_order
     for index, component in enumerate(order):
         is_default_name = fold(chain) in LIMB_ROLES and component.type == "IKLimb"
         if component.name == chain and not is_default_name:
-            if isinstance(component, Unresolved):
+            if component.error:
                 raise InputError(f"the component {quoted(chain)} is in error: {component.error}")
             if not isinstance(component, ChainComponent):
                 raise InputError(f"{quoted(chain)} is an {component.type}, which has no reach")
             return order[:index], component
     if ".." in chain:
         root, _, tip = chain.rpartition("..")
-        bones = chain_between(character.rig, character.limbs, *map(character.find, (root, tip)))
+        bones = character.chain_between(*map(character.find, (root, tip)))
     elif fold(chain) in LIMB_ROLES:
-        bones = character.limb(chain)
+        bones = character.limb(chain).chain
     else:
         error = unknown("chain", chain, [*LIMB_ROLES, *(component.name for component in order)])
         raise InputError(f"{error} Any other chain is written ROOT..TIP.")
     for index, component in enumerate(order):
-        if isinstance(component, ChainComponent) and component.reacher.bones == bones:
+        if isinstance(component, ChainComponent) and component.setup.bones == bones:
             return order[:index], replace(component, target=None)
-    reacher = free_reacher(character, bones)
-    return [], ChainComponent(type="IKChain", name=chain, reacher=reacher, target=None)
+    setup = free_setup(character, bones)
+    return [], ChainComponent(type="IKChain", name=chain, setup=setup, target=None)
 
 
 def _target(opened: Opened, name: str, given: TargetLike) -> Target:
@@ -211,13 +210,13 @@ def _title(entity: Entity, chain: str, target: Target | None, given: TargetLike 
 
 
 def _frame(probed: Surveyed, frame: int) -> ReachFrame:
-    subject, reading, units = probed.subject, probed.reading, probed.subject.units
+    subject, reading, units = probed.context, probed.reading, probed.context.units
     assert isinstance(reading, ChainReading)
     measure, length = reading.measure, units.length
     near, far, distance = measure.band.near[frame], measure.band.far[frame], measure.distance[frame]
     measured = ReachFrame(
         time=float(subject.times[frame]),
-        chain=[subject.bone(joint) for joint in subject.component.reacher.bones.bones],
+        chain=[subject.bone(joint) for joint in subject.component.setup.bones.bones],
         root=units.point(measure.root[:, frame]),
         tip=units.point(measure.incoming_tip[:, frame]),
         reach=model_reach(measure, frame),

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from iktools.api.arguments import PathLike
 from iktools.api.reports import Report
-from iktools.api.subjects import PathLike
 from iktools.errors import InputError, listed
-from iktools.formats.atomic import write_atomically
+from iktools.formats.files import write_atomically
 
 _PACKAGE = Path(__file__).parents[1]
 

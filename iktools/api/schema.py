@@ -39,8 +39,8 @@ def schema(name: str) -> dict[str, Any]:
 
 
 def _of_input(name: str) -> Schema:
-    from iktools.api.checking.config_file import ConfigSpec
-    from iktools.scene.schema.entities import SceneSpec
+    from iktools.checking.config_file import ConfigSpec
+    from iktools.scene.spec import SceneSpec
 
     return SceneSpec.model_json_schema() if name == "scene" else ConfigSpec.model_json_schema()
 

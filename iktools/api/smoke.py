@@ -8,26 +8,27 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from iktools.api.arguments import PathLike
 from iktools.api.reports import Report
 from iktools.api.samples import samples_folder
-from iktools.api.subjects import PathLike, open_subject
-from iktools.baking import takes
-from iktools.baking.model_file import ModelFile, round_trip_error
+from iktools.api.subjects import open_subject
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, quoted
-from iktools.formats.atomic import write_atomically
-from iktools.formats.gltf.reading import load_rig
+from iktools.formats import load, save
+from iktools.ik.chain import reachable_band
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.records import Record
 from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_position, world_transforms
-from iktools.scene.components.full_body import effector_for, full_body
+from iktools.rig.matching import replay_error
+from iktools.rig.motion import Motion
+from iktools.scene.baking import record
+from iktools.scene.components.body.component import effector_for, full_body
 from iktools.scene.keyed import Keyed, constant
 from iktools.scene.model import Entity, Scene, frame_times
 from iktools.scene.stage import Playback
-from iktools.solvers.chain import reachable_band
 
 # Shares of the body's size. A hand may miss by 1e-2 m on a body of 1.7 m.
 _HAND_LIMIT = 1e-2 / 1.7
@@ -55,7 +56,7 @@ class SmokeReport(Report):
     steps: Sequence[SmokeStep]  # up to the first that failed
 
 
-Outcome = tuple[str] | tuple[str, float, float]
+StepResult = tuple[str] | tuple[str, float, float]
 """What a step did, and perhaps an error with its limit."""
 
 
@@ -76,7 +77,7 @@ def smoke(
     return SmokeReport(rig=label, passed=steps[-1].passed, steps=steps)
 
 
-def _attempt(name: str, run: Callable[[], Outcome]) -> SmokeStep:
+def _attempt(name: str, run: Callable[[], StepResult]) -> SmokeStep:
     try:
         message, *figures = run()
     except InputError as error:
@@ -89,7 +90,7 @@ class _Trial:
         self._character, self._output = character, output
         self._rig, self._skeleton = character.rig, character.skeleton
 
-    def steps(self) -> dict[str, Callable[[], Outcome]]:
+    def steps(self) -> dict[str, Callable[[], StepResult]]:
         return {
             "rest pose": self._rest_pose,
             "forward kinematics": self._forward_kinematics,
@@ -101,7 +102,9 @@ class _Trial:
 
     @cached_property
     def _arms(self) -> dict[str, BoneChain]:
-        return {side + "hand": self._character.limb(side + "arm") for side in ("left", "right")}
+        return {
+            side + "hand": self._character.limb(side + "arm").chain for side in ("left", "right")
+        }
 
     @cached_property
     def _size(self) -> float:
@@ -109,7 +112,7 @@ class _Trial:
         joints = list(self._character.role_joints.values())
         return float(np.ptp(self._rig.rest_world[:, 3, joints, 0], axis=1).max())
 
-    def _rest_pose(self) -> Outcome:
+    def _rest_pose(self) -> StepResult:
         for hand, arm in self._arms.items():
             lengths = segment_lengths(arm.points(self._rig.rest_world))
             if lengths.min() <= _UNMOVED * self._size:
@@ -117,7 +120,7 @@ class _Trial:
         bones, roles = len(self._skeleton.bones), len(self._character.role_joints)
         return (f"{bones} bones, {roles} with a role, spanning {self._size:.3g} m",)
 
-    def _forward_kinematics(self) -> Outcome:
+    def _forward_kinematics(self) -> StepResult:
         """Turning an upper arm must swing its hand as one rigid piece."""
         arm, rest, world = self._arms["lefthand"], self._skeleton.rest, self._rig.rest_world
         root, turn = arm.joints[0], quaternions.about(vectors.unit(np.ones((3, 1))), np.ones(1))
@@ -142,7 +145,7 @@ class _Trial:
         return targets
 
     @cached_property
-    def _take(self) -> takes.Take:
+    def _motion(self) -> Motion:
         effectors = [
             effector_for(self._character, hand, constant(target[:, 0]))
             for hand, target in self._targets.items()
@@ -150,10 +153,11 @@ class _Trial:
         solve = replace(full_body(self._character, effectors), weight=_FADE_IN)
         scene = Scene((Entity(_CLIP, character=self._character, components=(solve,)),))
         times = frame_times(0.0, scene.duration, scene.fps)
-        return takes.record(Playback(scene), _CLIP, times, Units(), search=False)
+        take = record(Playback(scene), _CLIP, times, Units(), search=False)
+        return replace(take.motion, name=_CLIP)
 
-    def _hands(self) -> Outcome:
-        pose = self._take.pose
+    def _hands(self) -> StepResult:
+        pose = self._motion.pose(slice(None))
         worst = max(
             _gap(
                 world_position(self._skeleton, pose, arm.tip, transforms.IDENTITY)[:, -1:],
@@ -163,20 +167,19 @@ class _Trial:
         )
         return "both hands to targets ahead", worst, _HAND_LIMIT * self._size
 
-    def _hips(self) -> Outcome:
+    def _hips(self) -> StepResult:
         if (hips := self._character.body.joint("hips")) is None:
             raise InputError('no bone has the role "hips". Override the roles.')
-        solved = world_transforms(self._skeleton, self._take.pose)[:, 3, hips]
+        solved = world_transforms(self._skeleton, self._motion.pose(slice(None)))[:, 3, hips]
         moved = _gap(solved, self._rig.rest_world[:, 3, hips])
         return f"{quoted(self._skeleton.label(hips))} stays put", moved, _UNMOVED * self._size
 
-    def _bake(self) -> Outcome:
-        data = ModelFile(self._rig).with_clip(_CLIP, self._take, ())
-        write_atomically(self._output, data)
-        return (f"{len(self._take.times)} frames, in a file of {len(data):,} bytes",)
+    def _bake(self) -> StepResult:
+        data = save(self._rig, [self._motion], self._output).data
+        return (f"{len(self._motion.times)} frames, in a file of {len(data):,} bytes",)
 
-    def _reload(self) -> Outcome:
-        error = round_trip_error(load_rig(self._output), _CLIP, self._skeleton, self._take, 0.0)
+    def _reload(self) -> StepResult:
+        error = replay_error(self._motion, load(self._output))
         return "the file replays the solve", error, _REPLAY_LIMIT * self._size
 
 

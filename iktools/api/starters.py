@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from iktools.diagnose.units import decimals_for
+from iktools.feet.soles import sole_level
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.chains import BoneChain, chain_through, segment_lengths
 from iktools.rig.character import Character
-from iktools.rig.legs import humanoid_legs
-from iktools.rig.soles import sole_level
 
 Json = dict[str, Any]
 
@@ -37,9 +36,9 @@ class Starters:
         self._size = float(np.ptp(world[:, 3, list(self._skeleton.bones)], axis=1).max()) or 1.0
 
     def grounding(self) -> Iterator[Starter]:
-        legs, size = [leg.bones for leg in humanoid_legs(self._character)], self._size
+        legs, size = self._character.legs, self._size
         if len(legs) == 2 and self._character.body.up[1, 0] > 0.99:
-            centre = self._world[:, 3, [leg.joints[0] for leg in legs], 0].mean(axis=1)
+            centre = self._world[:, 3, [leg.chain.joints[0] for leg in legs], 0].mean(axis=1)
             centre[1] = sole_level(self._character.rig, legs) - 0.05 * size
             box = self._rounded(np.array([4.0, 0.1, 4.0]) * size)
             floor = {"name": "floor", "shape": {"box": box}, "position": self._rounded(centre)}
@@ -55,7 +54,7 @@ class Starters:
         body, limbs = self._character.body, self._character.limbs
         for role in ("rightarm", "leftarm", "rightleg", "leftleg"):
             if limb := limbs.get(role):
-                points = limb.points(self._world)
+                points = limb.chain.points(self._world)
                 ahead = body.forward - body.up * (0.4 if role.endswith("arm") else 2.0)
                 target = self._within_reach(points, ahead)
                 # The pole is where the joint points: away from the side that the limb folds to.
@@ -74,7 +73,10 @@ class Starters:
             target = self._marker("target", self._within_reach(points, along + 0.4 * aside))
             bulge = vectors.reject(points[:, 1] - points[:, 0], along) - 1e-3 * self._size * aside
             pole = points[:, 0] + vectors.unit(bulge) * segment_lengths(points).sum()
-            root, tip = self._reference(chain.bones[0]), self._reference(chain.bones[-1])
+            root, tip = (
+                self._character.reference(chain.bones[0]),
+                self._character.reference(chain.bones[-1]),
+            )
             component = {"type": "IKChain", "name": "chain", "rootBone": root, "tipBone": tip}
             yield Starter(
                 component | {"target": "target", "pole": "pole"},
@@ -85,7 +87,7 @@ class Starters:
         for bone in self._skeleton.bones[:_MOST_TRIES]:
             transform = self._world[:, :, bone]
             ahead = vectors.unit(transform[:, 1] + 0.4 * transform[:, 2]) * self._size
-            component = {"type": "IKAim", "name": "aim", "bone": self._reference(bone)}
+            component = {"type": "IKAim", "name": "aim", "bone": self._character.reference(bone)}
             yield Starter(
                 component | {"axis": "+y", "target": "target"},
                 (self._marker("target", transform[:, 3] + ahead),),
@@ -113,11 +115,6 @@ class Starters:
         near = max(0.0, 2.0 * lengths.max() - far)
         target: Floats = points[:, 0] + vectors.unit(direction) * (near + _STRETCH * (far - near))
         return target
-
-    def _reference(self, joint: int) -> str:
-        name = self._skeleton.names[joint]
-        is_clear = name and self._skeleton.names.count(name) == 1
-        return name if is_clear else f"@{self._skeleton.nodes[joint]}"
 
     def _marker(self, name: str, position: Floats) -> Json:
         return {"name": name, "position": self._rounded(position)}

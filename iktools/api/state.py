@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Unpack, overload
 
+from iktools.api.arguments import PathLike
 from iktools.api.bones import Bone, bone_records
-from iktools.api.component_states import ComponentState, component_state
+from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Frames, PoseReport
-from iktools.api.subjects import Opened, PathLike, PoseOptions, one_time, open_subject
-from iktools.api.timelines import Timeline, timeline
-from iktools.diagnose.solves.codes import Code
-from iktools.diagnose.solves.survey import Surveyed, findings_of, survey
+from iktools.api.subjects import Opened, one_time, open_subject
 from iktools.maths import batches, transforms
 from iktools.maths.arrays import Floats, spread
 from iktools.records import OMIT_NONE, Point, Record
+from iktools.scene.codes import Code
 from iktools.scene.model import Entity
+from iktools.scene.reading import ComponentState
 from iktools.scene.stage import Playback, Stage
+from iktools.scene.survey import Surveyed, Timeline, findings_of, survey
 
 
 @dataclass(frozen=True)
@@ -99,9 +100,9 @@ def state(
     playback, scales = opened.playback(times, trace), _Scales(entities)
     surveyed = survey(playback, times, opened.units, on_stage=scales.record)
     by_entity: dict[str, list[Surveyed]] = {entity.name: [] for entity in entities}
-    shown = [each for each in surveyed if each.subject.entity.name in by_entity]
+    shown = [each for each in surveyed if each.context.entity.name in by_entity]
     for each in shown:
-        by_entity[each.subject.entity.name].append(each)
+        by_entity[each.context.entity.name].append(each)
     poses, model_to_world = _Poses(opened, playback, times), scales.joined()
 
     def frame_at(frame: int) -> StateFrame:
@@ -109,7 +110,7 @@ def state(
             EntityState(
                 entity.name,
                 opened.units.length(scale[frame]),
-                [component_state(each, frame) for each in by_entity[entity.name]],
+                [each.state(frame) for each in by_entity[entity.name]],
                 *(poses.of(entity, frame) if bones else (None, None)),
             )
             for entity, scale in zip(entities, model_to_world, strict=True)
@@ -120,7 +121,7 @@ def state(
     header["findings"] = findings_of(shown)
     if not sweep:
         return StateReport(**header, entities=frame_at(0).entities)
-    timelines = [timeline(each) for each in shown]
+    timelines = [each.timeline() for each in shown]
     return StateSweep(**header, timelines=timelines, frames=Frames(len(times), frame_at))
 
 

@@ -2,46 +2,35 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from iktools import capacity
-from iktools.api.arguments import Numbers, number, numbers, positive
+from iktools.api.arguments import PathLike, number, positive
+from iktools.api.pose_flags import (
+    ANIMATION_FLAGS,
+    PLACEMENT_FLAGS,
+    PoseOptions,
+    SceneKeys,
+    apply_pose_flags,
+    full_path,
+)
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, listed, located, quoted, unknown
-from iktools.formats.files import beside, read_bytes
-from iktools.formats.subjects import SceneFile, read_rig_or_scene
+from iktools.formats import RIG_SUFFIXES, SceneFile, load_rig_or_scene
+from iktools.formats.files import read_bytes, typed_path
 from iktools.formats.text import decode_text, parse_typed_json
-from iktools.maths import quaternions
-from iktools.maths.arrays import Floats, column
+from iktools.maths.arrays import Floats
 from iktools.maths.spaces import SPACES, Space
 from iktools.rig.model import Rig
-from iktools.scene.keyed import constant
-from iktools.scene.loading.library import Library
-from iktools.scene.model import Entity, Layer, Scene, frame_times
+from iktools.scene.library import Library
+from iktools.scene.model import Entity, Scene, frame_times
 from iktools.scene.stage import Playback
 
-PathLike = str | os.PathLike[str]
 SCENE_VARIABLE = "IKTOOLS_SCENE"
-
-
-class PoseOptions(TypedDict, total=False):
-    """The flags that every command with a subject takes."""
-
-    scene: PathLike | None
-    model: PathLike | None
-    roles: PathLike | Mapping[str, str] | None
-    clip: str | None
-    clip_file: PathLike | None
-    pose_file: PathLike | None
-    rest: bool
-    position: Numbers | None
-    rotation: Numbers | None
-    scale: Numbers | None
-    space: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +41,7 @@ class Opened:
     units: Units
     library: Library
     scene_file: SceneFile | None  # None for a bare rig
+    flag_keys: SceneKeys = field(default_factory=dict)  # what the flags changed in `rigged`
 
     @property
     def path(self) -> Path | None:
@@ -110,19 +100,22 @@ def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
         scene = _bare_scene(source, library, roles, model)
         named = scene.entities[0].name
     else:
-        from iktools.scene.loading.scenes import Recast, build_scene
+        from iktools.scene.loading import ModelOverride, build_scene
 
-        recast = Recast(named, _path(model) if model else None, tuple(roles.items()))
+        override = ModelOverride(named, typed_path(model) if model else None, tuple(roles.items()))
         library.paths.add(source.path)
-        scene = build_scene(source.data, source.path, library, recast if model or roles else None)
-    is_posed = any(options.get(flag) is not None for flag in ("clip", "clip_file", "pose_file"))
+        scene = build_scene(source.data, source.path, library, override if model or roles else None)
+    is_posed = any(options.get(flag) is not None for flag in ANIMATION_FLAGS)
     paused = options.get("rest", False) or (isinstance(source, Rig) and not is_posed)
     file = source if isinstance(source, SceneFile) else None
     opened = Opened(scene, named, paused, Units(space, scene.unit), library, file)
-    if is_posed or any(options.get(flag) is not None for flag in ("position", "rotation", "scale")):
-        entity = _placed(_posed(opened.rigged(), library, space, options), space, options)
-        return replace(opened, scene=scene.with_entity(entity))
-    return opened
+    if not (is_posed or model or roles or any(options.get(f) is not None for f in PLACEMENT_FLAGS)):
+        return opened
+    entity, keys = apply_pose_flags(opened.rigged(), library, space, options)
+    assert entity.character is not None
+    keys |= {"model": full_path(model), "bones": None} if model else {}
+    keys |= {"roles": entity.character.overrides} if roles else {}
+    return replace(opened, scene=scene.with_entity(entity), flag_keys=keys)
 
 
 def find_space(name: str) -> Space:
@@ -135,31 +128,22 @@ def one_time(time: float) -> Floats:
     return np.array([number("--time", time)])
 
 
-def _path(written: PathLike) -> Path:
-    return beside(Path(), os.fspath(written))
-
-
 def _read_subject(subject: str, scene: PathLike | None) -> tuple[Rig | SceneFile, str | None]:
     scene = scene or os.environ.get(SCENE_VARIABLE)
-    if not scene or subject == "-" or os.path.isfile(_path(subject)):  # noqa: PTH113 (never raises)
-        path = _path(subject)
+    if not scene or subject == "-" or os.path.isfile(typed_path(subject)):  # noqa: PTH113 (never raises)
+        path = typed_path(subject)
         if subject.isidentifier() and not os.path.lexists(path):
             cause = f"no such file. For an entity, give its scene as --scene or {SCENE_VARIABLE}."
             raise InputError(f"{subject}: {cause}")
-        return read_rig_or_scene(path), None
-    source = read_rig_or_scene(_path(scene))
+        return load_rig_or_scene(path), None
+    source = load_rig_or_scene(typed_path(scene))
     if not isinstance(source, SceneFile):
         raise InputError(f"{scene}: this is a rig, and --scene takes a scene file")
     entities = source.data.get("entities") if isinstance(source.data, dict) else None
     if isinstance(entities, list):
         names = [str(entity.get("name")) for entity in entities if isinstance(entity, dict)]
-        if subject not in names and Path(subject).suffix.lower() in (
-            ".glb",
-            ".gltf",
-            ".vrm",
-            ".json",
-        ):
-            return read_rig_or_scene(_path(subject)), None
+        if subject not in names and Path(subject).suffix.lower() in (*RIG_SUFFIXES, ".json"):
+            return load_rig_or_scene(typed_path(subject)), None
         if subject not in names and "None" not in names:
             raise InputError(f"{source.path}: {unknown('entity', subject, names)}")
     return source, subject
@@ -169,7 +153,7 @@ def read_roles(roles: PathLike | Mapping[str, str] | None) -> dict[str, str]:
     if roles is None or isinstance(roles, Mapping):
         return dict(roles or {})
     with located(roles):
-        data = parse_typed_json(decode_text(read_bytes(_path(roles), capacity.TEXT_BYTES)))
+        data = parse_typed_json(decode_text(read_bytes(typed_path(roles), capacity.TEXT_BYTES)))
         data = data["roles"] if isinstance(data, dict) and list(data) == ["roles"] else data
         if not isinstance(data, dict):
             raise InputError('expected an object such as {"leftarm": "UpperArm.L"}')
@@ -203,46 +187,3 @@ def _rigged_entity(scene: Scene, named: str | None) -> Entity:
             f"several entities have a rig. Name {names}, and give this file as --scene."
         )
     return choices[0]
-
-
-def _posed(entity: Entity, library: Library, space: Space, options: PoseOptions) -> Entity:
-    assert entity.character is not None
-    name, clip_file, pose_file = (
-        options.get("clip"),
-        options.get("clip_file"),
-        options.get("pose_file"),
-    )
-    if pose_file is not None:
-        if name is not None or clip_file is not None:
-            raise InputError("give either --pose-file or a clip, not both")
-        return library.with_captured_pose(entity, _path(pose_file), space)
-    if name is None and clip_file is None:
-        return entity
-    if (
-        not clip_file
-        and name
-        and name.lower().endswith((".glb", ".gltf", ".vrma"))
-        and all(name != clip.name for clip in entity.character.rig.clips)
-    ):
-        raise InputError(f"--clip: {quoted(name)} looks like a file. Pass it as --clip-file.")
-    with located(None if clip_file else entity.character.rig.path):
-        clip, notes = library.clip(entity.character, name, _path(clip_file) if clip_file else None)
-    return replace(entity, layers=(Layer(clip, loop=False),), captured=None, notes=notes)
-
-
-def _placed(entity: Entity, space: Space, options: PoseOptions) -> Entity:
-    if (position := options.get("position")) is not None:
-        point = space.point_in(column(numbers("--position", position, [3])))
-        entity = replace(entity, position=constant(point[:, 0]))
-    if (rotation := options.get("rotation")) is not None:
-        given = column(numbers("--rotation", rotation, [3, 4]))
-        if len(given) == 4 and not given.any():
-            raise InputError("--rotation: a quaternion may not be all zeros")
-        turn = space.angles_in(given) if len(given) == 3 else space.rotation_in(given)
-        entity = replace(entity, rotation=constant(quaternions.normalise(turn)[:, 0]))
-    if (scale := options.get("scale")) is not None:
-        factors = np.broadcast_to(column(numbers("--scale", scale, [1, 3])), (3, 1))
-        if np.abs(factors).min() < 1e-12:
-            raise InputError("--scale: may not be zero")
-        entity = replace(entity, scale=constant(space.scale_in(factors)[:, 0]))
-    return entity

@@ -15,6 +15,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and parsed JSON make many objects and no garbage.
     gc.set_threshold(200_000)
+    keep_freed_memory()
     try:
         from iktools.cli.app import run
 
@@ -34,3 +35,12 @@ def exit_on_bug() -> NoReturn:
     traceback.print_exc()
     print("This is a bug in iktools, not a fault in your files. Please report it.", file=sys.stderr)
     sys.exit(BUG)
+
+
+def keep_freed_memory() -> None:
+    """Or each chunk of frames pays the system for fresh pages, which costs as much as its sums.
+
+    glibc keeps freed memory up to twice the largest block it has seen freed, of 32 MiB at most.
+    That is a choice for a whole process, so the library never makes it.
+    """
+    bytes(31 * 2**20)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import iktools
-from iktools.cli.conduct import Command, Group
+from iktools.cli.exits import Command, Group
 from iktools.render.text import prepare_streams
 
 COMMANDS = (

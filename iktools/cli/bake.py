@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import iktools
-from iktools.cli.conduct import fail_if
+from iktools.cli.exits import fail_if
 from iktools.cli.options import End, Json, Start, Subject, with_pose_flags
 
 EXAMPLES = """

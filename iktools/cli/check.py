@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import iktools
-from iktools.cli.conduct import ExitCode, fail_if, print_error
+from iktools.cli.exits import ExitCode, fail_if, print_error
 from iktools.cli.options import AllowOutside, Json
 from iktools.errors import InputError, unknown
 

@@ -5,7 +5,7 @@ from typer import Argument
 
 import iktools
 from iktools.cli.check import ConfigFile, Isolated, Jobs, RolesFile, Verbose
-from iktools.cli.conduct import ExitCode, fail_if, print_error
+from iktools.cli.exits import ExitCode, fail_if, print_error
 from iktools.cli.options import AllowOutside, Json
 
 EXAMPLES = """

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import iktools
-from iktools.cli.conduct import fail_if
+from iktools.cli.exits import fail_if
 from iktools.cli.options import End, Fps, Json, Start, Strict, Subject, Sweep, Time, with_pose_flags
 
 EXAMPLES = """
@@ -36,10 +36,10 @@ def command(
     **pose: Any,
 ) -> None:
     """Measure how far a chain reaches, and whether it gets to a target."""
-    from iktools.diagnose.solves.codes import MISSES
     from iktools.render.json_output import print_json
     from iktools.render.reach import print_reach, print_reach_sweep
     from iktools.render.terminal import Terminal
+    from iktools.scene.codes import MISSES
 
     report: iktools.ReachReport | iktools.ReachSweep
     if sweep:

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import iktools
-from iktools.cli.conduct import fail_if
+from iktools.cli.exits import fail_if
 from iktools.cli.options import AllowOutside, Json
 
 EXAMPLES = """

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import iktools
-from iktools.cli.conduct import fail_if
+from iktools.cli.exits import fail_if
 from iktools.cli.options import End, Fps, Json, Start, Strict, Subject, Sweep, Time, with_pose_flags
 
 EXAMPLES = """
@@ -28,10 +28,10 @@ def command(
     **pose: Any,
 ) -> None:
     """Solve a scene, and say what each IK component is doing."""
-    from iktools.diagnose.solves.codes import MISSES
     from iktools.render.json_output import print_json
     from iktools.render.state import print_state, print_state_sweep
     from iktools.render.terminal import Terminal
+    from iktools.scene.codes import MISSES
 
     report: iktools.StateReport | iktools.StateSweep
     if sweep:

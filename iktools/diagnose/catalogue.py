@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from iktools.diagnose.clip_rules import CLIP_RULES
 from iktools.diagnose.findings import Rule
 from iktools.diagnose.rig_rules import RIG_RULES
-from iktools.diagnose.solves.rules import SOLVE_RULES
+from iktools.diagnose.solve_rules import SOLVE_RULES
 from iktools.errors import unknown
 
 RULES: Mapping[str, Rule] = {rule.name: rule for rule in (*RIG_RULES, *CLIP_RULES, *SOLVE_RULES)}

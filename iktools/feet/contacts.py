@@ -1,12 +1,86 @@
-"""When a foot is on the ground, from its speed and height relative to its support."""
+"""Contact detection on a known ground: from a foot's speed and height over its support."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from iktools.feet.footholds import Foot
 from iktools.feet.ground import Ground
-from iktools.maths import batches
+from iktools.feet.locking import LOOKAHEAD_SECONDS, LockSettings
+from iktools.feet.stance import SOLE
+from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
+
+ENTER_SPEED, EXIT_SPEED = 1.25, 2.0
+ENTER_HEIGHT, EXIT_HEIGHT = 0.03, 0.05
+"""Defaults, in leg lengths (a second)."""
+
+_SKID_SECONDS = 0.14
+_BRISK_SPEED = 2.4  # leg lengths a second; above it, the speed thresholds grow in step
+_HIGHEST_FLOOR = 0.04  # leg lengths
+
+
+def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: bool) -> Bools:
+    """(frames,). It also writes into the foot's steps how it skids.
+
+    A `grounded` foot is as high above its support as the clip lifts it.
+    """
+    stance = foot.stance
+    hits = stance.ground_under(foot.ground, stance.points)
+    moves = steps_on_support(stance.points, hits.support, foot.ground)[:, :, 0]
+    speed = slowest_speed(moves, fps)
+    above = np.where(hits.hit, stance.points[1] - hits.height, np.inf)
+    lifts = ((stance.heights if grounded else above) - stance.rest_heights)[SOLE, 0]
+    if settings.enter_height is None and settings.exit_height is None:
+        # Shipped clips plant their feet a little over or under the rest pose's floor.
+        lowest = lowest_nearby(lifts, round(LOOKAHEAD_SECONDS * fps))
+        lifts = lifts - np.minimum(lowest, _HIGHEST_FLOOR * foot.length)
+    height = lifts.min(axis=0)
+    # A sprint slides faster than a stroll, and its planted foot is still the slow one.
+    usual_speed = mean_nearby(speed, round(0.5 * LOOKAHEAD_SECONDS * fps))
+    pace = np.maximum(foot.length, usual_speed / _BRISK_SPEED)
+    enter_speed, exit_speed = _thresholds(
+        settings.enter_speed, settings.exit_speed, ENTER_SPEED, EXIT_SPEED, pace
+    )
+    enter_height, exit_height = _thresholds(
+        settings.enter_height, settings.exit_height, ENTER_HEIGHT, EXIT_HEIGHT, foot.length
+    )
+    enters = (speed <= enter_speed) & (height <= enter_height)
+    exits = (speed > exit_speed) | (height > exit_height)
+    contact = latched(enters, exits)
+    if settings.enter_speed is None and settings.exit_speed is None:
+        # A foot that skids just before or after it rests, or between two rests, is down as well.
+        skid = round(_SKID_SECONDS * fps)
+        near_rest = ~lowest_nearby(~contact, skid)
+        between_rests = lowest_nearby(near_rest, skid)
+        contact |= near_rest & (height <= 0.7 * enter_height)
+        contact |= between_rests & (height <= enter_height)
+    contact = debounced(contact, settings.debounce * fps)
+    # A foot that only grazes the ground in its swing still spends longer locked.
+    skating = ~contact & (height <= enter_height) & (speed > exit_speed)
+    skating &= mean_nearby(1.0 * skating - contact, round(LOOKAHEAD_SECONDS * fps)) > 0.0
+    foot.steps.skating[:] = skating & hits.hit[SOLE, 0].any(axis=0)
+    _note_skids(foot, moves[::2] * fps, contact | skating)
+    return contact
+
+
+def _note_skids(foot: Foot, velocities: Floats, down: Bools) -> None:
+    """`velocities` are ([x, z], points, frames). A foot that rolls keeps one point still."""
+    slower = np.take_along_axis(velocities, vectors.length(velocities).argmin(0)[None, None], 1)
+    for run in batches.true_runs(down):
+        foot.steps.skid[:, run] = np.median(slower[:, 0, run], axis=-1, keepdims=True)
+
+
+def _thresholds(
+    enter: float | None, leave: float | None, usual_enter: float, usual_leave: float, leg: Floats
+) -> tuple[Floats | float, Floats | float]:
+    """One that the user set takes the other along, so that the hysteresis stays."""
+    ratio = usual_leave / usual_enter
+    if enter is not None:
+        return enter, enter * ratio if leave is None else leave
+    if leave is not None:
+        return np.minimum(usual_enter * leg, leave / ratio), leave
+    return usual_enter * leg, usual_leave * leg
 
 
 def steps_on_support(points: Floats, support: Ints, ground: Ground) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from iktools.feet import contacts, gait, locking
-from iktools.feet.detection import detect_contact
+from iktools.feet.contacts import detect_contact
 from iktools.feet.easing import Easing, find_easing
 from iktools.feet.footholds import Foot, Steps, no_steps
 from iktools.feet.ground import NO_SUPPORT, Ground

@@ -1,4 +1,4 @@
-"""Lowering the pelvis so that the legs get to their goals, and reining in those that do not.
+"""Lowering the pelvis so that the legs get to their goals, and clamping those that do not.
 
 Goals are (3, legs, frames), for each leg's tip in the world.
 """
@@ -18,6 +18,14 @@ DROP_FOR_A_LOCK = 0.15
 _GIVE_UP = 0.25  # leg lengths past its reach, over which the body stops sinking after a goal
 
 
+def drop_to_reach(spans: Floats, longest: Floats, up: Floats = vectors.UP) -> Floats:
+    """(legs, frames): how far each hip must sink for its `span` to be no more than `longest`."""
+    below = -vectors.dot(spans, up[:, None])
+    room_squared = longest**2 - (vectors.dot(spans, spans) - below**2)
+    drop: Floats = below - np.sqrt(np.maximum(room_squared, 0.0))
+    return drop
+
+
 def most_drop(stance: Stance, set_by_user: float | None) -> Floats:
     """(frames,)"""
     usual: Floats = MAX_DROP * stance.leg_length.min(axis=0)
@@ -32,9 +40,7 @@ def beyond_any_drop(stance: Stance, goals: Floats) -> Floats:
 
 def drop_for(stance: Stance, goals: Floats) -> Floats:
     """(legs, frames): how far each hip must sink to get its foot to its goal."""
-    to_goal = goals - stance.hips
-    room_squared = stance.longest**2 - to_goal[0] ** 2 - to_goal[2] ** 2
-    drop = -to_goal[1] - np.sqrt(np.maximum(room_squared, 0.0))
+    drop = drop_to_reach(goals - stance.hips, stance.longest)
     hopeless = beyond_any_drop(stance, goals) / (_GIVE_UP * stance.longest + TINY)
     return np.where(drop > 1e-6 * stance.longest, drop * vectors.smoothstep(1.0 - hopeless), 0.0)
 
@@ -46,7 +52,7 @@ def drop_for_locked(stance: Stance, goals: Floats, unlocked: Floats) -> Floats:
     return np.where(stretched, allowed, np.minimum(drop_for(stance, goals), allowed))
 
 
-def reined_in(stance: Stance, goals: Floats, unlocked: Floats, sunk: Floats) -> Floats:
+def clamp_to_reach(stance: Stance, goals: Floats, unlocked: Floats, sunk: Floats) -> Floats:
     """`goals`, drawn along the ground towards hips that have `sunk`, until the legs reach them.
 
     No goal comes nearer than it would be `unlocked`: what is still missing then is height.

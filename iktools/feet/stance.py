@@ -1,4 +1,4 @@
-"""The feet as the clip has them, measured against the floor that the clip was made on."""
+"""The feet as a clip has them, measured against the floor that the clip was made on."""
 
 from dataclasses import dataclass, fields, replace
 

@@ -1,1 +1,160 @@
-"""Bytes to rigs, and back."""
+"""Files to rigs, and back. `load` and `save` are the only doors, and `FORMATS` the only list."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from iktools import capacity
+from iktools.errors import InputError, located, quoted
+from iktools.formats.files import read_bytes, write_atomically
+from iktools.formats.text import decode_text, parse_typed_json
+from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
+
+STANDARD_INPUT = Path("<stdin>")
+
+
+@dataclass(frozen=True)
+class Format:
+    """Its modules are imported on first use."""
+
+    suffixes: tuple[str, ...]
+    signature: bytes | None  # a pattern for its first bytes; with None it goes by its suffix
+    reader: str  # the module with `read(path, data) -> Rig`
+    writer: str = ""  # the module with `write(rig, motions, suffix) -> Encoded`
+    writes: tuple[str, ...] = ()  # the suffixes of what that gives
+
+
+GLTF = Format(
+    (".glb", ".gltf", ".vrm", ".vrma"),
+    rb"glTF",
+    "gltf.reading",
+    "gltf.writing",
+    (".glb", ".vrm", ".vrma"),
+)
+FORMATS = (GLTF, Format((".obj", ".stl", ".ply"), None, "terrain"))
+
+RIG_SUFFIXES = tuple(suffix for it in FORMATS if it.writer for suffix in it.suffixes)
+MODEL_SUFFIXES = tuple(suffix for it in FORMATS for suffix in it.suffixes)
+
+_EXPORT_ADVICE = "Export it as glTF 2.0 (in Blender: File > Export > glTF 2.0)."
+_FOREIGN_SUFFIXES = (".json", ".fbx", ".bvh", ".dae", ".blend", ".usd")
+_OTHER_FORMATS = (
+    (b"Kaydara FBX", "an FBX file"),
+    (b"; FBX", "an FBX file"),
+    (b"BLENDER", "a Blender file"),
+    (b"HIERARCHY", "a BVH file"),
+    (b"PXR-USDC", "a USD file"),
+    (b"#usda", "a USD file"),
+    (b"<?xml", "an XML file, such as COLLADA"),
+    (b"PMX ", "an MMD file"),
+)
+
+
+@dataclass(frozen=True)
+class SceneFile:
+    path: Path
+    data: Any  # its JSON, not yet validated
+
+
+@dataclass(frozen=True)
+class Encoded:
+    data: bytes
+    notes: tuple[str, ...] = ()  # what the file could not hold
+
+
+def load(path: Path) -> Rig:
+    with located(path):
+        return decode(path, read_bytes(path, capacity.MODEL_BYTES))
+
+
+def load_rig_or_scene(path: Path) -> Rig | SceneFile:
+    """By what the file holds. `-` is standard input, whose paths start from the working folder."""
+    path = STANDARD_INPUT if str(path) == "-" else path
+    with located(path):
+        is_piped = path is STANDARD_INPUT
+        data = _standard_input() if is_piped else read_bytes(path, capacity.MODEL_BYTES)
+        if _signed_format(data) is None:
+            _refuse_other_formats(data)
+            if not _is_gltf(text := decode_text(data), path):
+                capacity.TEXT_BYTES.require(len(data))
+                return SceneFile(path, parse_typed_json(text))
+        return decode(path, data)
+
+
+def decode(path: Path, data: bytes) -> Rig:
+    """The rig in `data`, which is the content of `path`."""
+    suffix = path.suffix.lower()
+    unsigned = (it for it in FORMATS if it.signature is None and suffix in it.suffixes)
+    found = _signed_format(data) or next(unsigned, None)
+    if found is None:
+        _refuse_other_formats(data)
+    with located(path):
+        rig: Rig = import_module(f"{__name__}.{(found or GLTF).reader}").read(path, data)
+    return rig
+
+
+def save(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
+    """Write a copy of `rig` with `motions` as clips. Each replaces any clip of its name."""
+    encoded = encode(rig, motions, path)
+    write_atomically(path, encoded.data)
+    return encoded
+
+
+def encode(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
+    """What `save` would write."""
+    writer = import_module(f"{__name__}.{output_format(path).writer}")
+    with located(rig.path):
+        if not len(rig.skeleton):
+            raise InputError("there is no node to animate")
+        encoded: Encoded = writer.write(rig, motions, path.suffix.lower())
+    return encoded
+
+
+def output_format(path: Path) -> Format:
+    """By the suffix. One that means nothing, as that of a pipe, gets a GLB."""
+    suffix = path.suffix.lower()
+    found = next((it for it in FORMATS if suffix in it.writes), None)
+    if found is None and suffix in (*MODEL_SUFFIXES, *_FOREIGN_SUFFIXES):
+        better = quoted(path.with_suffix(".glb").name)
+        raise InputError(f"{path}: a bake writes binary glTF. Call it {better}.")
+    return found or GLTF
+
+
+def _signed_format(data: bytes) -> Format | None:
+    return next((it for it in FORMATS if it.signature and re.match(it.signature, data)), None)
+
+
+def _refuse_other_formats(data: bytes) -> None:
+    """Raise, saying what the file is, unless it starts as JSON text does."""
+    start = data[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe\xc2\xa0 \t\r\n")
+    for magic, description in _OTHER_FORMATS:
+        if start.startswith(magic):
+            raise InputError(f"this is {description}, which iktools cannot read. {_EXPORT_ADVICE}")
+    if start.startswith((b"PK\3\4", b"\x1f\x8b")):
+        raise InputError("this is a compressed archive. Unpack it first.")
+    if start[:9].lower().startswith((b"<!doctype", b"<html")):
+        raise InputError("this is a web page, not a model. Download the raw file.")
+    if start and not start.startswith((b"{", b"[", b"/")):
+        raise InputError("not a glTF, GLB, VRM or scene file: it is neither JSON nor binary glTF")
+
+
+def _is_gltf(text: str, path: Path) -> bool:
+    """By its keys, which also works on a file that is cut short."""
+    if re.search(r'"asset"\s*:\s*\{', text):
+        return True
+    if '"entities"' in text:
+        return False
+    return '"nodes"' in text or path.suffix.lower() == ".gltf"
+
+
+def _standard_input() -> bytes:
+    data = sys.stdin.buffer.read(capacity.MODEL_BYTES.most + 1) if sys.stdin else b""
+    capacity.MODEL_BYTES.require(len(data))
+    if not data:
+        raise InputError("nothing was piped in")
+    return data

@@ -1,11 +1,12 @@
-"""Reading users' files, with a clear message for each way that it can fail."""
+"""Reading and writing users' files, with a clear message for each way that it can fail."""
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from iktools.capacity import Capacity
-from iktools.errors import InputError, listed, nearest
+from iktools.errors import InputError, listed, nearest, quoted
 
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -64,3 +65,67 @@ def _names_in(folder: Path) -> list[str]:
 def _similar_files(path: Path) -> str:
     close = nearest(path.name, _names_in(path.parent)[:1000])
     return f". Did you mean {listed(close)}?" if close else ""
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """The file is either all there, or as it was before.
+
+    A file that is replaced keeps its permissions, and a symbolic link keeps pointing at it.
+    """
+    try:
+        mode = _mode_of(path)
+        if mode is None or stat.S_ISREG(mode):
+            _replace(Path(os.path.realpath(path)), data, mode)
+        elif stat.S_ISDIR(mode):
+            raise InputError(f"{path}: this is a folder, not a file")
+        else:
+            path.write_bytes(data)  # a pipe or a device, such as /dev/null, must stay what it is
+    except FileNotFoundError:
+        cause = f"there is no folder {quoted(path.parent)}"
+        raise InputError(f"{path}: cannot be written: {cause}") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise InputError(f"{path}: cannot be written: {cause}") from None
+
+
+def _mode_of(path: Path) -> int | None:
+    try:
+        return path.stat().st_mode
+    except FileNotFoundError:
+        return None
+
+
+def _replace(path: Path, data: bytes, mode: int | None) -> None:
+    # Not `tempfile`, whose files only their owner may read.
+    temporary = path.with_name(f".iktools-{os.urandom(8).hex()}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            if mode is not None:
+                with suppress(OSError):  # some file systems have no permissions
+                    temporary.chmod(stat.S_IMODE(mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            temporary.unlink()
+        raise
+
+
+def absolute(path: Path) -> Path:
+    """Links are not followed: a file is known by where the user keeps it."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def shown(path: Path, start: Path = Path()) -> str:
+    """`path` from the folder `start`, with forward slashes on every system."""
+    try:
+        return Path(os.path.relpath(path, start)).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
+
+
+def typed_path(written: str | os.PathLike[str]) -> Path:
+    """The file that a command line names."""
+    return beside(Path(), os.fspath(written))

@@ -9,17 +9,18 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, listed, located, quoted, unknown
+from iktools.formats.fields import Fields
 from iktools.formats.files import read_bytes
-from iktools.formats.gltf.fields import Fields
 from iktools.formats.text import decode_text, parse_typed_json
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats, column
 from iktools.maths.spaces import GLTF, SPACES, Space
-from iktools.rig.captured_names import CapturedName, match_captured
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
+from iktools.rig.matching import CapturedName, match_captured
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
+from iktools.rig.tracks import PROPERTIES
 
 _TOP_KEYS = ("version", "space", "world", "placement", "bones", "description", "$schema")
 _PART_OF_KEY = {
@@ -29,7 +30,6 @@ _PART_OF_KEY = {
     "quaternion": "rotation",
     "scale": "scale",
 }
-_PARTS = ("translation", "rotation", "scale")
 _NAMES_SHOWN = 4
 _LARGEST_WORLD_NUMBER = 1e30
 
@@ -182,7 +182,7 @@ def _pose(
 
 
 def _overlaid(pose: Pose, parts: Mapping[int, _Parts]) -> Pose:
-    arrays = {part: getattr(pose, part).copy() for part in _PARTS}
+    arrays: _Parts = {part: getattr(pose, part).copy() for part in PROPERTIES}
     for joint, given in parts.items():
         for part, value in given.items():
             arrays[part][:, joint] = value

@@ -1,6 +1,7 @@
 """Terrain: OBJ, STL and PLY files as rigs of one node, and any rig as bare triangles."""
 
 import io
+import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -10,29 +11,27 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located
-from iktools.formats.files import read_bytes
-from iktools.formats.gltf.accessors import is_finite
-from iktools.formats.plain_meshes import plain_obj, plain_ply, plain_stl
+from iktools.formats.text import decode_text
 from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import Floats, Ints
+from iktools.maths.arrays import Floats, Ints, is_finite
 from iktools.maths.batches import chunks
 from iktools.rig.model import Rig
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT, build_skeleton
 from iktools.rig.skin import Mesh, posed_vertices
 
-_SUFFIXES = (".obj", ".stl", ".ply")
 _STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50
+_COMMENT, _UV_AND_NORMAL = re.compile(rb"#[^\n]*"), re.compile(rb"/\S*")
+_STL_NAME_OR_NORMAL = re.compile(rb"(?<=solid).+|normal.*")
+_PLY_REMARK = re.compile(rb"\s*(comment|obj_info|$)")
 
 
-def is_mesh_file(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
-
-
-def load_mesh_file(path: Path) -> Rig:
+def read(path: Path, data: bytes) -> Rig:
     """A rig of one node that holds the file's triangles. No material or texture is opened."""
     with located(path):
-        parts = [_checked(part["vertices"], part["faces"]) for part in _parse(path)]
+        parts = [
+            _checked(part["vertices"], part["faces"]) for part in _parse(path.suffix.lower(), data)
+        ]
         if not parts:
             raise InputError("it holds no triangles. Is it a point cloud, or cut short?")
         capacity.TRIANGLES.require(sum(triangles.shape[1] for _, triangles in parts))
@@ -58,24 +57,23 @@ def terrain_triangles(rig: Rig) -> tuple[Floats, Ints]:
         raise InputError("it holds no triangles to stand on")
 
 
-def _parse(path: Path) -> list[dict[str, Any]]:
+def _parse(suffix: str, data: bytes) -> list[dict[str, Any]]:
     """trimesh's readers give plain arrays; its Trimesh and Scene would only copy them."""
     from trimesh.exchange import obj, ply, stl
 
-    suffix, data = path.suffix.lower(), read_bytes(path, capacity.MODEL_BYTES)
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             if suffix == ".obj":
-                data = plain_obj(data)
+                data = _plain_obj(data)
                 loaded = obj.load_obj(io.BytesIO(data), skip_materials=True, maintain_order=True)
             elif suffix == ".ply":
-                data = plain_ply(data)
+                data = _plain_ply(data)
                 loaded = ply.load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)
             elif _is_binary_stl(data):
                 loaded = stl.load_stl_binary(io.BytesIO(data))
             else:
-                loaded = stl.load_stl_ascii(io.BytesIO(plain_stl(data)))
+                loaded = stl.load_stl_ascii(io.BytesIO(_plain_stl(data)))
     except InputError:
         raise
     except Exception:  # trimesh answers a damaged file with whatever its parser trips over
@@ -131,3 +129,49 @@ def _has_area(vertices: Floats, triangles: Ints) -> bool:
         if vectors.cross(b - a, c - a).any():
             return True
     return False
+
+
+def _plain_obj(data: bytes) -> bytes:
+    """Only the lines `v x y z` and `f a b c …`, with indices that count from the file's start.
+
+    trimesh skips lines that are indented or use tabs, and counts negative indices from the end of
+    the file rather than from their line.
+    """
+    text = _COMMENT.sub(b"", decode_text(data).encode(errors="replace"))
+    text = _UV_AND_NORMAL.sub(b"", text.replace(b"\\\n", b" "))
+    vertices, faces, vertex_count = io.BytesIO(), io.BytesIO(), 0
+    for line in io.BytesIO(text):
+        keyword, *words = line.split() or [b""]
+        if keyword == b"v":
+            vertex_count += 1
+            if len(words) < 3:
+                raise InputError(f"vertex {vertex_count:,} has fewer than three numbers")
+            vertices.write(b"v %b\n" % b" ".join(words[:3]))
+        elif keyword == b"f" and len(words) >= 3:
+            face = b"f %b\n" % b" ".join(words)
+            if b"-" in face or b" 0" in face:
+                face = b"f %b\n" % b" ".join(_absolute(word, vertex_count) for word in words)
+            faces.write(face)
+    return vertices.getvalue() + faces.getvalue()
+
+
+def _plain_ply(data: bytes) -> bytes:
+    """Without comments, which may not be UTF-8. trimesh would also take half a text file."""
+    header, end, body = data.partition(b"end_header")
+    lines = [line for line in header.splitlines() if not _PLY_REMARK.match(line)]
+    declared = sum(int(line.split()[2]) for line in lines if line.startswith(b"element"))
+    if b"format ascii" in header and (found := body.rstrip().count(b"\n")) < declared:
+        raise InputError(f"the file is cut short: it has {found:,} of {declared:,} lines of data")
+    return b"\n".join([*lines, end]) + body
+
+
+def _plain_stl(data: bytes) -> bytes:
+    """A text STL without names and normals, which trimesh prints a traceback about if odd."""
+    return _STL_NAME_OR_NORMAL.sub(b"", decode_text(data).encode(errors="replace").lower())
+
+
+def _absolute(word: bytes, vertex_count: int) -> bytes:
+    index = int(word)
+    if index == 0 or index < -vertex_count:
+        raise InputError(f"a face refers to vertex {index}, which does not exist")
+    return word if index > 0 else b"%d" % (vertex_count + 1 + index)

@@ -1,21 +1,17 @@
 """Text and JSON as people and their editors save them."""
 
-import codecs
 import json
 import re
 from collections import Counter
 from typing import Any
 
+from charset_normalizer import from_bytes
+
 from iktools import capacity
 from iktools.errors import InputError, quoted
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "cp1252", *(f"utf_{n}{end}" for n in (16, 32) for end in ("", "_le", "_be"))]
+_MOST_MESS = 2.0  # by the library's measure: above any JSON's, and below that of misread UTF-16
 # An unclosed string or comment matches to its end, so that no text is scanned twice.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _STRING_OR_FILLER = rf"({_STRING})|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|[\xa0\u200b\ufeff\x1a]"
@@ -25,17 +21,12 @@ _ESCAPE = r"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a mark, else Windows-1252. Lines end in LF."""
-    marked = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    encoding = marked or json.detect_encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if marked or encoding != "utf-8":
-            raise InputError(f"byte {error.start}: not valid {encoding.upper()} text") from None
-        text = data.decode("cp1252", errors="replace")
-    text = text.lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    """UTF-8, UTF-16 or UTF-32, with or without a mark, or Windows-1252. Lines end in LF."""
+    readings = from_bytes(data, threshold=_MOST_MESS, cp_isolation=_ENCODINGS)
+    if not readings:
+        raise InputError("not text in UTF-8, UTF-16, UTF-32 or Windows-1252. Is it cut short?")
+    text = str(min(readings, key=lambda it: (it.encoding != "utf_8", it.encoding != "cp1252")))
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_exported_json(text: str) -> Any:

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from iktools.capacity import LARGEST_NUMBER
+
 # The three names tell the reader what an array holds; the type checker sees one type.
 Floats: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Ints: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -46,3 +48,8 @@ def join(components: Sequence[Any], ndim: int) -> Floats:
     if array.ndim < ndim:
         return array.reshape(len(array), *(1,) * (ndim - array.ndim), *array.shape[1:])
     return array
+
+
+def is_finite(values: Floats) -> bool:
+    """Whether every number is finite, and small enough to calculate with."""
+    return not values.size or bool(np.abs(values).max() <= LARGEST_NUMBER)

@@ -86,7 +86,6 @@ def _fill(whole: Batch, part: Batch, frames: slice) -> None:
 
 def chunks(count: int, size: int) -> Iterator[slice]:
     """Slices of at most `size` that cover `count` frames."""
-    _keep_freed_memory()
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
@@ -94,15 +93,6 @@ def chunks(count: int, size: int) -> Iterator[slice]:
 def cached_rows(count: int, frames: int) -> Iterator[slice]:
     """Slices that cover `count` joints or tracks, few enough at a time to stay in the cache."""
     return chunks(count, _CACHED_NUMBERS // max(frames, 1))
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Or each chunk pays the system for fresh pages, which costs as much as its arithmetic.
-
-    glibc keeps freed memory up to twice the largest block it has seen freed, of 32 MiB at most.
-    """
-    np.empty(31 * 2**20, dtype=np.uint8)
 
 
 def runs(values: Ints) -> list[slice]:

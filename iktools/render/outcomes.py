@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from iktools.api.component_states import Clamp
-from iktools.api.timelines import Span
-from iktools.diagnose.solves.codes import MISSES, Code
-from iktools.diagnose.solves.reading import LENGTH_CLAMPS
 from iktools.diagnose.units import fixed
 from iktools.render.terminal import Piece, Terminal
 from iktools.render.text import time_range
+from iktools.scene.codes import MISSES, Code
+from iktools.scene.reading import LENGTH_CLAMPS, Clamp
+from iktools.scene.survey import Span
 
 _MOST_SPANS = 40
 

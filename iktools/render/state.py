@@ -1,13 +1,17 @@
 """The tables of `state`."""
 
-from iktools.api.component_states import BodyState, ChainState, ComponentState, FootState, TurnState
 from iktools.api.state import EntityState, StateReport, StateSweep
-from iktools.api.timelines import FootTimeline, Timeline
 from iktools.diagnose.units import fixed, point_text
 from iktools.render.bones import print_tree
 from iktools.render.outcomes import print_clamps, print_spans, status_pieces
 from iktools.render.terminal import Terminal
 from iktools.render.text import counted
+from iktools.scene.components.body.component import BodyState
+from iktools.scene.components.body.feet_findings import FootState
+from iktools.scene.components.chain.component import ChainState
+from iktools.scene.components.turn.component import TurnState
+from iktools.scene.reading import ComponentState, FootTimeline
+from iktools.scene.survey import Timeline
 
 _BODY_SIZE = 0.5  # what lengths of a whole body are rounded for, unless they are larger
 _NOTHING_TO_SOLVE = "There are no IK components here. `iktools init RIG` writes a scene with some."

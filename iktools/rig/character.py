@@ -1,11 +1,14 @@
 """A rig together with what iktools has worked out about it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from iktools.errors import InputError, listed, located, quoted, unknown
-from iktools.rig.chains import LIMB_ROLES, BoneChain, find_limbs
+from iktools.maths import vectors
+from iktools.rig.chains import BoneChain, chain_through, marker_at
 from iktools.rig.hinges import HingeAxis, find_hinge, rest_joint
+from iktools.rig.limbs import LIMB_ROLES, Limb, find_limbs, sole_of
 from iktools.rig.model import Rig
 from iktools.rig.references import BoneIndex, find_role_name, fold
 from iktools.rig.roles import Body, find_body
@@ -37,8 +40,12 @@ class Character:
         return {name: role.joint for name, role in self.body.roles.items()}
 
     @cached_property
-    def limbs(self) -> dict[str, BoneChain]:
+    def limbs(self) -> dict[str, Limb]:
         return find_limbs(self.rig, self.body)
+
+    @cached_property
+    def legs(self) -> list[Limb]:
+        return [limb for limb in self.limbs.values() if limb.kind == "leg"]
 
     @property
     def scale_joint(self) -> int | None:
@@ -49,7 +56,19 @@ class Character:
         """The joint that a bone reference means."""
         return self._index.find(reference)
 
-    def limb(self, name: str) -> BoneChain:
+    def reference(self, joint: int) -> str:
+        """The bone's name, or its `@node` where the name would not lead back to it."""
+        with suppress(InputError):
+            if self.find(name := self.skeleton.label(joint)) == joint:
+                return name
+        return f"@{self.skeleton.nodes[joint]}"
+
+    @property
+    def overrides(self) -> dict[str, str]:
+        """The roles that the user gave, as a scene or roles file would hold them."""
+        return {role: self.reference(joint) for role, joint in self._overrides.items()}
+
+    def limb(self, name: str) -> Limb:
         limb = fold(name)
         if limb not in LIMB_ROLES:
             raise unknown("limb", name, LIMB_ROLES)
@@ -63,6 +82,44 @@ class Character:
         else:
             cause = f'its "{middle}" bone is not below its "{root}" bone'
         raise InputError(f'the rig has no limb "{limb}": {cause}.')
+
+    def chain_between(self, root: int, tip: int) -> BoneChain:
+        """Every bone from `root` down to `tip`, which may be the detached end of a limb."""
+        for chain in (limb.chain for limb in self.limbs.values()):
+            if chain.tip_kind == "detached" and (chain.joints[0], chain.end) == (root, tip):
+                return chain
+        chain_through(self.skeleton, [root, tip])
+        return chain_through(self.skeleton, self.skeleton.path(root, tip))
+
+    def leg_between(self, root: int, foot: int) -> Limb:
+        """A leg that the user names. Its foot may be a control bone that is not below it."""
+        chain = self._chain_to_control(root, foot) or self.chain_between(root, foot)
+        return Limb(self.skeleton.label(root), "leg", None, chain, sole_of(self.body, chain))
+
+    def _chain_to_control(self, root: int, foot: int) -> BoneChain | None:
+        """It ends in a virtual tip, on the bone below `root` that is nearest to the foot."""
+        skeleton, at_rest = self.skeleton, self.rig.rest_world[:, 3]
+        below = [bone for bone in skeleton.bones if skeleton.is_below(bone, root)]
+        limbs = [(limb.chain.joints[0], limb.chain.end) for limb in self.limbs.values()]
+        if not below or (root, foot) in limbs or foot in (*skeleton.lineage(root), *below):
+            return None
+        distances = vectors.length(at_rest[:, [root, *below]] - at_rest[:, [foot]])[:, 0]
+        if distances[1:].min() >= 0.75 * distances[0]:  # it is some other leg's foot
+            return None
+        last = below[int(distances[1:].argmin())]
+        tip = marker_at(self.rig, last, at_rest[:, foot])
+        return BoneChain(tuple(skeleton.path(root, last)), tip, foot)
+
+    def pelvis_joints(self, legs: Sequence[Limb]) -> list[int]:
+        """The lowest joint that carries the legs, the hips and the head; else the top of each.
+
+        It is not always the hips, since some exports hang the spine or the legs from a control.
+        """
+        roots, roles = [leg.chain.joints[0] for leg in legs], self.role_joints
+        carried = [*roots, *(roles[role] for role in ("hips", "head") if role in roles)]
+        lines = [self.skeleton.lineage(joint) for joint in carried]
+        shared = set.intersection(*map(set, lines)) - set(roots)
+        return [max(shared)] if shared else sorted({line[0] for line in lines})
 
     def hinge(self, chain: BoneChain, index: int = 1) -> HingeAxis | None:
         """The axis that the chain's bone at `index` bends about, if anything tells."""

@@ -4,15 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import get_args
 
 import numpy as np
 
 from iktools.errors import InputError, listed, quoted, unknown
 from iktools.maths import quaternions
 from iktools.maths.arrays import Floats, spread
+from iktools.rig.kinematics import world_transforms
 from iktools.rig.pose import Pose
-from iktools.rig.tracks import Property, Track, TrackBundle, hold_still
+from iktools.rig.skeleton import Skeleton
+from iktools.rig.tracks import PROPERTIES, Track, TrackBundle, hold_still
+
+_KEYS_A_SECOND = 60
+_MOST_SAMPLES = 2_000_000  # joints × times, which bounds the memory for a very long clip
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +42,7 @@ class Clip:
         kinds: dict[tuple[str, str], list[Track]] = {}
         for track in self.tracks:
             kinds.setdefault((track.property, track.interpolation), []).append(track)
-        held = {name: getattr(self.rest, name).copy() for name in get_args(Property)}
+        held: dict[str, Floats] = {name: getattr(self.rest, name).copy() for name in PROPERTIES}
         bundles = []
         for (name, _), tracks in kinds.items():
             is_still = hold_still(tracks)
@@ -82,3 +86,19 @@ def find_clip(clips: Sequence[Clip], reference: str) -> Clip:
             choices = listed(f"@{clip.index}" for clip in matches)
             raise InputError(f"{len(matches)} clips are called {quoted(reference)}. Use {choices}.")
     raise unknown("clip", reference, (clip.label for clip in clips))
+
+
+def sample_densely(clip: Clip, skeleton: Skeleton) -> tuple[Floats, Floats]:
+    """Times (keys,) between which the clip is near linear, and the world (3, 4, joints, keys)."""
+    most = max(2, _MOST_SAMPLES // len(skeleton))
+    timelines = {id(track.times): track.times for track in clip.tracks}
+    # A step stays a step if there is a key just before it.
+    steps = {id(track.times): track.times for track in clip.tracks if track.interpolation == "STEP"}
+    before_steps = [times * (1.0 - 1e-6) for times in steps.values()]
+    grid = np.arange(min(int(clip.duration * _KEYS_A_SECOND), most) + 1) / _KEYS_A_SECOND
+    # Rounded as the file's own keys are, so that equal times merge.
+    merged = np.concatenate([grid, *timelines.values(), *before_steps], dtype=np.float32)
+    times = np.unique(merged).astype(float)
+    if len(times) > most:
+        times = np.linspace(0.0, clip.duration, most)
+    return times, world_transforms(skeleton, clip.sample(times))

@@ -1,9 +1,10 @@
 """Everything that one rig file holds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -29,6 +30,13 @@ class Declared:
     frame_rate: float | None = None
 
 
+class Original(Protocol):
+    """The file as its format read it, from which the format can patch a copy."""
+
+    def side_files(self) -> Iterable[Path]:
+        """The other files that it keeps data in."""
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
     skeleton: Skeleton
@@ -37,6 +45,7 @@ class Rig:
     has_skin: bool = False
     declared: Declared = Declared()
     read_meshes: Callable[[], Sequence[Mesh]] = tuple  # called once, on first use
+    original: Original | None = None
 
     @cached_property
     def meshes(self) -> Sequence[Mesh]:

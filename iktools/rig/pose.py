@@ -72,10 +72,12 @@ def fade(incoming: Pose, solved: Pose, weight: Floats) -> Pose:
     start, end = incoming.rotation[:, turned], solved.rotation[:, turned]
     faded = np.where(weight == 1.0, end, quaternions.slerp(start, end, weight))
     pose = incoming.with_rotations(turned, np.where(weight == 0.0, start, faded))
-    if solved.translation is incoming.translation:
-        return pose
-    moved = incoming.translation + (solved.translation - incoming.translation) * weight
-    return Pose(np.where(weight == 1.0, solved.translation, moved), pose.rotation, pose.scale)
+
+    def mixed(old: Floats, new: Floats) -> Floats:
+        return old if new is old else np.where(weight == 1.0, new, old + (new - old) * weight)
+
+    translation = mixed(incoming.translation, solved.translation)
+    return Pose(translation, pose.rotation, mixed(incoming.scale, solved.scale))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Turning what a user typed into a joint."""
+"""Turning what a user typed into joints: one bone reference, or a search for everyday words."""
 
 import re
 from collections.abc import Callable, Mapping

@@ -152,3 +152,11 @@ def _with_nodes_between(
         if node in at_or_above:
             at_or_above.add(parents[node])
     return at_or_below & at_or_above
+
+
+def nearest_above(skeleton: Skeleton, among: Collection[int]) -> dict[int, int]:
+    """For each joint, and for NO_PARENT: itself or its nearest ancestor `among` those given."""
+    nearest = {NO_PARENT: NO_PARENT}
+    for joint, parent in enumerate(skeleton.parents):
+        nearest[joint] = joint if joint in among else nearest[parent]
+    return nearest

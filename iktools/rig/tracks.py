@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from iktools.maths import batches, quaternions, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints, clamp
 
 Property = Literal["translation", "rotation", "scale"]
+PROPERTIES: tuple[Property, ...] = get_args(Property)
 Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
 
 _SCALE_NOISE = 5e-7  # exporters that bake every bone leave its scale a few float32 steps off 1
@@ -122,3 +123,9 @@ def _locate_on(timeline: Floats, times: Floats) -> tuple[Ints, Floats, Floats]:
     start = timeline[keys]
     gap = timeline.take(keys + 1, mode="clip") - start
     return keys, clamp((times - start) / np.where(gap > 0.0, gap, np.inf), 0.0, 1.0), gap
+
+
+def linear_track(joint: int, part: Property, times: Floats, values: Floats) -> Track:
+    """`values` is (components, keys)."""
+    keys = quaternions.unroll(values) if part == "rotation" else values
+    return Track(joint, part, "LINEAR", times, keys.T)

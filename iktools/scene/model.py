@@ -1,18 +1,18 @@
 """A scene, loaded and with its names resolved. Nothing here depends on the time."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, quoted, unknown
-from iktools.maths.arrays import Bools, Floats
+from iktools.maths.arrays import Floats
+from iktools.rig.chains import BoneChain
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip
 from iktools.rig.pose import Pose
@@ -21,7 +21,7 @@ from iktools.scene.keyed import Keyed
 
 if TYPE_CHECKING:
     from iktools.feet.rays import Surface
-    from iktools.scene.stage import Actor
+    from iktools.feet.soles import Soles
 
 
 @dataclass(frozen=True)
@@ -36,27 +36,31 @@ class Attachment:
 Target = Attachment | Keyed
 
 
-class Solved(Protocol):
-    """What a component returns: its pose at full strength, and whatever explains it."""
-
-    @property
-    def pose(self) -> Pose: ...
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Component(ABC):
+class Component:
+    """What every component declares. One that could not be bound is no more than this."""
+
     type: str
     name: str
     weight: Keyed = keyed.ONE
+    error: str | None = None  # why it does nothing: it names something that is not there
+
+    runs_first: ClassVar[bool] = False
 
     @property
-    @abstractmethod
     def targets(self) -> Sequence[Target]:
-        """Everything that it follows, poles too. It waits until all have spawned."""
+        """Everything that it follows, poles last. It waits until all have spawned."""
+        return ()
 
-    @abstractmethod
-    def solve(self, actor: "Actor", active: Bools) -> Solved:
-        """Solve from the actor's current pose. Frames that are not `active` need no solve."""
+    @property
+    def chains(self) -> Sequence[BoneChain]:
+        """Those that it solves, which the rig rules then judge like limbs."""
+        return ()
+
+    @property
+    def soles(self) -> "Soles | None":
+        """The feet that it puts on the ground."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +101,14 @@ class Entity:
             return False
         rig = self.character.rig
         return bool(rig.has_skin or rig.path is None or self.components or self.layers)
+
+    @property
+    def run_order(self) -> list[Component]:
+        return sorted(self.components, key=lambda component: not component.runs_first)
+
+    @property
+    def soles(self) -> "Soles | None":
+        return next(filter(None, (component.soles for component in self.components)), None)
 
     def ends(self) -> Iterator[float]:
         """When each of its clips and keyed values is over."""
@@ -140,6 +152,10 @@ class Scene:
             raise InputError(f"the entity {quoted(entity.name)} has no bones")
         joint = entity.character.find(reference[len(entity.name) + 1 :])
         return Attachment(entity.name, joint, reference)
+
+    def supports_for(self, walker: Entity) -> list[Entity]:
+        """The entities that `walker` may stand on, in the order of `Stage.ground_for`."""
+        return [e for e in self.entities if e.is_ground and e.name != walker.name]
 
     def carrier(self, target: Target | None, entity: str) -> int | None:
         """The joint of `entity` from which `target` hangs, at any depth."""

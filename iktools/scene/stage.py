@@ -1,23 +1,31 @@
 """The one evaluation path: clips blend, then IKRig, the other components, and attachments."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
+from iktools.ik.posing import PosedCharacter
 from iktools.maths import batches, transforms
-from iktools.maths.arrays import Bools, Floats, spread
-from iktools.rig.character import Character
-from iktools.rig.kinematics import world_transform, world_transforms
+from iktools.maths.arrays import Bools, Floats, Ints, spread
 from iktools.rig.model import has_sane_scales
-from iktools.rig.pose import Marker, Pose, blend, fade
-from iktools.rig.skeleton import NO_PARENT
+from iktools.rig.pose import Pose, blend, fade
+from iktools.rig.skeleton import Skeleton
 from iktools.scene.keyed import Keyed
-from iktools.scene.model import Attachment, Component, Entity, Scene, Solved, Target
+from iktools.scene.model import Attachment, Component, Entity, Scene, Target
+
+if TYPE_CHECKING:
+    from iktools.feet.ground import Ground
+    from iktools.scene.reading import Reading
+
+
+NOBODY = -1
+"""In place of a component's index."""
 
 _JOINT_FRAMES_AT_ONCE = 200_000
 
@@ -47,11 +55,35 @@ class Playback:
                 stage.release()
 
 
+class Solved(Protocol):
+    """What a component returns: its pose at full strength, and whatever explains it."""
+
+    @property
+    def pose(self) -> Pose: ...
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class IKComponent(Component, ABC):
+    """A component that is bound, and so can be solved and judged."""
+
+    @abstractmethod
+    def solve(self, actor: "Actor", active: Bools) -> Solved:
+        """Solve from the actor's current pose. Frames that are not `active` need no solve."""
+
+    @abstractmethod
+    def read(self, actor: "Actor", run: "Run", search: bool) -> "Reading":
+        """Judge its `run` by forward kinematics. With `search`, find the cause of each miss."""
+
+    def makes_room_for(self, run: "Run", other: Component) -> Bools | bool:
+        """Where it would bring the target of `other` in reach, if that were at full weight."""
+        return False
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     """What one component did."""
 
-    component: Component
+    component: IKComponent
     weight: Floats  # (frames,)
     ready: Bools  # (frames,)
     solved: Solved
@@ -124,6 +156,17 @@ class Stage:
         found = target.at(self.times) if isinstance(target, Keyed) else self.transform(target)[:, 3]
         return spread(found, self.frames)
 
+    def ground_for(self, walker: Entity) -> "Ground":
+        from iktools.feet.ground import Ground, Support
+
+        return Ground(
+            tuple(
+                Support(it.surface, self.placement(it.name), self.has_spawned(it.name))
+                for it in self.scene.supports_for(walker)
+                if it.surface
+            )
+        )
+
     def has_spawned(self, name: str) -> Bools:
         return self.times >= self.scene.by_name[name].spawn_at - 1e-9
 
@@ -136,18 +179,16 @@ class Stage:
         return spread(component.weight.at(self.times)[0], self.frames), ready
 
 
-class Actor:
+class Actor(PosedCharacter):
     """An entity with a skeleton, on a stage."""
 
     def __init__(self, stage: Stage, entity: Entity) -> None:
         assert entity.character is not None
         self.stage = stage
         self.entity = entity
-        self.character: Character = entity.character
-        self.skeleton = entity.character.skeleton
-        self.animated = self._animate()
-        self.pose = self.animated
-        self._last_world: tuple[Pose, Floats] | None = None
+        self.animated = self._animate(entity.character.skeleton)
+        super().__init__(entity.character, self.animated)
+        self._keeps_world = entity.parent is None  # a parent being solved may move it again
         self.runs: list[Run] = []  # in the order in which they ran
 
     @property
@@ -161,19 +202,6 @@ class Actor:
         scaled = self.placement if joint is None else self.transform(joint, self.animated)
         return spread(transforms.mean_scale(scaled), self.stage.frames)
 
-    def transform(self, joint: int, pose: Pose | None = None) -> Floats:
-        """(3, 4, frames) of one joint in the world; by default in the current pose."""
-        pose = pose or self.pose
-        if self._last_world and self._last_world[0] is pose and joint != NO_PARENT:
-            return self._last_world[1][:, :, joint]
-        return world_transform(self.skeleton, pose, joint, self.placement)
-
-    def parent_transform(self, joint: int, pose: Pose | None = None) -> Floats:
-        return spread(self.transform(self.skeleton.parents[joint], pose), self.stage.frames)
-
-    def position(self, marker: Marker, pose: Pose | None = None) -> Floats:
-        return marker.position(self.transform(marker.joint, pose))
-
     def locate(self, target: Target, pose: Pose) -> Floats:
         """(3, frames): where `target` would be if this actor were in `pose`."""
         current, self.pose = self.pose, pose
@@ -182,33 +210,32 @@ class Actor:
         finally:
             self.pose = current
 
-    def world(self, pose: Pose | None = None) -> Floats:
-        """(3, 4, joints, frames). The last is kept, and `transform` then only looks it up."""
-        pose = pose or self.pose
-        if self._last_world and self._last_world[0] is pose:
-            return self._last_world[1]
-        world = world_transforms(self.skeleton, pose, self.placement)
-        if self.entity.parent is None:  # a parent that is still being solved may move it again
-            self._last_world = pose, world
-        return world
-
     def run_components(self) -> None:
-        for component in sorted(self.entity.components, key=lambda each: each.type != "IKRig"):
+        for component in (it for it in self.entity.run_order if isinstance(it, IKComponent)):
             weight, ready = self.stage.readiness(self.entity, component)
             strength = weight * ready
             solved = component.solve(self, strength > 0.0)
             before, self.pose = self.pose, fade(self.pose, solved.pose, strength)
             self.runs.append(Run(component, weight, ready, solved, before, self.pose))
 
-    def _animate(self) -> Pose:
-        entity, stage, rest = self.entity, self.stage, self.skeleton.rest
+    def first_to_spoil(self, run: Run, spoilt: Bools, misses: Callable[[Pose], Bools]) -> Ints:
+        """For each `spoilt` frame, the index of the later component after which `misses` holds."""
+        culprit = np.full(len(spoilt), NOBODY)
+        if spoilt.any():
+            for later in self.runs[self.runs.index(run) + 1 :]:
+                blamed = spoilt & (culprit == NOBODY) & misses(later.after)
+                culprit[blamed] = self.entity.components.index(later.component)
+        return culprit
+
+    def _animate(self, skeleton: Skeleton) -> Pose:
+        entity, stage, rest = self.entity, self.stage, skeleton.rest
         if stage.playback.paused or not entity.layers:
             held = rest if stage.playback.paused else entity.captured or rest
             return held.held_for(stage.frames)
         poses = [layer.clip.sample(layer.clip_times(stage.times)) for layer in entity.layers]
         weights = [spread(layer.weight.at(stage.times)[0], stage.frames) for layer in entity.layers]
         pose = blend(poses, weights, rest)
-        if not has_sane_scales(self.skeleton, pose):
+        if not has_sane_scales(skeleton, pose):
             raise _too_large(entity, "its animation")
         return pose
 

@@ -8,15 +8,14 @@ import pytest
 import iktools
 from iktools.api.bake import baked_glb
 from iktools.api.subjects import open_subject
-from iktools.diagnose import frames
+from iktools.formats import load
 from iktools.formats.gltf.accessors import read_accessor
-from iktools.formats.gltf.document import open_document
-from iktools.formats.gltf.reading import load_rig
+from iktools.rig import motion
 from iktools.scene import stage
 from tests.support.baking import positions
 from tests.support.cli import iktools as run
 from tests.support.cli import refusal
-from tests.support.gltf import GltfBuilder
+from tests.support.gltf import GltfBuilder, open_document
 from tests.support.node import needs_node, three_positions, validator_errors
 from tests.support.real_rigs import SAMPLES, each_real_rig, real_path, real_rig
 from tests.support.scenes import FOX, HUMANOID, chain, hero, keys, limb, rope, scene_file
@@ -71,7 +70,7 @@ def test_a_real_rig_survives_with_root_motion(name, out):
     assert iktools.bake(scene, out, root_motion=True).round_trip_error < 1e-4 * size
     replayed = positions(out, 0.2, clip="baked", position=[size, 0, 0], rotation=[0, 30, 0])
     assert np.abs(replayed - positions(scene, 0.2)).max() < 1e-4 * size
-    assert len(load_rig(out).clips) == len(rig.clips) + 1
+    assert len(load(out).clips) == len(rig.clips) + 1
 
 
 def test_the_report(out):
@@ -86,7 +85,7 @@ def test_the_report(out):
 
 def test_a_range_starts_at_zero(out):
     report = iktools.bake(REACH, out, start=1.0, end=2.0, fps=10)
-    assert (report.frames, load_rig(out).clips[-1].duration) == (11, 1.0)
+    assert (report.frames, load(out).clips[-1].duration) == (11, 1.0)
     assert positions(out, 0.5, clip="baked") == pytest.approx(positions(REACH, 1.5), abs=1e-5)
 
 
@@ -107,7 +106,7 @@ def test_chunks_do_not_change_the_file(out, monkeypatch):
     scene = SAMPLES / "ik_grounded.json"
     iktools.bake(scene, out, lock_feet=True, end=1.0)
     whole = positions(out, 0.7, clip="baked")
-    monkeypatch.setattr(frames, "_JOINT_FRAMES_AT_ONCE", 200)
+    monkeypatch.setattr(motion, "_JOINT_FRAMES_AT_ONCE", 200)
     monkeypatch.setattr(stage, "_JOINT_FRAMES_AT_ONCE", 200)
     iktools.bake(scene, out, lock_feet=True, end=1.0, force=True)
     assert positions(out, 0.7, clip="baked") == pytest.approx(whole, abs=1e-6)
@@ -142,7 +141,7 @@ def test_root_motion_goes_on_the_top_bones_and_loose_props(out, tmp_path):
     model = str(gltf.save(tmp_path / "model.glb"))
     entity = {"name": "it", "model": model, "position": keys((0, [5, 0, 0]), (1, [5, 0, 2]))}
     iktools.bake(scene_file(entity), out, root_motion=True)
-    rig = load_rig(out)
+    rig = load(out)
     assert {rig.skeleton.names[it.joint] for it in rig.clips[0].tracks} == {"hips", "ik", "hat"}
     assert positions(out, 1.0, clip="baked")[:, ::2] == pytest.approx(np.array([[0, 2]] * 3))
 
@@ -190,7 +189,7 @@ def test_force_replaces_a_file_and_a_clip(out):
     assert "--force" in refusal("bake", REACH, "-o", out)
     assert out.read_bytes() == b"mine"
     iktools.bake(REACH, out, name="walk", force=True)
-    names = [[clip.name for clip in load_rig(it).clips] for it in (out, SAMPLES / "humanoid.glb")]
+    names = [[clip.name for clip in load(it).clips] for it in (out, SAMPLES / "humanoid.glb")]
     assert names[0] == names[1]
     assert positions(out, 2.0, clip="walk") == pytest.approx(positions(REACH, 2.0), abs=1e-5)
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import iktools
-from iktools.scene.components.full_body import FullBody
+from iktools.scene.components.body.component import FullBody
 from tests.support.baking import saved
 from tests.support.cli import iktools as run
 from tests.support.cli import refusal

@@ -1,13 +1,28 @@
 import numpy as np
 import pytest
 
-from iktools.diagnose import frames
-from iktools.diagnose.clip_rules import CLIP_RULES, ClipSettings, check_clips
+from iktools.diagnose.clip_rules import CLIP_RULES, ClipSettings
 from iktools.errors import InputError
 from iktools.maths import quaternions
+from iktools.rig import motion
 from iktools.rig.character import Character
-from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
-from tests.support.real_rigs import MANIFEST, REAL_WALKS, each_real_walk, needs_real_rigs, real_rig
+from tests.support.faults import (
+    AHEAD,
+    LEFT,
+    UP,
+    Draft,
+    check_clips,
+    sample_walker,
+    tiny_body,
+    turn_of,
+)
+from tests.support.real_rigs import (
+    MANIFEST,
+    REAL_WALKS,
+    each_real_walk,
+    needs_real_rigs,
+    real_rig,
+)
 
 SECOND = np.linspace(0.0, 1.0, 31)
 HUMP = np.sin(np.pi * SECOND)
@@ -250,7 +265,7 @@ def test_chunks_do_not_change_the_findings(monkeypatch):
     for plant in FAULTS.values():
         plant(draft)
     whole = [(it.rule, it.from_, it.to, round(it.measured, 6)) for it in check(draft)]
-    monkeypatch.setattr(frames, "_JOINT_FRAMES_AT_ONCE", 20)
+    monkeypatch.setattr(motion, "_JOINT_FRAMES_AT_ONCE", 20)
     assert [(it.rule, it.from_, it.to, round(it.measured, 6)) for it in check(draft)] == whole
 
 

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from iktools.errors import InputError
-from iktools.formats.atomic import write_atomically
+from iktools.formats.files import write_atomically
 
 
 def test_a_new_file_has_the_usual_permissions_and_nothing_is_left_beside_it(tmp_path):

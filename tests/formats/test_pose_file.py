@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from iktools.errors import InputError
-from iktools.formats.gltf.reading import load_rig
+from iktools.formats import load
 from iktools.formats.pose_file import load_pose
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import column
@@ -18,7 +18,7 @@ from tests.support.node import needs_node, run_script
 from tests.support.real_rigs import ROOT, SAMPLES
 
 HUMANOID = SAMPLES / "humanoid.glb"
-HERO = Character(load_rig(HUMANOID))
+HERO = Character(load(HUMANOID))
 SKELETON = HERO.skeleton
 STRIDE = HERO.rig.clips[2].sample(np.array([0.3]))
 TURN = [0, 0, 0.6, 0.8]

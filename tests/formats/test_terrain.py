@@ -1,7 +1,6 @@
 import struct
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +8,8 @@ from numpy.testing import assert_allclose
 
 from iktools import capacity
 from iktools.errors import InputError
-from iktools.formats.terrain import is_mesh_file, load_mesh_file, terrain_triangles
+from iktools.formats import load
+from iktools.formats.terrain import terrain_triangles
 from tests.support.gltf import TRIANGLE, GltfBuilder
 
 SQUARE = [(0, 2, 0), (1, 2, 0), (1, 2, 1), (0, 2, 1)]
@@ -68,7 +68,7 @@ BAD = {
     "short.obj": ("v 1 2\n", "fewer than three"),
     "nan.obj": (OBJ + "v nan 0 0\nf 1 2 5", "finite"),
     "flat.obj": (OBJ + "f 1 2 2", "no triangles"),
-    "junk.stl": (bytes(range(1, 256)), "no triangles"),
+    "junk.stl": (bytes(range(1, 256)), "not text"),
     "cut.stl": (BINARY_STL[:-9], "cut short"),
     "junk.ply": ("hello\n", "cannot be read as PLY"),
     "cut.ply": (BINARY_PLY[:-3], "cannot be read as PLY"),
@@ -87,14 +87,9 @@ def corners_of(rig):
     return vertices[:, triangles].T
 
 
-def test_mesh_files_are_known_by_suffix():
-    names = ["a.obj", "a.STL", "a.ply", "a.glb", "obj"]
-    assert [is_mesh_file(Path(name)) for name in names] == [True, True, True, False, False]
-
-
 @pytest.mark.parametrize("name", SQUARES)
 def test_every_spelling_of_a_square_gives_its_two_triangles(tmp_path, name):
-    corners = corners_of(load_mesh_file(write(tmp_path / name, SQUARES[name])))
+    corners = corners_of(load(write(tmp_path / name, SQUARES[name])))
     assert sorted(sorted(map(tuple, half)) for half in corners) == sorted(map(sorted, HALVES))
 
 
@@ -102,23 +97,23 @@ def test_every_spelling_of_a_square_gives_its_two_triangles(tmp_path, name):
 def test_a_bad_file_is_refused_by_name(tmp_path, name):
     content, cause = BAD[name]
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
-        terrain_triangles(load_mesh_file(write(tmp_path / name, content)))
+        terrain_triangles(load(write(tmp_path / name, content)))
 
 
 @pytest.mark.parametrize("name", ["quad.OBJ", "binary.stl", "binary.ply"])
 def test_too_many_triangles_are_refused(tmp_path, monkeypatch, name):
     monkeypatch.setattr(capacity, "TRIANGLES", capacity.Capacity("triangles", 1))
     with pytest.raises(InputError, match="2 triangles; the limit is 1"):
-        load_mesh_file(write(tmp_path / name, SQUARES[name]))
+        load(write(tmp_path / name, SQUARES[name]))
 
 
 def test_no_optional_package_of_trimesh_is_needed(tmp_path):
     script = (
         "import sys, pathlib\n"
-        "sys.modules.update(PIL=None, charset_normalizer=None, scipy=None)\n"
-        "from iktools.formats.terrain import load_mesh_file\n"
+        "sys.modules.update(PIL=None, scipy=None)\n"
+        "from iktools.formats.terrain import load\n"
         "assert 'trimesh' not in sys.modules\n"
-        "for name in sys.argv[1:]: print(len(load_mesh_file(pathlib.Path(name)).meshes))"
+        "for name in sys.argv[1:]: print(len(load(pathlib.Path(name)).meshes))"
     )
     paths = [write(tmp_path / name, content) for name, content in SQUARES.items()]
     run = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)

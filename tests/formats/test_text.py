@@ -23,7 +23,7 @@ def test_every_way_to_save_text_reads_the_same(encoding, mark, newline):
 
 def test_other_bytes_are_windows_1252_unless_marked():
     assert decode_text(TEXT.encode("cp1252")) == TEXT
-    with pytest.raises(InputError, match="not valid UTF-16"):
+    with pytest.raises(InputError, match="not text in UTF-8"):
         decode_text(TEXT.encode("utf-16")[:-1])
 
 
@@ -58,3 +58,9 @@ def test_bad_json_is_explained(text, message):
 def test_deep_exported_json_is_refused():
     with pytest.raises(InputError, match="nested too deeply"):
         parse_exported_json("[" * 200_000)
+
+
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc"]), max_size=12))
+def test_utf_8_is_never_taken_for_another_encoding(name):
+    text = json.dumps({"head": name}, ensure_ascii=False)
+    assert decode_text(text.encode()) == text

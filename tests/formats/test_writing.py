@@ -7,14 +7,17 @@ import numpy as np
 import pytest
 
 from iktools.errors import InputError
+from iktools.formats import encode, load
 from iktools.formats.gltf.accessors import read_accessor
-from iktools.formats.gltf.document import open_document
 from iktools.formats.gltf.reading import read_rig
-from iktools.formats.gltf.writing import NewClip, glb_of_skeleton, glb_with_clip, missing_images
 from iktools.maths import quaternions, vectors
+from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
+from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import build_skeleton
+from tests.support.gltf import open_document
 from tests.support.node import needs_node, three_positions, validator_errors
 from tests.support.real_rigs import SAMPLES, each_real_rig, real_path
 
@@ -23,13 +26,18 @@ PNG = b"\x89PNG\r\n\x1a\n and the rest"
 PATCHED = {"accessors", "animations", "buffers", "bufferViews", "images", "nodes"}
 
 
+def motion_of(rig, name, times, pose):
+    return Motion.of_poses(Character(rig), times, pose, name)
+
+
 def wobble(rig, times=TIMES):
     """The rig's first clip, or its rest pose, with every bone turned a little."""
     pose = rig.clips[0].sample(times) if rig.clips else rig.skeleton.rest.held_for(len(times))
     bones = list(rig.skeleton.bones)
     noise = np.random.default_rng(1).normal(0.0, 0.1, (3, len(bones), len(times)))
     turned = quaternions.multiply(pose.rotation[:, bones], quaternions.from_rotation_vector(noise))
-    return NewClip("baked", times, pose.with_rotations(bones, turned), 0 if rig.clips else None)
+    motion = motion_of(rig, "baked", times, pose.with_rotations(bones, turned))
+    return replace(motion, source=rig.clips[0] if rig.clips else None)
 
 
 def reopen(folder, data):
@@ -37,14 +45,14 @@ def reopen(folder, data):
     return open_document(folder / "out.glb")
 
 
-def bake(folder, document, clip_of=wobble, **options):
+def bake(folder, document, clip_of=wobble):
     rig = read_rig(document)
-    return reopen(folder, glb_with_clip(document, rig.skeleton, clip_of(rig), **options))
+    return reopen(folder, encode(rig, [clip_of(rig)], folder / "out.glb").data)
 
 
 def assert_replays(written, skeleton, clip):
-    rig = read_rig(written)
-    wanted = world_transforms(skeleton, clip.pose)[:, 3]
+    rig = load(written.path)
+    wanted = world_transforms(skeleton, clip.pose(slice(None)))[:, 3]
     found = world_transforms(rig.skeleton, rig.clips[-1].sample(clip.times))[:, 3]
     assert np.abs(found - wanted).max() <= 1e-5 * np.abs(wanted).max()
 
@@ -93,7 +101,7 @@ def small_gltf(folder, weights=(0, 1, 1, 0), interpolation="LINEAR", **changes):
 @each_real_rig()
 def test_a_real_rig_replays_the_clip_and_keeps_everything_else(name, tmp_path):
     document = open_document(real_path(name))
-    before, rig = copy.deepcopy(document.root.data), read_rig(document)
+    before, rig = copy.deepcopy(document.root.data), load(document.path)
     written = bake(tmp_path, document)
     after = written.root.data
     assert document.root.data == before
@@ -102,7 +110,7 @@ def test_a_real_rig_replays_the_clip_and_keeps_everything_else(name, tmp_path):
     for key in ("accessors", "animations"):
         assert after[key][: document.count(key)] == before.get(key, [])
     assert all(written.view(i) == document.view(i) for i in range(document.count("bufferViews")))
-    assert np.allclose(read_rig(written).rest_world, rig.rest_world)
+    assert np.allclose(load(written.path).rest_world, rig.rest_world)
 
 
 @needs_node
@@ -116,7 +124,7 @@ def test_a_real_rig_gains_no_validator_error(name, tmp_path):
 @pytest.mark.parametrize("name", ["humanoid", "fox", "crane"])
 def test_three_js_plays_a_baked_sample_to_the_same_positions(name, tmp_path):
     written = bake(tmp_path, open_document(SAMPLES / f"{name}.glb"))
-    rig, times = read_rig(written), np.array([0.0, 0.1, 0.5, 0.93, 1.0])
+    rig, times = load(written.path), np.array([0.0, 0.1, 0.5, 0.93, 1.0])
     ours = world_transforms(rig.skeleton, rig.clips[-1].sample(times))[:, 3]
     theirs = three_positions(written.path, "baked", times)[:, list(rig.skeleton.nodes)]
     assert np.abs(ours - theirs).max() < 1e-4
@@ -130,7 +138,7 @@ def test_an_animated_matrix_becomes_trs_and_another_stays(tmp_path):
     assert (node["translation"], node["scale"], node["children"]) == ([1, 2, 3], [2, 2, 2], [1])
 
     def child_only(rig):
-        return NewClip("up", TIMES, rig.skeleton.rest.held_for(5).with_translation(1, TIMES))
+        return motion_of(rig, "up", TIMES, rig.skeleton.rest.held_for(5).with_translation(1, TIMES))
 
     assert bake(tmp_path, document, child_only).root.data["nodes"] == document.root.data["nodes"]
 
@@ -140,7 +148,7 @@ def test_signs_are_unrolled_still_tracks_are_left_out_and_constant_ones_are_shor
         turns = quaternions.about(vectors.Y, 6.0 * TIMES) * [1, -1, -1, 1, -1]
         pose = rig.skeleton.rest.held_for(5).with_rotations([1], turns[:, None])
         pose.rotation[:, 0, ::2] *= -1.0
-        return NewClip("spin", TIMES, pose.with_translation(1, vectors.X))
+        return motion_of(rig, "spin", TIMES, pose.with_translation(1, vectors.X))
 
     found = channels(bake(tmp_path, small_gltf(tmp_path), spin))
     assert found.keys() == {(1, "rotation"), (1, "translation")}
@@ -152,11 +160,11 @@ def test_signs_are_unrolled_still_tracks_are_left_out_and_constant_ones_are_shor
 @pytest.mark.parametrize("times", [[0.0], [0.0, 1.0, 2.5]])
 def test_a_clip_of_the_rest_pose_keeps_a_channel_and_its_duration(tmp_path, times):
     def still(rig):
-        return NewClip("still", np.array(times), rig.skeleton.rest)
+        return motion_of(rig, "still", np.array(times), rig.skeleton.rest)
 
     written = bake(tmp_path, small_gltf(tmp_path), still)
     assert len(channels(written)) == 1
-    assert read_rig(written).clips[-1].duration == times[-1]
+    assert load(written.path).clips[-1].duration == times[-1]
 
 
 def test_times_increase_strictly_after_rounding(tmp_path):
@@ -166,8 +174,8 @@ def test_times_increase_strictly_after_rounding(tmp_path):
 
 
 def test_a_clip_can_replace_its_own_source_and_still_carry_its_morphs(tmp_path):
-    written = bake(tmp_path, small_gltf(tmp_path), replace=0)
-    assert [clip.name for clip in read_rig(written).clips] == ["baked"]
+    written = bake(tmp_path, small_gltf(tmp_path), lambda rig: replace(wobble(rig), name="smile"))
+    assert [clip.name for clip in load(written.path).clips] == ["smile"]
     times, weights = channels(written)[1, "weights"]
     assert (times.tolist(), weights.ravel().tolist()) == ([0, 1], [0, 1, 1, 0])
 
@@ -182,14 +190,14 @@ def test_a_clip_can_replace_its_own_source_and_still_carry_its_morphs(tmp_path):
 )
 def test_morphs_follow_the_source_clips_own_time(tmp_path, interpolation, stored, first_morph):
     document = small_gltf(tmp_path, stored, interpolation)
-    written = bake(tmp_path, document, lambda rig: replace(wobble(rig), morph_times=1.0 - TIMES))
+    written = bake(tmp_path, document, lambda rig: replace(wobble(rig), source_times=1.0 - TIMES))
     weights = channels(written)[1, "weights"][1].reshape(5, 2)
     assert weights.tolist() == [[weight, 1 - weight] for weight in first_morph]
 
 
 def test_morphs_do_not_lengthen_a_shorter_clip(tmp_path):
     written = bake(tmp_path, small_gltf(tmp_path), lambda rig: wobble(rig, TIMES / 2))
-    assert read_rig(written).clips[-1].duration == 0.5
+    assert load(written.path).clips[-1].duration == 0.5
 
 
 def test_a_material_track_is_carried(tmp_path):
@@ -197,7 +205,7 @@ def test_a_material_track_is_carried(tmp_path):
     channel = {"sampler": 0, "target": {"path": "pointer", "extensions": pointer}}
     animation = {"samplers": [{"input": 0, "output": 1}], "channels": [channel]}
     document = small_gltf(tmp_path, (0, 1), animations=[animation])
-    written = bake(tmp_path, document, lambda rig: replace(wobble(rig), morph_times=TIMES / 2))
+    written = bake(tmp_path, document, lambda rig: replace(wobble(rig), source_times=TIMES / 2))
     assert channels(written)[None, "pointer"][1].ravel().tolist() == (TIMES / 2).tolist()
 
 
@@ -215,7 +223,10 @@ def test_images_are_embedded_and_those_that_cannot_be_are_listed(tmp_path):
     for image in images[:2]:
         assert (image["name"], image["mimeType"], image.get("uri")) == ("skin", "image/png", None)
         assert written.view(image["bufferView"])[0] == PNG
-    assert [image["uri"] for image in images[2:]] == missing_images(document) == kept
+    assert [image["uri"] for image in images[2:]] == kept
+    rig = load(document.path)
+    (note,) = encode(rig, [wobble(rig)], tmp_path / "out.glb").notes
+    assert all(uri in note for uri in kept)
     assert [buffer.keys() for buffer in written.root.data["buffers"]] == [{"byteLength"}]
     assert all(view.get("byteOffset", 0) % 4 == 0 for view in written.root.data["bufferViews"])
 
@@ -255,7 +266,9 @@ def test_a_damaged_buffer_is_refused(tmp_path, size, cause):
 
 def test_a_pose_with_nan_is_refused(tmp_path):
     def broken(rig):
-        return NewClip("bad", TIMES, wobble(rig).pose.with_translation(1, np.nan))
+        return motion_of(
+            rig, "bad", TIMES, wobble(rig).pose(slice(None)).with_translation(1, np.nan)
+        )
 
     with pytest.raises(InputError, match='clip "bad": a translation is NaN'):
         bake(tmp_path, small_gltf(tmp_path), broken)
@@ -267,19 +280,21 @@ def inline_arm():
     rest = Pose(np.ones((3, 3, 1)), np.tile(quaternions.IDENTITY, 3)[..., None], np.ones((3, 3, 1)))
     skeleton = build_skeleton(["手", "", "root"], [1, 2, -1], rest)
     turns = quaternions.about(vectors.Z, TIMES)[:, None]
-    return skeleton, NewClip("wave", TIMES, skeleton.rest.held_for(5).with_rotations([1], turns))
+    return skeleton, motion_of(
+        Rig(skeleton), "wave", TIMES, skeleton.rest.held_for(5).with_rotations([1], turns)
+    )
 
 
 def test_an_inline_skeleton_keeps_its_node_indices(tmp_path, inline_arm):
     skeleton, clip = inline_arm
-    written = reopen(tmp_path, glb_of_skeleton(skeleton, clip))
-    found = read_rig(written).skeleton
+    written = reopen(tmp_path, encode(Rig(skeleton), [clip], tmp_path / "out.glb").data)
+    found = load(written.path).skeleton
     assert (found.names, found.nodes) == (skeleton.names, skeleton.nodes)
     assert_replays(written, skeleton, clip)
 
 
 @needs_node
 def test_an_inline_skeleton_is_valid_and_the_validator_can_tell(tmp_path, inline_arm):
-    data = glb_of_skeleton(*inline_arm)
+    data = encode(Rig(inline_arm[0]), inline_arm[1:], tmp_path / "out.glb").data
     assert validator_errors(reopen(tmp_path, data).path) == []
     assert validator_errors(reopen(tmp_path, data.replace(b'"node":1', b'"node":9')).path)

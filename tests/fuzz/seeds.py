@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from iktools.formats.gltf.reading import load_rig
+from iktools.formats import load
 from iktools.formats.gltf.vrm import ROLE_OF_VRM_BONE
 from iktools.rig.character import Character
 from tests.support.gltf import GltfBuilder
@@ -80,12 +80,12 @@ def scenes():
 
 def rigs():
     """{file name: GltfBuilder}"""
-    humanoid = load_rig(SAMPLES / "humanoid.glb")
+    humanoid = load(SAMPLES / "humanoid.glb")
     return {
         "humanoid.glb": _slim(humanoid, "LINEAR"),
         "vrm.glb": _as_vrm(humanoid),
-        "fox.glb": _slim(load_rig(SAMPLES / "fox.glb"), "STEP"),
-        "crane.glb": _slim(load_rig(SAMPLES / "crane.glb"), "LINEAR"),
+        "fox.glb": _slim(load(SAMPLES / "fox.glb"), "STEP"),
+        "crane.glb": _slim(load(SAMPLES / "crane.glb"), "LINEAR"),
         "bumps.glb": _ground(),
     }
 
@@ -134,7 +134,9 @@ def _keys(values, interpolation):
 def _as_vrm(rig):
     gltf, joints = _slim(rig, "CUBICSPLINE"), Character(rig).role_joints
     bones = {
-        bone: {"node": rig.skeleton.nodes[joints[role]]} for bone, role in ROLE_OF_VRM_BONE.items()
+        bone: {"node": rig.skeleton.nodes[joints[role]]}
+        for bone, role in ROLE_OF_VRM_BONE.items()
+        if role in joints
     }
     gltf.json["extensions"] = {"VRMC_vrm": {"humanoid": {"humanBones": bones}}}
     return gltf

@@ -3,11 +3,13 @@
 import numpy as np
 
 import iktools
-from iktools.diagnose.clip_rules import ClipSettings, check_clips
-from iktools.formats.gltf.reading import load_rig
-from iktools.formats.gltf.writing import NewClip, glb_of_skeleton
+from iktools.diagnose.clip_rules import ClipSettings
+from iktools.formats import load, save
 from iktools.rig.character import Character
 from iktools.rig.clip import find_clip
+from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
+from tests.support.faults import check_clips
 
 
 def positions(subject, time, **options):
@@ -20,14 +22,13 @@ def saved(draft, path, times=None):
     """A draft's skeleton and only clip, as a file."""
     rig = draft.rig()
     times = draft.key_times(rig.clips[0].name) if times is None else times
-    path.write_bytes(
-        glb_of_skeleton(rig.skeleton, NewClip("gait", times, rig.clips[0].sample(times)))
-    )
+    bare = Rig(rig.skeleton)
+    save(bare, [Motion.of_poses(Character(bare), times, rig.clips[0].sample(times), "gait")], path)
     return path
 
 
 def faults(path, clip, **settings):
     """The clip rules that fire."""
-    rig = load_rig(path)
+    rig = load(path)
     judged = [(find_clip(rig.clips, clip), ClipSettings(**settings))]
     return {finding.rule for finding in check_clips(Character(rig), judged)}

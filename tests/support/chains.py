@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from iktools.solvers.chain import Chain
-from iktools.solvers.limits import Hinge
-from iktools.solvers.problem import Problem
+from iktools.ik.chain import Chain
+from iktools.ik.limits import Hinge
+from iktools.ik.problem import Problem
 
 AXES = dict(zip("XYZ", np.eye(3), strict=True))
 

@@ -1,4 +1,4 @@
-"""An editable copy of a rig, for planting faults and changes in it.
+"""An editable copy of a rig, for contacts faults and changes in it.
 
 draft = tiny_body()  # or Draft(real_rig("soldier"))
 draft.turn("leftleg", LEFT, -20)
@@ -11,12 +11,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from iktools.formats.gltf.reading import load_rig
+from iktools.diagnose.clip_rules import check_motions
+from iktools.formats import load
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import column
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip
 from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT, build_skeleton
 from iktools.rig.tracks import Track
@@ -221,4 +223,9 @@ def tiny_body():
 
 def sample_walker():
     """Our own humanoid with only its walk, which is in place at 1.2 m/s and lasts 1 s."""
-    return Draft(load_rig(SAMPLES / "humanoid.glb")).keep("walk")
+    return Draft(load(SAMPLES / "humanoid.glb")).keep("walk")
+
+
+def check_clips(character, clips):
+    """The clip rules' findings for (clip, settings) pairs."""
+    return check_motions((Motion.of_clip(character, clip), settings) for clip, settings in clips)

@@ -4,7 +4,7 @@ gltf = GltfBuilder()
 hip, knee = gltf.chain({"hip": (0, 1, 0), "knee": (0, -0.5, 0)})
 gltf.skin([hip, knee])
 gltf.clip("bend", (knee, "rotation", [0, 1], [(0, 0, 0, 1), (1, 0, 0, 0)]))
-rig = load_rig(gltf.save(tmp_path / "leg.glb"))
+rig = load(gltf.save(tmp_path / "leg.glb"))
 
 Arrays are in glTF's order, one row an element. Anything else goes straight into `gltf.json`.
 """
@@ -16,7 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-from iktools.formats.gltf.document import Document
+from iktools.errors import located
+from iktools.formats.gltf.document import Document, unpack
 from iktools.formats.gltf.reading import read_rig
 
 COMPONENT_TYPES = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
@@ -126,3 +127,8 @@ class GltfBuilder:
 
 def _chunk(kind, data):
     return struct.pack("<I4s", len(data), kind) + data
+
+
+def open_document(path):
+    with located(path):
+        return Document(path, *unpack(path.read_bytes()))

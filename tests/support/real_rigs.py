@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from iktools.formats.gltf.reading import load_rig
+from iktools.formats import load
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "sample_rigs"
@@ -62,7 +62,7 @@ def real_path(name):
 
 @cache
 def real_rig(name):
-    return load_rig(real_path(name))
+    return load(real_path(name))
 
 
 def expected(kind, name):

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from iktools.formats.gltf.reading import load_rig
+from iktools.formats import load
 from tests.support.browser import needs_browser, opened, served
 from tests.support.cli import iktools
 from tests.support.real_rigs import SAMPLES
@@ -54,7 +54,7 @@ def test_a_target_is_dragged_with_the_mouse(scene, tmp_path):
         assert limb["distanceToTarget"] > 0.05
         assert f"residual {limb['distanceToTarget']:.3f} m" in tab.text_of("status")
         baked = download(tab, "Download baked clip", tmp_path / "baked.glb")
-        assert load_rig(baked).clips[-1].label == "baked"
+        assert load(baked).clips[-1].label == "baked"
 
         good = scene.read_text()
         scene.write_text(good.replace('"role"', '"rôle"'), encoding="utf-8")

@@ -1,16 +1,15 @@
-"""The rules that judge every frame of a clip."""
+"""The rules that judge every frame of a motion."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from functools import cache
 
 from iktools.diagnose.clip_rules import feet, joints, pops, seams
 from iktools.diagnose.clip_rules.feet import FOOT_PENETRATION, FOOT_SLIDE
-from iktools.diagnose.clip_rules.gauge import Gauge
-from iktools.diagnose.clip_rules.motion import ClipSettings, Motion
+from iktools.diagnose.clip_rules.measures import ClipSettings, LimbMeter, Measured
 from iktools.diagnose.findings import Finding, Rule
-from iktools.rig.character import Character
-from iktools.rig.clip import Clip
+from iktools.rig.motion import Motion
 
-__all__ = ["CLIP_RULES", "FOOT_PENETRATION", "FOOT_SLIDE", "ClipSettings", "check_clips"]
+__all__ = ["CLIP_RULES", "FOOT_PENETRATION", "FOOT_SLIDE", "ClipSettings", "check_motions"]
 
 _TESTS = (
     (feet.FOOT_SLIDE, feet.sliding_feet),
@@ -24,10 +23,8 @@ _TESTS = (
 CLIP_RULES: tuple[Rule, ...] = tuple(rule for rule, _ in _TESTS)
 
 
-def check_clips(
-    character: Character, clips: Sequence[tuple[Clip, ClipSettings]], fps: float = 30
-) -> list[Finding]:
-    """Each clip is judged on its own keys, and at `fps` where those lie far apart."""
-    gauge = Gauge(character)
-    motions = (Motion(gauge, clip, settings, fps) for clip, settings in clips)
-    return [finding for motion in motions for _, test in _TESTS for finding in test(motion)]
+def check_motions(motions: Iterable[tuple[Motion, ClipSettings]]) -> list[Finding]:
+    """Judge clips, solves or edits. A character's rest pose is measured once for all of them."""
+    meter = cache(LimbMeter)
+    clips = (Measured(motion, settings, meter(motion.character)) for motion, settings in motions)
+    return [finding for clip in clips for _, test in _TESTS for finding in test(clip)]

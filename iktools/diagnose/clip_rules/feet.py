@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.gauge import Readings
-from iktools.diagnose.clip_rules.motion import Motion
-from iktools.diagnose.clip_rules.ranges import ranges_over
+from iktools.diagnose.clip_rules.measures import Measured, Readings
 from iktools.diagnose.findings import Finding, Rule, Threshold
-from iktools.feet.planted import PLANTED_HEIGHT, find_planting
+from iktools.diagnose.ranges import ranges_over
+from iktools.feet.clip_contacts import PLANTED_HEIGHT, find_contacts
 from iktools.maths import vectors
 
 _SEATED_LEAN = np.radians(35.0)  # from straight down, of the lines from the hips to both feet
@@ -31,33 +30,33 @@ FOOT_SLIDE = Rule(
 )
 
 
-def sliding_feet(motion: Motion) -> Iterator[Finding]:
-    settings, readings = motion.settings, motion.readings
+def sliding_feet(clip: Measured) -> Iterator[Finding]:
+    settings, readings = clip.settings, clip.readings
     if readings is None or readings.feet is None or settings.locomotion is False:
         return
     limit = FOOT_SLIDE.threshold(settings.thresholds)
     height = FOOT_SLIDE.threshold(settings.thresholds, "planted")
-    up, declared = motion.character.body.up, bool(settings.locomotion)
-    planting = find_planting(readings.feet, motion.times, up, height, declared)
-    has_feet = all(foot.bones.end is not None for foot in motion.gauge.feet)
+    up, declared = clip.character.body.up, bool(settings.locomotion)
+    contacts = find_contacts(readings.feet, clip.times, up, height, declared)
+    has_feet = all(foot.chain.end is not None for foot in clip.meter.legs)
     # An estimated tip is not where the leg touches the ground, so only the config opts it in.
-    if not (declared or (planting.is_locomotion and has_feet)):
+    if not (declared or (contacts.is_locomotion and has_feet)):
         return
-    speed = float(vectors.length(planting.ground_velocity)[0])
+    speed = float(vectors.length(contacts.ground_velocity)[0])
     ground = f", on ground that passes at {speed:.3g} m/s" if speed else ""
-    for index, foot in enumerate(motion.gauge.feet):
-        slides = np.zeros(len(motion.times))
-        for contact in planting.contacts:
+    for index, foot in enumerate(clip.meter.legs):
+        slides = np.zeros(len(clip.times))
+        for contact in contacts.footfalls:
             if contact.foot == index:
-                slides[contact.frames] = contact.slide / planting.leg_length
-        for span in ranges_over(limit, slides, motion.times):
+                slides[contact.frames] = contact.slide / contacts.leg_length
+        for span in ranges_over(limit, slides, clip.times):
             yield FOOT_SLIDE.finding(
-                f"{motion.name(foot.ankle.joint)} slides while planted, by "
-                f"{span.worst * planting.leg_length:.3g} m ({span.worst:.0%} of the leg){ground}.",
+                f"{clip.name(foot.sole.ankle.joint)} slides while planted, by "
+                f"{span.worst * contacts.leg_length:.3g} m ({span.worst:.0%} of the leg){ground}.",
                 measured=span.worst,
                 limit=limit,
                 unit="L",
-                **motion.at(foot.ankle.joint, span.start, span.end),
+                **clip.at(foot.sole.ankle.joint, span.start, span.end),
             )
 
 
@@ -81,37 +80,37 @@ FOOT_PENETRATION = Rule(
 )
 
 
-def sunken_feet(motion: Motion) -> Iterator[Finding]:
-    readings, gauge = motion.readings, motion.gauge
-    if readings is None or gauge.rest.feet is None:
+def sunken_feet(clip: Measured) -> Iterator[Finding]:
+    readings, meter = clip.readings, clip.meter
+    if readings is None or meter.rest.feet is None:
         return
-    limit = FOOT_PENETRATION.threshold(motion.settings.thresholds, "unplaced")
-    length = float(gauge.rest.feet.leg_lengths.mean())
+    limit = FOOT_PENETRATION.threshold(clip.settings.thresholds, "unplaced")
+    length = float(meter.rest.feet.leg_lengths.mean())
     lowest = readings.soles.min(axis=0)
     is_on_that_floor = lowest.max() > -length  # else it swims, hangs, or has an origin of its own
     if length == 0.0 or lowest.min() >= -limit * length:
         return
-    if not (is_on_that_floor and _is_upright(motion, readings)):
+    if not (is_on_that_floor and _is_upright(clip, readings)):
         return
-    for foot, depth in zip(gauge.feet, -readings.soles / length, strict=True):
-        for span in ranges_over(limit, depth, motion.times):
+    for foot, depth in zip(meter.legs, -readings.soles / length, strict=True):
+        for span in ranges_over(limit, depth, clip.times):
             yield FOOT_PENETRATION.finding(
-                f"{motion.name(foot.ankle.joint)} sinks under the floor of the rest pose, by "
+                f"{clip.name(foot.sole.ankle.joint)} sinks under the floor of the rest pose, by "
                 f"{span.worst * length:.3g} m ({span.worst:.0%} of the leg) at "
                 f"{span.worst_time:.2f} s.",
                 measured=span.worst,
                 limit=limit,
                 unit="L",
-                **motion.at(foot.ankle.joint, span.start, span.end),
+                **clip.at(foot.sole.ankle.joint, span.start, span.end),
             )
 
 
-def _is_upright(motion: Motion, readings: Readings) -> bool:
+def _is_upright(clip: Measured, readings: Readings) -> bool:
     """Whether the body stands throughout. A clip that sits often has its origin at the seat."""
-    trunks = np.hstack((readings.trunk, motion.character.body.up))
+    trunks = np.hstack((readings.trunk, clip.character.body.up))
     lean = np.degrees(vectors.angle_between(trunks, vectors.UP).max())
     if readings.feet is None or lean > FOOT_PENETRATION.threshold(
-        motion.settings.thresholds, "upright"
+        clip.settings.thresholds, "upright"
     ):
         return False
     legs = readings.feet.markers[:, 0] - readings.feet.hips[:, None]

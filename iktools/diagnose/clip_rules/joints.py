@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.motion import Motion
-from iktools.diagnose.clip_rules.ranges import ranges_over
+from iktools.diagnose.clip_rules.measures import Measured
 from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.diagnose.ranges import ranges_over
 
 HYPEREXTENSION = Rule(
     "hyperextension",
@@ -22,21 +22,20 @@ HYPEREXTENSION = Rule(
 )
 
 
-def reversed_joints(motion: Motion) -> Iterator[Finding]:
-    if motion.readings is None:
+def reversed_joints(clip: Measured) -> Iterator[Finding]:
+    if clip.readings is None:
         return
-    limit = HYPEREXTENSION.threshold(motion.settings.thresholds)
-    backwards = -np.degrees(motion.readings.bends)
-    for (name, limb), angles in zip(motion.gauge.limbs.items(), backwards, strict=True):
-        joint = f"{name[:-3]} {'knee' if name.endswith('leg') else 'elbow'}"
-        for span in ranges_over(limit, angles, motion.times):
+    limit = HYPEREXTENSION.threshold(clip.settings.thresholds)
+    backwards = -np.degrees(clip.readings.bends)
+    for limb, angles in zip(clip.meter.limbs, backwards, strict=True):
+        for span in ranges_over(limit, angles, clip.times):
             yield HYPEREXTENSION.finding(
-                f"The {joint}, {motion.name(limb.joints[1])}, bends the wrong way, by "
-                f"{span.worst:.0f}° at {span.worst_time:.2f} s.",
+                f"The {limb.joint_words}, {clip.name(limb.chain.joints[1])}, bends the wrong way, "
+                f"by {span.worst:.0f}° at {span.worst_time:.2f} s.",
                 measured=span.worst,
                 limit=limit,
                 unit="deg",
-                **motion.at(limb.joints[1], span.start, span.end),
+                **clip.at(limb.chain.joints[1], span.start, span.end),
             )
 
 
@@ -53,23 +52,22 @@ BONE_STRETCH = Rule(
 )
 
 
-def stretched_limbs(motion: Motion) -> Iterator[Finding]:
-    if motion.readings is None:
+def stretched_limbs(clip: Measured) -> Iterator[Finding]:
+    if clip.readings is None:
         return
-    limit = BONE_STRETCH.threshold(motion.settings.thresholds)
-    at_rest = motion.gauge.rest.lengths[:, 0].tolist()
-    limbs = motion.gauge.limbs.items()
-    for (name, limb), lengths, rest in zip(limbs, motion.readings.lengths, at_rest, strict=True):
+    limit = BONE_STRETCH.threshold(clip.settings.thresholds)
+    at_rest = clip.meter.rest.lengths[:, 0].tolist()
+    for limb, lengths, rest in zip(clip.meter.limbs, clip.readings.lengths, at_rest, strict=True):
         if rest == 0.0:
             continue
-        for span in ranges_over(limit, np.abs(lengths / rest - 1.0), motion.times):
-            length = lengths[motion.times.searchsorted(span.worst_time)]
+        for span in ranges_over(limit, np.abs(lengths / rest - 1.0), clip.times):
+            length = lengths[span.worst_frame]
             yield BONE_STRETCH.finding(
-                f"The {name[:-3]} {name[-3:]} is {'stretched' if length > rest else 'squashed'} by "
+                f"The {limb.words} is {'stretched' if length > rest else 'squashed'} by "
                 f"{span.worst:.1%} at {span.worst_time:.2f} s: {length:.3g} m against {rest:.3g} m "
                 "at rest.",
                 measured=span.worst,
                 limit=limit,
                 unit="L",
-                **motion.at(limb.joints[0], span.start, span.end),
+                **clip.at(limb.chain.joints[0], span.start, span.end),
             )

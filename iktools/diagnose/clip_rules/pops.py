@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.motion import Motion
-from iktools.diagnose.clip_rules.ranges import ranges_over
+from iktools.diagnose.clip_rules.measures import Measured
 from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds
-from iktools.diagnose.frames import chunk_size
+from iktools.diagnose.ranges import ranges_over
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 from iktools.maths.batches import chunks
+from iktools.rig.motion import DEFAULT_FPS, chunk_size, times_of_keys
 from iktools.rig.tracks import Track, TrackBundle
 
 ROTATION_POP = Rule(
@@ -39,34 +39,34 @@ _WORDING = {
 }
 
 
-def rotation_pops(motion: Motion) -> Iterator[Finding]:
-    for tracks in _by_timeline(motion):
-        times = motion.times_of(tracks)
-        found = list(_pops(motion, tracks, times))
+def rotation_pops(clip: Measured) -> Iterator[Finding]:
+    for tracks in _by_timeline(clip):
+        times = times_of_keys(tracks, DEFAULT_FPS)
+        found = list(_pops(clip, tracks, times))
         yield from found
-        if len(times) > 1.5 * (frames := round((times[-1] - times[0]) * motion.fps) + 1):
+        if len(times) > 1.5 * (frames := round((times[-1] - times[0]) * DEFAULT_FPS) + 1):
             # In a dense clip, what a player sees as one frame's pop is spread over several keys.
             reported = {finding.node for finding in found}
-            played = times[0] + np.arange(frames) / motion.fps
-            yield from (it for it in _pops(motion, tracks, played) if it.node not in reported)
+            played = times[0] + np.arange(frames) / DEFAULT_FPS
+            yield from (it for it in _pops(clip, tracks, played) if it.node not in reported)
 
 
-def _by_timeline(motion: Motion) -> list[list[Track]]:
+def _by_timeline(clip: Measured) -> list[list[Track]]:
     """The limbs' rotation tracks. Each is judged on its own keys, which others' would split."""
-    skeleton, bones = motion.character.skeleton, set[int]()
-    for limb in motion.gauge.limbs.values():
-        bones.update(skeleton.path(limb.joints[0], limb.tip.joint), limb.bones)
+    skeleton, bones = clip.character.skeleton, set[int]()
+    for chain in (limb.chain for limb in clip.meter.limbs):
+        bones.update(skeleton.path(chain.joints[0], chain.tip.joint), chain.bones)
     groups: dict[tuple[str, bytes], list[Track]] = {}
-    for track in motion.limb_tracks:
+    for track in clip.of_limbs.tracks:
         if track.property == "rotation" and track.joint in bones and len(track.times) > 1:
             groups.setdefault((track.interpolation, track.times.tobytes()), []).append(track)
     return list(groups.values())
 
 
-def _pops(motion: Motion, tracks: Sequence[Track], times: Floats) -> Iterator[Finding]:
+def _pops(clip: Measured, tracks: Sequence[Track], times: Floats) -> Iterator[Finding]:
     if len(times) < 3:
         return
-    thresholds = motion.settings.thresholds
+    thresholds = clip.settings.thresholds
     steps, nets = _turns(TrackBundle(tracks), times)
     sizes = {"limit": _spikes(steps, nets, thresholds), "jump": _jumps(steps, thresholds)}
     for kind, angles in sizes.items():
@@ -74,13 +74,13 @@ def _pops(motion: Motion, tracks: Sequence[Track], times: Floats) -> Iterator[Fi
         for row in np.flatnonzero((angles > limit).any(axis=1)).tolist():
             joint = tracks[row].joint
             for span in ranges_over(limit, angles[row], times):
-                bone = motion.name(joint)
+                bone = clip.name(joint)
                 yield ROTATION_POP.finding(
                     _WORDING[kind].format(bone=bone, time=span.worst_time, angle=span.worst),
                     measured=span.worst,
                     limit=limit,
                     unit="deg",
-                    **motion.at(joint, span.start, span.end),
+                    **clip.at(joint, span.start, span.end),
                 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.motion import Motion
+from iktools.diagnose.clip_rules.measures import Measured
 from iktools.diagnose.findings import Finding, Rule, Threshold
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
@@ -30,32 +30,32 @@ LOOP_SEAM = Rule(
 )
 
 
-def loop_seams(motion: Motion) -> Iterator[Finding]:
-    bones = list(motion.character.skeleton.bones)
-    if not motion.settings.loops or not bones:
+def loop_seams(clip: Measured) -> Iterator[Finding]:
+    bones = list(clip.character.skeleton.bones)
+    if not clip.settings.loops or not bones:
         return
-    times = motion.times_of(motion.clip.tracks)
+    times = clip.motion.times
     if len(times) < 2:
         return
-    pose = motion.clip.sample(times[[-2, -1, 0, 1]])
+    pose = clip.motion.pose(np.array([-2, -1, 0, 1]))
     turns = quaternions.relative(pose.rotation[..., :-1], pose.rotation[..., 1:])
     gaps = {
         "limit": np.degrees(_unexplained(quaternions.to_rotation_vector(turns))),
-        "shift": _unexplained(_shifts(motion.character, pose)) / _size(motion),
+        "shift": _unexplained(_shifts(clip.character, pose)) / _size(clip),
     }
     for kind, gap in gaps.items():
-        limit = LOOP_SEAM.threshold(motion.settings.thresholds, kind)
+        limit = LOOP_SEAM.threshold(clip.settings.thresholds, kind)
         if count := int((gap > limit).sum()):
             joint, worst = int(gap.argmax()), float(gap.max())
-            amount = f"{worst:.0f}°" if kind == "limit" else f"{worst * _size(motion):.3g} m"
+            amount = f"{worst:.0f}°" if kind == "limit" else f"{worst * _size(clip):.3g} m"
             others = f", the most of {count} bones" if count > 1 else ""
             yield LOOP_SEAM.finding(
-                f"The loop does not close: {motion.name(joint)} ends {amount} from where it "
+                f"The loop does not close: {clip.name(joint)} ends {amount} from where it "
                 f"starts{others}.",
                 measured=worst,
                 limit=limit,
                 unit=LOOP_SEAM.thresholds[kind].unit,
-                **motion.at(joint, times[-1], times[-1]),
+                **clip.at(joint, times[-1], times[-1]),
             )
             return
 
@@ -94,9 +94,9 @@ def _carrier(character: Character, moves: Floats) -> int:
     return bones[int(np.argsort(vectors.length(moves[:, bones, 1]))[len(bones) // 2])]
 
 
-def _size(motion: Motion) -> float:
+def _size(clip: Measured) -> float:
     """The longest limb, or with no limbs half the skeleton's extent."""
-    if motion.gauge.limbs:
-        return float(motion.gauge.rest.lengths.max()) or np.inf
-    positions = motion.character.rig.rest_world[:, 3, list(motion.character.skeleton.bones), 0]
+    if clip.meter.limbs:
+        return float(clip.meter.rest.lengths.max()) or np.inf
+    positions = clip.character.rig.rest_world[:, 3, list(clip.character.skeleton.bones), 0]
     return 0.5 * float(np.ptp(positions, axis=1).max()) or np.inf

@@ -23,7 +23,7 @@ def bone_changes(pairing: Pairing) -> Iterator[Change]:
 
 def _added(pairing: Pairing) -> Iterator[Change]:
     skeleton = pairing.new.skeleton
-    limbs = pairing.new.limbs.values()
+    limbs = [limb.chain for limb in pairing.new.limbs.values()]
     inside = {bone for it in limbs for bone in skeleton.path(it.joints[0], it.tip.joint)[1:-1]}
     for top, branch in _unmatched_branches(skeleton, pairing.old_of).items():
         label, splits = skeleton.label(top), not inside.isdisjoint(branch)

@@ -1,4 +1,4 @@
-"""Changes to the four limbs: how far they reach and how they bend."""
+"""Changes to the limbs: how far they reach and how they bend."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -27,12 +27,12 @@ _SAME_HINGE, _OPPOSITE_HINGE = 10.0, 120.0  # degrees
 
 def limb_changes(pairing: Pairing, clips: Sequence[tuple[Clip, Clip]]) -> Iterator[Change]:
     """`clips` are those that both rigs have."""
-    for name, old in pairing.old.limbs.items():
-        if (new := pairing.new.limbs.get(pairing.role_now(name))) is None:
+    for name, limb in pairing.old.limbs.items():
+        if (now := pairing.new.limbs.get(pairing.role_now(name))) is None:
             continue
-        joint = f"{name[:-3]} {'knee' if name.endswith('leg') else 'elbow'}"
+        old, new, joint = limb.chain, now.chain, limb.joint_words
         if (old.end is None) == (new.end is None):  # else a role came or went, which is reported
-            yield from _reach(pairing, f"{name[:-3]} {name[-3:]}", old, new)
+            yield from _reach(pairing, limb.words, old, new)
         side = _bend_side(pairing, joint, old, new)
         if change := side or _hinge(pairing, joint, old, new, clips):
             yield change

@@ -8,18 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.diagnose.frames import chunk_size, times_of_keys
 from iktools.diagnose.rig_diff.pairing import Pairing
 from iktools.errors import located, quoted
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
-from iktools.maths.batches import chunks
 from iktools.rig.clip import Clip
 from iktools.rig.kinematics import world_transforms
+from iktools.rig.motion import DEFAULT_FPS, Motion, times_of_keys
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
 
-_FPS = 30.0
 _AFTER_KEY = 1e-4  # seconds, so that both clips have taken a STEP that is keyed a hair apart
 _SAME_DEGREES = 1.0  # compressed keys are off by a tenth of this
 _SAME_PLACE = 0.002  # of the rig's size
@@ -39,12 +37,13 @@ def motion_difference(pairing: Pairing, old: Clip, new: Clip) -> Difference | No
     if not pairing.bones:
         return None
     with located(f"clip {quoted(old.label)}"):
-        times = times_of_keys([*old.tracks, *new.tracks], _FPS) + _AFTER_KEY
+        times = times_of_keys([*old.tracks, *new.tracks], DEFAULT_FPS) + _AFTER_KEY
     olds, news = list(pairing.bones), list(pairing.bones.values())
     noise = np.array((_SAME_DEGREES, _SAME_PLACE * pairing.size, _SAME_SCALE))
     largest, found = 1.0, None
-    for part in chunks(len(times), chunk_size(len(pairing.old.skeleton))):
-        poses = old.sample(times[part]), new.sample(times[part])
+    motions = Motion.sampling(pairing.old, old, times), Motion.sampling(pairing.new, new, times)
+    for part, pose in motions[0].chunks():
+        poses = pose, motions[1].pose(part)
         if _have_same_keys(poses, olds, news):
             continue
         before = _senses(pairing.old.skeleton, poses[0], olds, transforms.IDENTITY)

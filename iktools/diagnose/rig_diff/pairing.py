@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from iktools.diagnose.rig_diff.matching import Layout, match_names, match_places
 from iktools.errors import quoted
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
+from iktools.rig.matching import Layout, pair_by_place, pair_by_unique_name
 from iktools.rig.roles import SIDES
 from iktools.rig.skeleton import Skeleton
 
@@ -76,7 +76,7 @@ class Pairing:
 
 
 def pair_rigs(old: Character, new: Character) -> Pairing:
-    known = match_names(old.skeleton, new.skeleton)
+    known = pair_by_unique_name(old.skeleton, new.skeleton)
     taken = set(known.values())
     for role, joint in old.role_joints.items():
         other = new.role_joints.get(role)
@@ -86,9 +86,9 @@ def pair_rigs(old: Character, new: Character) -> Pairing:
     guess = _growth(old, new, known) or _extent(new) / size
     layouts = _layout(old, _overlay(None, size)), _layout(new, _overlay(turn, size * guess))
     if swaps_sides := _sides_are_swapped(old, new):
-        matched = match_places(*layouts, {}, names_count=False)
+        matched = pair_by_place(*layouts, {}, names_count=False)
     else:
-        matched = match_places(*layouts, known)
+        matched = pair_by_place(*layouts, known)
     bones = {bone: matched[bone] for bone in old.skeleton.bones if bone in matched}
     return Pairing(old, new, bones, size, _growth(old, new, bones) or 1.0, turn, swaps_sides)
 

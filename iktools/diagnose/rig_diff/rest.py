@@ -108,7 +108,8 @@ class _Bones:
     def _in_limbs(self) -> Bools:
         """The bones whose offsets make up a limb's reach and bend, which are reported as such."""
         old = self._pairing.old
-        paths = (old.skeleton.path(it.joints[0], it.tip.joint)[1:] for it in old.limbs.values())
+        chains = (limb.chain for limb in old.limbs.values())
+        paths = (old.skeleton.path(it.joints[0], it.tip.joint)[1:] for it in chains)
         return np.isin(self._bones, [bone for path in paths for bone in path])
 
     def _report(

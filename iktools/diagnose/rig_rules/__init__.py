@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from iktools.diagnose.findings import Finding, Rule
 from iktools.diagnose.rig_rules import bends, data, limbs, scales
-from iktools.diagnose.rig_rules.subject import Subject
+from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.maths.arrays import Floats
 from iktools.maths.transforms import IDENTITY
 from iktools.rig.chains import BoneChain
@@ -39,8 +39,8 @@ def check_rig(
     """`chains` are judged like limbs. `placement` (3, 4, 1) is where the model stands."""
     if not chains and is_prop(character):
         return []
-    subject = Subject(character, thresholds, required_roles, chains, placement)
-    return [finding for _, test in _TESTS for finding in test(subject)]
+    placed = PlacedRig(character, thresholds, required_roles, chains, placement)
+    return [finding for _, test in _TESTS for finding in test(placed)]
 
 
 def is_prop(character: Character) -> bool:

@@ -7,10 +7,9 @@ import numpy as np
 from iktools.diagnose.findings import Finding, Rule, Threshold
 from iktools.diagnose.folds import rest_bend_degrees
 from iktools.diagnose.rig_rules.limbs import ZERO_LENGTH_BONE
-from iktools.diagnose.rig_rules.subject import Subject
+from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.maths import vectors
 from iktools.rig.chains import BoneChain
-from iktools.rig.roles import SIDES
 
 REVERSED_REST_BEND = Rule(
     "reversed-rest-bend",
@@ -25,21 +24,20 @@ REVERSED_REST_BEND = Rule(
 )
 
 
-def reversed_knees(subject: Subject) -> Iterator[Finding]:
-    limit = REVERSED_REST_BEND.threshold(subject.thresholds)
-    character = subject.character
-    for side in SIDES if character.body.is_humanoid else ():
-        leg = character.limbs.get(side + "leg")
-        if leg is None or not _has_shape(subject, leg):
+def reversed_knees(placed: PlacedRig) -> Iterator[Finding]:
+    limit = REVERSED_REST_BEND.threshold(placed.thresholds)
+    character = placed.character
+    for limb in character.legs if character.body.is_humanoid else ():
+        if not _has_shape(placed, leg := limb.chain):
             continue
         if (backwards := -rest_bend_degrees(character, leg)) > limit:
             yield REVERSED_REST_BEND.finding(
-                f"The {side} knee, {subject.name(leg.joints[1])}, bends the wrong way at rest, "
-                f"by {backwards:.1f}°.",
+                f"The {limb.joint_words}, {placed.name(leg.joints[1])}, bends the wrong way "
+                f"at rest, by {backwards:.1f}°.",
                 measured=backwards,
                 limit=limit,
                 unit="deg",
-                **subject.at(leg.joints[1]),
+                **placed.at(leg.joints[1]),
             )
 
 
@@ -56,12 +54,12 @@ STRAIGHT_LIMB = Rule(
 )
 
 
-def straight_limbs(subject: Subject) -> Iterator[Finding]:
-    limit = STRAIGHT_LIMB.threshold(subject.thresholds)
-    for chain, words in subject.chains.items():
-        if len(chain.joints) < 2 or not _has_shape(subject, chain):
+def straight_limbs(placed: PlacedRig) -> Iterator[Finding]:
+    limit = STRAIGHT_LIMB.threshold(placed.thresholds)
+    for chain, words in placed.chains.items():
+        if len(chain.joints) < 2 or not _has_shape(placed, chain):
             continue
-        segments = np.diff(chain.points(subject.world)[..., 0], axis=1)
+        segments = np.diff(chain.points(placed.world)[..., 0], axis=1)
         bend = float(np.degrees(vectors.angle_between(segments[:, :-1], segments[:, 1:]).max()))
         if bend < limit:
             yield STRAIGHT_LIMB.finding(
@@ -69,11 +67,11 @@ def straight_limbs(subject: Subject) -> Iterator[Finding]:
                 measured=bend,
                 limit=limit,
                 unit="deg",
-                **subject.at(chain.joints[1]),
+                **placed.at(chain.joints[1]),
             )
 
 
-def _has_shape(subject: Subject, chain: BoneChain) -> bool:
+def _has_shape(placed: PlacedRig, chain: BoneChain) -> bool:
     """A segment with no length has no direction, and is reported as such."""
-    lengths = subject.lengths(chain)
-    return bool(lengths.min() > ZERO_LENGTH_BONE.threshold(subject.thresholds) * lengths.sum())
+    lengths = placed.lengths(chain)
+    return bool(lengths.min() > ZERO_LENGTH_BONE.threshold(placed.thresholds) * lengths.sum())

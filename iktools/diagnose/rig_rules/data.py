@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from iktools.diagnose.findings import Finding, Rule, Threshold
-from iktools.diagnose.rig_rules.subject import Subject
+from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.errors import listed, quoted
 from iktools.maths.arrays import Floats
 from iktools.rig.skeleton import Skeleton
@@ -22,8 +22,8 @@ DUPLICATE_BONE_NAME = Rule(
 )
 
 
-def duplicate_bone_names(subject: Subject) -> Iterator[Finding]:
-    skeleton, rig = subject.skeleton, subject.character.rig
+def duplicate_bone_names(placed: PlacedRig) -> Iterator[Finding]:
+    skeleton, rig = placed.skeleton, placed.character.rig
     namesakes: dict[tuple[int, str], list[int]] = {}
     for bone, owner in _skeleton_of_bones(skeleton).items():
         if skeleton.names[bone]:
@@ -38,7 +38,7 @@ def duplicate_bone_names(subject: Subject) -> Iterator[Finding]:
                 measured=len(bones),
                 limit=1,
                 unit="bones",
-                **subject.at(bones[1]),
+                **placed.at(bones[1]),
             )
 
 
@@ -71,8 +71,8 @@ SKIN_WEIGHTS = Rule(
 )
 
 
-def unbalanced_weights(subject: Subject) -> Iterator[Finding]:
-    limit, rig = SKIN_WEIGHTS.threshold(subject.thresholds), subject.character.rig
+def unbalanced_weights(placed: PlacedRig) -> Iterator[Finding]:
+    limit, rig = SKIN_WEIGHTS.threshold(placed.thresholds), placed.character.rig
     sums: dict[tuple[int, str], dict[int, Floats]] = {}
     for mesh in rig.meshes if rig.has_skin else ():
         if mesh.skin is not None:  # the primitives of a mesh may share their weights
@@ -85,7 +85,7 @@ def unbalanced_weights(subject: Subject) -> Iterator[Finding]:
             yield SKIN_WEIGHTS.finding(
                 f"The weights of {quoted(name)} do not sum to 1 at {faulty:,} of {len(totals):,} "
                 f"vertices: the worst sum is {totals[errors.argmax()]:.3g}.",
-                node=subject.skeleton.nodes[joint],
+                node=placed.skeleton.nodes[joint],
                 measured=float(errors.max()),
                 limit=limit,
                 unit="weight",

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from iktools.diagnose.findings import Finding, Rule, Threshold
-from iktools.diagnose.rig_rules.subject import Subject, limb_words
+from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.errors import listed, quoted
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY
-from iktools.rig.chains import LIMB_ROLES
+from iktools.rig.limbs import LIMB_ROLES
 from iktools.rig.references import find_role_name
 
 ZERO_LENGTH_BONE = Rule(
@@ -27,22 +27,22 @@ ZERO_LENGTH_BONE = Rule(
 )
 
 
-def zero_length_bones(subject: Subject) -> Iterator[Finding]:
-    limit = ZERO_LENGTH_BONE.threshold(subject.thresholds)
+def zero_length_bones(placed: PlacedRig) -> Iterator[Finding]:
+    limit = ZERO_LENGTH_BONE.threshold(placed.thresholds)
     seen = set()
-    for chain, words in subject.chains.items():
-        lengths = subject.lengths(chain)
+    for chain, words in placed.chains.items():
+        lengths = placed.lengths(chain)
         shares = lengths / (lengths.sum() + TINY)
         for segment in np.flatnonzero(shares < limit):
             if (joint := chain.joints[segment]) not in seen:
                 seen.add(joint)
                 yield ZERO_LENGTH_BONE.finding(
-                    f"{subject.name(joint)} has no length to turn: it is {lengths[segment]:.3g} m "
+                    f"{placed.name(joint)} has no length to turn: it is {lengths[segment]:.3g} m "
                     f"of the {lengths.sum():.3g} m of the {words}.",
                     measured=float(shares[segment]),
                     limit=limit,
                     unit="L",
-                    **subject.at(joint),
+                    **placed.at(joint),
                 )
 
 
@@ -59,15 +59,15 @@ DETACHED_TIP = Rule(
 )
 
 
-def detached_tips(subject: Subject) -> Iterator[Finding]:
-    for chain, words in subject.chains.items():
+def detached_tips(placed: PlacedRig) -> Iterator[Finding]:
+    for chain, words in placed.chains.items():
         if chain.end is not None and chain.tip_kind == "detached":
-            end, middle = subject.name(chain.end), subject.name(chain.joints[-1])
+            end, middle = placed.name(chain.end), placed.name(chain.joints[-1])
             yield DETACHED_TIP.finding(
                 f"{end} will not follow the {words}: it is not below {middle}.",
                 f"In Blender's Edit Mode, parent {end} to {middle}, and drive it from a separate "
                 "IK control. Or move it to the limb's tip in the engine after each solve.",
-                **subject.at(chain.end),
+                **placed.at(chain.end),
             )
 
 
@@ -83,23 +83,23 @@ MISSING_ROLE = Rule(
 )
 
 
-def missing_roles(subject: Subject) -> Iterator[Finding]:
-    roles = subject.character.role_joints
-    required = dict.fromkeys(map(find_role_name, subject.required_roles))
+def missing_roles(placed: PlacedRig) -> Iterator[Finding]:
+    roles = placed.character.role_joints
+    required = dict.fromkeys(map(find_role_name, placed.required_roles))
     for role in required:
         if role not in roles:
             message = f"No bone has the role {quoted(role)}, which the config requires."
             yield replace(MISSING_ROLE.finding(message), severity="error")
-    if not subject.character.body.is_humanoid:
+    if not placed.character.body.is_humanoid:
         return
     for limb, parts in LIMB_ROLES.items():
         missing = [role for role in parts if role not in roles and role not in required]
         present = [roles[role] for role in parts if role in roles]
         if missing:
-            outcome = "has to guess its tip" if limb in subject.character.limbs else "is incomplete"
+            outcome = "has to guess its tip" if limb in placed.character.limbs else "is incomplete"
             yield MISSING_ROLE.finding(
-                f"The {limb_words(limb)} {outcome}: no bone has the role {listed(missing)}.",
-                **(subject.at(present[-1]) if present else {}),
+                f"The {limb[:-3]} {limb[-3:]} {outcome}: no bone has the role {listed(missing)}.",
+                **(placed.at(present[-1]) if present else {}),
             )
 
 
@@ -115,8 +115,8 @@ SWAPPED_SIDES = Rule(
 )
 
 
-def swapped_sides(subject: Subject) -> Iterator[Finding]:
-    character = subject.character
+def swapped_sides(placed: PlacedRig) -> Iterator[Finding]:
+    character = placed.character
     body, positions = character.body, character.rig.rest_world[:, 3]
     swapped = {}
     for kind, part in (("arms", "arm"), ("legs", "upleg")):
@@ -128,9 +128,9 @@ def swapped_sides(subject: Subject) -> Iterator[Finding]:
     if swapped:
         first = next(iter(swapped.values()))
         yield SWAPPED_SIDES.finding(
-            f"Left and right are swapped in the {' and '.join(swapped)}: {subject.name(first)} "
+            f"Left and right are swapped in the {' and '.join(swapped)}: {placed.name(first)} "
             "is on the character's own right.",
-            **subject.at(first),
+            **placed.at(first),
         )
 
 
@@ -146,16 +146,16 @@ ASYMMETRIC_LIMBS = Rule(
 )
 
 
-def asymmetric_limbs(subject: Subject) -> Iterator[Finding]:
-    limit = ASYMMETRIC_LIMBS.threshold(subject.thresholds)
-    limbs = subject.character.limbs
+def asymmetric_limbs(placed: PlacedRig) -> Iterator[Finding]:
+    limit = ASYMMETRIC_LIMBS.threshold(placed.thresholds)
+    limbs = {name: limb.chain for name, limb in placed.character.limbs.items()}
     for kind in ("arm", "leg"):
         left, right = limbs.get("left" + kind), limbs.get("right" + kind)
         if left is None or right is None:
             continue
         # An estimated tip is no evidence, so then only the upper bones are compared.
         compared = 1 if left.end is None or right.end is None else 2
-        lengths = [float(subject.lengths(limb)[:compared].sum()) for limb in (left, right)]
+        lengths = [float(placed.lengths(limb)[:compared].sum()) for limb in (left, right)]
         if min(lengths) > 0.0 and (difference := max(lengths) / min(lengths) - 1.0) > limit:
             longer = left if lengths[0] > lengths[1] else right
             yield ASYMMETRIC_LIMBS.finding(
@@ -164,5 +164,5 @@ def asymmetric_limbs(subject: Subject) -> Iterator[Finding]:
                 measured=difference,
                 limit=limit,
                 unit="L",
-                **subject.at(longer.joints[0]),
+                **placed.at(longer.joints[0]),
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from iktools.diagnose.findings import Finding, Rule, Threshold
-from iktools.diagnose.rig_rules.subject import Subject
+from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Bools, Floats
 from iktools.rig.skeleton import NO_PARENT
@@ -25,17 +25,17 @@ MIRRORED_SCALE = Rule(
 )
 
 
-def mirrored_scales(subject: Subject) -> Iterator[Finding]:
-    determinants = transforms.determinant(subject.world)[:, 0]
-    placed = bool(transforms.determinant(subject.placement)[0] < 0.0)
-    for source, bones in _by_source(subject, determinants < 0.0, placed).items():
+def mirrored_scales(placed: PlacedRig) -> Iterator[Finding]:
+    determinants = transforms.determinant(placed.world)[:, 0]
+    by_entity = bool(transforms.determinant(placed.placement)[0] < 0.0)
+    for source, bones in _by_source(placed, determinants < 0.0, by_entity).items():
         yield MIRRORED_SCALE.finding(
-            f"{_affected(subject, bones)} mirrored by {_scale_of(subject, source)}.",
+            f"{_affected(placed, bones)} mirrored by {_scale_of(placed, source)}.",
             "Turn the entity round instead of scaling it by −1." if source == NO_PARENT else None,
             measured=float(determinants[bones[0]]),
             limit=0.0,
             unit="determinant",
-            **subject.at(bones[0]),
+            **placed.at(bones[0]),
         )
 
 
@@ -54,21 +54,21 @@ NON_UNIFORM_SCALE = Rule(
 )
 
 
-def non_uniform_scales(subject: Subject) -> Iterator[Finding]:
-    limit = NON_UNIFORM_SCALE.threshold(subject.thresholds)
-    unevenness = _unevenness(subject.world[..., 0])
-    placed = bool(_unevenness(subject.placement)[0] > limit)
-    for source, bones in _by_source(subject, unevenness > limit, placed).items():
+def non_uniform_scales(placed: PlacedRig) -> Iterator[Finding]:
+    limit = NON_UNIFORM_SCALE.threshold(placed.thresholds)
+    unevenness = _unevenness(placed.world[..., 0])
+    by_entity = bool(_unevenness(placed.placement)[0] > limit)
+    for source, bones in _by_source(placed, unevenness > limit, by_entity).items():
         worst = float(unevenness[bones].max())
         amount = f"by {worst:.1%}" if worst < 1e3 else "and flattened"
         yield NON_UNIFORM_SCALE.finding(
-            f"{_affected(subject, bones)} scaled unevenly, {amount}, under "
-            f"{_scale_of(subject, source)}.",
+            f"{_affected(placed, bones)} scaled unevenly, {amount}, under "
+            f"{_scale_of(placed, source)}.",
             "Give the entity the same scale on all three axes." if source == NO_PARENT else None,
             measured=worst,
             limit=limit,
             unit="ratio",
-            **subject.at(bones[0]),
+            **placed.at(bones[0]),
         )
 
 
@@ -79,28 +79,28 @@ def _unevenness(matrices: Floats) -> Floats:
     return ratio
 
 
-def _by_source(subject: Subject, faulty: Bools, placement_is_faulty: bool) -> dict[int, list[int]]:
+def _by_source(placed: PlacedRig, faulty: Bools, placement_is_faulty: bool) -> dict[int, list[int]]:
     """The faulty chain bones, under the node where their fault starts: NO_PARENT is the entity."""
     sources = {NO_PARENT: NO_PARENT} if placement_is_faulty else {}
     for joint in np.flatnonzero(faulty).tolist():
-        sources[joint] = sources.get(subject.skeleton.parents[joint], joint)
+        sources[joint] = sources.get(placed.skeleton.parents[joint], joint)
     groups: dict[int, list[int]] = {}
-    for bone in dict.fromkeys(bone for chain in subject.chains for bone in chain.bones):
+    for bone in dict.fromkeys(bone for chain in placed.chains for bone in chain.bones):
         if bone in sources:
             groups.setdefault(sources[bone], []).append(bone)
     return groups
 
 
-def _affected(subject: Subject, bones: list[int]) -> str:
-    first = subject.name(bones[0])
+def _affected(placed: PlacedRig, bones: list[int]) -> str:
+    first = placed.name(bones[0])
     return f"{first} is" if len(bones) == 1 else f"{first} and {len(bones) - 1} more IK bones are"
 
 
-def _scale_of(subject: Subject, source: int) -> str:
+def _scale_of(placed: PlacedRig, source: int) -> str:
     if source == NO_PARENT:
         return "the entity's scale"
-    scale = ", ".join(f"{value:.4g}" for value in subject.skeleton.rest.scale[:, source, 0])
-    return f"the scale ({scale}) of {subject.name(source)}"
+    scale = ", ".join(f"{value:.4g}" for value in placed.skeleton.rest.scale[:, source, 0])
+    return f"the scale ({scale}) of {placed.name(source)}"
 
 
 IMPLAUSIBLE_SIZE = Rule(
@@ -119,10 +119,10 @@ IMPLAUSIBLE_SIZE = Rule(
 )
 
 
-def implausible_size(subject: Subject) -> Iterator[Finding]:
-    height, hips = _body_height(subject), subject.character.scale_joint
-    tallest = IMPLAUSIBLE_SIZE.threshold(subject.thresholds)
-    smallest = IMPLAUSIBLE_SIZE.threshold(subject.thresholds, "smallest")
+def implausible_size(placed: PlacedRig) -> Iterator[Finding]:
+    height, hips = _body_height(placed), placed.character.scale_joint
+    tallest = IMPLAUSIBLE_SIZE.threshold(placed.thresholds)
+    smallest = IMPLAUSIBLE_SIZE.threshold(placed.thresholds, "smallest")
     if height is not None and hips is not None and not smallest <= height <= tallest:
         verdict, limit = ("large", tallest) if height > tallest else ("small", smallest)
         yield IMPLAUSIBLE_SIZE.finding(
@@ -130,23 +130,23 @@ def implausible_size(subject: Subject) -> Iterator[Finding]:
             measured=height,
             limit=limit,
             unit="m",
-            **subject.at(hips),
+            **placed.at(hips),
         )
 
 
-def _body_height(subject: Subject) -> float | None:
+def _body_height(placed: PlacedRig) -> float | None:
     """Measured along the legs and the trunk, so that a crouched rest pose counts in full."""
-    character, positions = subject.character, subject.world[:, 3, :, 0]
+    character, positions = placed.character, placed.world[:, 3, :, 0]
     if not character.body.is_humanoid:
         return None
     roles = character.role_joints
-    legs = [limb for name, limb in character.limbs.items() if name.endswith("leg")]
+    legs = [leg.chain for leg in character.legs]
     if not legs:
         return float(np.ptp(positions[:, list(roles.values())], axis=1).max())
     pelvis = positions[:, [leg.joints[0] for leg in legs]].mean(axis=1, keepdims=True)
     upper = [roles[role] for role in ("head", "neck", "leftarm", "rightarm") if role in roles]
     trunk = vectors.length(positions[:, upper] - pelvis).max(initial=0.0)
-    return float(max(subject.lengths(leg).sum() for leg in legs) + trunk) / _ANKLE_TO_HEAD
+    return float(max(placed.lengths(leg).sum() for leg in legs) + trunk) / _ANKLE_TO_HEAD
 
 
 MODEL_UNITS = Rule(
@@ -163,16 +163,16 @@ MODEL_UNITS = Rule(
 )
 
 
-def model_units(subject: Subject) -> Iterator[Finding]:
-    limit, joint = MODEL_UNITS.threshold(subject.thresholds), subject.character.scale_joint
+def model_units(placed: PlacedRig) -> Iterator[Finding]:
+    limit, joint = MODEL_UNITS.threshold(placed.thresholds), placed.character.scale_joint
     if joint is None:
         return
-    scale = float(transforms.mean_scale(subject.world[:, :, joint])[0])
+    scale = float(transforms.mean_scale(placed.world[:, :, joint])[0])
     if abs(scale - 1.0) > limit:
         yield MODEL_UNITS.finding(
             f"Bone lengths are not in metres: one model unit is {scale:.4g} m.",
             measured=abs(scale - 1.0),
             limit=limit,
             unit="ratio",
-            **subject.at(joint),
+            **placed.at(joint),
         )

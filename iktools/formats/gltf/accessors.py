@@ -6,9 +6,9 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
+from iktools.formats.fields import Fields
 from iktools.formats.gltf.document import Document
-from iktools.formats.gltf.fields import Fields
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import Floats, is_finite
 
 COMPONENT_TYPES: dict[int, "np.dtype[Any]"] = {
     5120: np.dtype("i1"),
@@ -48,11 +48,6 @@ def normalized(values: Floats) -> Floats:
         return values
     fractions: Floats = np.maximum(values / np.iinfo(values.dtype).max, -1.0)
     return fractions
-
-
-def is_finite(values: Floats) -> bool:
-    """Whether every number is finite, and small enough to calculate with."""
-    return not values.size or bool(np.abs(values).max() <= capacity.LARGEST_NUMBER)
 
 
 def require_finite(values: Floats, index: int) -> Floats:

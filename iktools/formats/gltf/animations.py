@@ -8,10 +8,10 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
-from iktools.formats.gltf.accessors import is_finite, read_accessor, require_finite
+from iktools.formats.fields import Fields
+from iktools.formats.gltf.accessors import read_accessor, require_finite
 from iktools.formats.gltf.document import Document
-from iktools.formats.gltf.fields import Fields
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import Floats, is_finite
 from iktools.rig.clip import Clip
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.tracks import Interpolation, Property, Track

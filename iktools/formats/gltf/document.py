@@ -3,17 +3,23 @@
 import binascii
 import os
 import re
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
+from iktools.formats.fields import Fields
 from iktools.formats.files import beside, read_bytes
-from iktools.formats.gltf.container import unpack
-from iktools.formats.gltf.fields import Fields
+from iktools.formats.text import decode_text, parse_exported_json
 
 ALLOW_OUTSIDE_VARIABLE = "IKTOOLS_ALLOW_OUTSIDE"
 MESHOPT_EXTENSIONS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+GLB_MAGIC = b"glTF"
+JSON_CHUNK = b"JSON"
+BINARY_CHUNK = b"BIN\0"
 
 
 class Document:
@@ -89,6 +95,13 @@ class Document:
             )
         return path
 
+    def side_files(self) -> Iterator[Path]:
+        """The buffers and images that it keeps beside it."""
+        for owner in (*self.root.children("buffers"), *self.root.children("images")):
+            if not owner.text("uri", "data:").startswith("data:"):
+                with suppress(InputError):  # a URL, or a file that we may not read
+                    yield self.side_file(owner.text("uri"))
+
     def _span(self, owner: Fields) -> memoryview:
         buffer = self.buffer(self.index(owner, "buffer", "buffers"))
         start = owner.integer("byteOffset", 0)
@@ -118,6 +131,30 @@ class Document:
         return memoryview(rows.tobytes())
 
 
-def open_document(path: Path) -> Document:
-    with located(path):
-        return Document(path, *unpack(read_bytes(path, capacity.MODEL_BYTES)))
+def unpack(data: bytes) -> tuple[Any, memoryview | None]:
+    """The JSON of a .gltf, .glb or .vrm, and its binary chunk if it has one."""
+    if data.startswith(GLB_MAGIC):
+        return _unpack_glb(data)
+    return parse_exported_json(decode_text(data)), None
+
+
+def _unpack_glb(data: bytes) -> tuple[Any, memoryview | None]:
+    if len(data) < 20:
+        raise InputError(f"the file is cut short: {len(data)} bytes are not even a GLB header")
+    version, declared = struct.unpack_from("<II", data, 4)
+    if version != 2:
+        raise InputError(f"this is GLB version {version}, not 2. Export it again as glTF 2.0.")
+    if declared > len(data):
+        raise InputError(f"the file is cut short: it has {len(data):,} of {declared:,} bytes")
+    chunks: dict[bytes, memoryview] = {}
+    offset = 12
+    while offset + 8 <= declared:
+        size, kind = struct.unpack_from("<I4s", data, offset)
+        if offset + 8 + size > len(data):
+            raise InputError(f"byte {offset}: a GLB chunk runs past the end. Is it cut short?")
+        chunks.setdefault(kind, memoryview(data)[offset + 8 : offset + 8 + size])
+        offset += 8 + size
+    if JSON_CHUNK not in chunks:
+        raise InputError("the GLB has no JSON chunk")
+    text = decode_text(bytes(chunks[JSON_CHUNK]).rstrip(b"\0"))
+    return parse_exported_json(text), chunks.get(BINARY_CHUNK)

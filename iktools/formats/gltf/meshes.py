@@ -7,9 +7,9 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located
+from iktools.formats.fields import Fields
 from iktools.formats.gltf.accessors import read_accessor, require_finite
 from iktools.formats.gltf.document import Document
-from iktools.formats.gltf.fields import Fields
 from iktools.formats.gltf.primitives import Primitive
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats, Ints, column

@@ -7,9 +7,9 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located
+from iktools.formats.fields import Fields
 from iktools.formats.gltf.accessors import WIDTHS, normalized, read_accessor, require_finite
 from iktools.formats.gltf.document import Document
-from iktools.formats.gltf.fields import Fields
 from iktools.maths.arrays import Floats, Ints
 
 _LIST, _STRIP, _FAN = 4, 5, 6  # the modes before these are points and lines

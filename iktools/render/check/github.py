@@ -1,7 +1,7 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
 from iktools.api.check import CheckReport
-from iktools.diagnose.repeats import fold_repeats
+from iktools.diagnose.findings import fold_repeats
 from iktools.render.check import wording
 from iktools.render.text import printable
 

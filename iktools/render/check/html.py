@@ -8,8 +8,7 @@ from importlib.resources import files
 import iktools
 from iktools.api.check import CheckReport
 from iktools.diagnose.catalogue import RULES
-from iktools.diagnose.findings import SEVERITIES, Finding, Severity
-from iktools.diagnose.repeats import Repeats, fold_repeats
+from iktools.diagnose.findings import SEVERITIES, Finding, Repeats, Severity, fold_repeats
 from iktools.render.check import wording
 from iktools.render.check.svg import draw, text
 from iktools.render.text import counted

@@ -4,8 +4,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from iktools.api.check import CheckReport
-from iktools.diagnose.findings import Finding
-from iktools.diagnose.repeats import fold_repeats
+from iktools.diagnose.findings import Finding, fold_repeats
 from iktools.render.check import wording
 from iktools.render.text import printable
 

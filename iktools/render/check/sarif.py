@@ -8,10 +8,9 @@ from urllib.parse import quote
 
 import iktools
 from iktools.api.check import CheckReport
-from iktools.api.checking.baseline import Key, key_of
+from iktools.checking.baseline import Key, key_of
 from iktools.diagnose.catalogue import RULES
-from iktools.diagnose.findings import Finding, Rule
-from iktools.diagnose.repeats import Repeats
+from iktools.diagnose.findings import Finding, Repeats, Rule
 from iktools.render.check import wording
 from iktools.render.text import printable
 

@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from iktools.api.checking.pictures import Curve, Figure, FootPaths, Picture
+from iktools.checking.pictures import Curve, FootPaths, Picture, StickFigure
 from iktools.maths.arrays import Bools, Floats
 from iktools.maths.batches import true_runs
 from iktools.render.text import printable
@@ -25,7 +25,7 @@ def text(value: object) -> str:
 
 
 def draw(picture: Picture) -> str:
-    if isinstance(picture, Figure):
+    if isinstance(picture, StickFigure):
         return _figure(picture)
     return _foot_paths(picture) if isinstance(picture, FootPaths) else _curve(picture)
 
@@ -36,7 +36,7 @@ def _framed(width: int, shapes: Iterable[str], caption: str) -> str:
     return f"<figure>{image}<figcaption>{text(caption)}</figcaption></figure>"
 
 
-def _figure(figure: Figure) -> str:
+def _figure(figure: StickFigure) -> str:
     points = figure.points
     if figure.target is not None:
         points = np.hstack((points, figure.target[:, None]))
@@ -52,7 +52,7 @@ def _figure(figure: Figure) -> str:
     return _framed(2 * _VIEW_WIDTH, shapes, figure.caption + aim)
 
 
-def _skeleton(figure: Figure, x: Floats, y: Floats) -> list[str]:
+def _skeleton(figure: StickFigure, x: Floats, y: Floats) -> list[str]:
     def bones(links: Iterable[tuple[int, int]], style: str) -> str:
         moves = dict.fromkeys(f"M{x[a]:.0f} {y[a]:.0f}L{x[b]:.0f} {y[b]:.0f}" for a, b in links)
         return f'<path class="{style}" d="{"".join(moves)}"/>'

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from iktools.api.check import CheckReport
-from iktools.diagnose.findings import Finding
-from iktools.diagnose.repeats import Repeats, excess, fold_repeats
+from iktools.diagnose.findings import Finding, Repeats, excess, fold_repeats
 from iktools.render.check import wording
 from iktools.render.terminal import SEVERITY_STYLES, Terminal
 from iktools.render.text import counted

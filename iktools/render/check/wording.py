@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from iktools.api.check import CheckReport
-from iktools.diagnose.findings import Finding
-from iktools.diagnose.repeats import Repeats
+from iktools.diagnose.findings import Finding, Repeats
 from iktools.errors import listed
 from iktools.render.text import counted, time_range
 

@@ -1,1 +1,1 @@
-"""One file a component. Each solves at full strength; the stage applies its weight."""
+"""One folder a component, with its keys, its solve and its reading. `table` lists them."""

@@ -4,21 +4,20 @@ import math
 
 import numpy as np
 
-from iktools.diagnose.solves.bodies import BodyReading
-from iktools.diagnose.solves.chains import ChainMeasure
-from iktools.diagnose.solves.codes import CODES, MISSES
-from iktools.diagnose.solves.feet import FeetMeasure
-from iktools.diagnose.solves.limbs import ChainReading
-from iktools.diagnose.solves.reading import Clamping
-from iktools.diagnose.solves.survey import Surveyed
+from iktools.ik.limits import Limit
+from iktools.ik.reaching import ChainSolve
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats, Ints
-from iktools.scene.components.footing import Footed, Footing
-from iktools.scene.components.full_body import BodySolved
-from iktools.scene.components.turning import TurnComponent
-from iktools.scene.reaching import Reached
+from iktools.scene.codes import CODES, MISSES
+from iktools.scene.components.body.component import BodyReading, BodySolved
+from iktools.scene.components.body.feet import FeetSolve, FootIK
+from iktools.scene.components.body.feet_measure import FeetMeasure
+from iktools.scene.components.chain.component import ChainReading
+from iktools.scene.components.chain.measure import ChainMeasure
+from iktools.scene.components.turn.component import TurnComponent
+from iktools.scene.reading import Clamping
 from iktools.scene.stage import Run
-from iktools.solvers.limits import Limit
+from iktools.scene.survey import Surveyed
 from iktools.viewer.drawing import inks
 from iktools.viewer.drawing.limits import draw_limit
 from iktools.viewer.drawing.shapes import BEAD, DIAMOND, SPHERE, Ink, Sketch, cone_rim
@@ -33,13 +32,13 @@ class ComponentArtist:
 
     def __init__(self, sketch: Sketch, shot: Shot, surveyed: Surveyed, mark: float) -> None:
         self._sketch, self._shot, self._surveyed, self._mark = sketch, shot, surveyed, mark
-        self._actor = shot.stage.actor(surveyed.subject.entity.name)
-        self._world = shot.world(surveyed.subject.entity.name)
+        self._actor = shot.stage.actor(surveyed.context.entity.name)
+        self._world = shot.world(surveyed.context.entity.name)
 
     def draw(self, dragged_part: str | None) -> None:
-        component, reading = self._surveyed.subject.component, self._surveyed.reading
+        component, reading = self._surveyed.context.component, self._surveyed.reading
         run = self._shot.run_of(self._surveyed)
-        if isinstance(reading, ChainReading) and isinstance(run.solved, Reached):
+        if isinstance(reading, ChainReading) and isinstance(run.solved, ChainSolve):
             self._chain(run.solved, reading.measure, with_band=True)
             self._limits(run.solved, component.end_limit, reading.clamps)
         elif isinstance(component, TurnComponent):
@@ -47,8 +46,8 @@ class ComponentArtist:
         elif isinstance(reading, BodyReading) and isinstance(run.solved, BodySolved):
             self._body(run.solved, reading, dragged_part)
 
-    def _chain(self, reached: Reached, measure: ChainMeasure, with_band: bool) -> None:
-        sketch, points = self._sketch, reached.reacher.bones.points(self._world)[..., 0]
+    def _chain(self, reached: ChainSolve, measure: ChainMeasure, with_band: bool) -> None:
+        sketch, points = self._sketch, reached.setup.bones.points(self._world)[..., 0]
         sketch.line(inks.CHAIN, points)
         for point in points.T if points.shape[1] <= _MOST_BEADS else ():
             sketch.solid(inks.JOINT, BEAD.placed(point, 0.6 * self._mark))
@@ -58,7 +57,7 @@ class ComponentArtist:
             sketch.solid(inks.POLE, DIAMOND.placed(reached.pole[:, 0], 1.6 * self._mark))
             sketch.dotted(inks.POLE, points[:, points.shape[1] // 2], reached.pole[:, 0])
         if with_band:
-            self._band(measure, reached.reacher.plane_normal)
+            self._band(measure, reached.setup.plane_normal)
 
     def _target(self, tip: Floats, target: Floats, code: Ints) -> None:
         ink = _ink_of(code)
@@ -77,12 +76,12 @@ class ComponentArtist:
             if plane_normal is None:
                 self._sketch.solid(inks.BAND, SPHERE.placed(root, radius))
 
-    def _limits(self, reached: Reached, on_end: Limit, clamps: tuple[Clamping, ...]) -> None:
-        bones, actor = reached.reacher.bones, self._actor
+    def _limits(self, reached: ChainSolve, on_end: Limit, clamps: tuple[Clamping, ...]) -> None:
+        bones, actor = reached.setup.bones, self._actor
         points = bones.points(self._world)[..., 0]
         size = 0.45 * reached.reach[0] / len(bones.joints)
         active = {(clamp.joint, clamp.kind) for clamp in clamps if clamp.active[0]}
-        limits = (*reached.reacher.limits, on_end)
+        limits = (*reached.setup.limits, on_end)
         for index, (joint, limit) in enumerate(zip(bones.bones, limits, strict=False)):
             if limit:
                 rest = actor.skeleton.rest.rotation[:, joint]
@@ -106,7 +105,7 @@ class ComponentArtist:
             sketch.line(ink, rim)
 
     def _body(self, solved: BodySolved, reading: BodyReading, dragged_part: str | None) -> None:
-        component = self._surveyed.subject.component
+        component = self._surveyed.context.component
         for effector, measure in zip(component.effectors, reading.effectors, strict=True):
             if isinstance(measure, ChainMeasure):
                 # Four shells at once would hide the body.
@@ -115,25 +114,25 @@ class ComponentArtist:
             else:
                 head = self._world[:, 3, component.lean.carried["head"], 0]
                 self._target(head, solved.targets["head"][:, 0], measure.code)
-        if component.footing and solved.footed and reading.feet and reading.strength[0] > 0.0:
-            for leg in range(len(component.footing.reachers)):
-                self._foot(component.footing, solved.footed, reading.feet, leg)
+        if component.foot_ik and solved.feet_solve and reading.feet and reading.strength[0] > 0.0:
+            for leg in range(len(component.foot_ik.setups)):
+                self._foot(component.foot_ik, solved.feet_solve, reading.feet, leg)
 
-    def _foot(self, footing: Footing, footed: Footed, feet: FeetMeasure, leg: int) -> None:
+    def _foot(self, foot_ik: FootIK, feet_solve: FeetSolve, feet: FeetMeasure, leg: int) -> None:
         sketch, mark = self._sketch, self._mark
-        points = footing.reachers[leg].bones.points(self._world)[..., 0]
+        points = foot_ik.setups[leg].bones.points(self._world)[..., 0]
         ankle, rise = points[:, -1], vectors.UP[:, 0] * (0.5 * feet.leg_length[leg, 0])
         sketch.line(inks.CHAIN, points)
-        if pole := footing.poles[leg]:
+        if pole := foot_ik.poles[leg]:
             sketch.solid(
                 inks.POLE, DIAMOND.placed(self._shot.stage.position(pole)[:, 0], 1.6 * mark)
             )
         if feet.short[leg, 0]:
-            sketch.between(inks.MISSED, ankle, footed.goals[:, leg, 0])
+            sketch.between(inks.MISSED, ankle, feet_solve.goals[:, leg, 0])
         if feet.support[leg, 0] < 0:
             sketch.dotted(inks.LOST_RAY, ankle + rise, ankle - rise)
             return
-        hit, normal = feet.hit[:, leg, 0], footed.placed.hits.normal[:, leg, 0]
+        hit, normal = feet.hit[:, leg, 0], feet_solve.placed.hits.normal[:, leg, 0]
         sketch.dotted(inks.RAY, hit + rise, hit)
         ring = (
             hit[:, None]
@@ -142,7 +141,7 @@ class ComponentArtist:
         )
         sketch.line(inks.CONTACT if feet.planted[leg, 0] else inks.RAY, ring)
         if feet.locked[leg, 0]:
-            support = footed.ground.transforms_of(feet.support[leg])
+            support = feet_solve.ground.transforms_of(feet.support[leg])
             anchor = transforms.apply_to_point(support, feet.anchor[:, leg])[:, 0]
             sketch.solid(inks.ANCHOR, BEAD.placed(anchor, 1.2 * mark))
             sketch.between(inks.ANCHOR, anchor, anchor + 0.4 * rise)

@@ -8,7 +8,7 @@ import numpy as np
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats, spread
 from iktools.rig.skin import posed_vertices
-from iktools.scene.components.chain import ChainComponent
+from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.stage import Actor, Stage
 from iktools.viewer.drawing.overlay import shows_bones
 from iktools.viewer.drawing.shapes import arc
@@ -150,7 +150,7 @@ def _points(stage: Stage) -> Floats:
 def _flat_axes(stage: Stage) -> tuple[Floats, Floats] | None:
     """Towards the camera, and up, if every component is a 2D chain."""
     planes = [
-        (entity, component.reacher.plane_normal if isinstance(component, ChainComponent) else None)
+        (entity, component.setup.plane_normal if isinstance(component, ChainComponent) else None)
         for entity in stage.scene.entities
         for component in entity.components
     ]

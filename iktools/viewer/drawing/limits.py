@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
+from iktools.ik.limits import Ball, Hinge
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
-from iktools.solvers.limits import Ball, Hinge
 from iktools.viewer.drawing import inks
 from iktools.viewer.drawing.shapes import Sketch, arc, cone_rim
 

@@ -4,14 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from iktools.diagnose.solves.limbs import ChainReading
-from iktools.diagnose.solves.survey import Surveyed
+from iktools.ik.reaching import ChainSolve
 from iktools.maths import transforms
 from iktools.maths.arrays import Floats, Ints, column
 from iktools.rig.skeleton import Skeleton
-from iktools.scene.components.unresolved import Unresolved
+from iktools.scene.components.chain.component import ChainReading
 from iktools.scene.model import Entity, Scene
-from iktools.scene.reaching import Reached
+from iktools.scene.survey import Surveyed
 from iktools.viewer.drawing import inks
 from iktools.viewer.drawing.components import ComponentArtist
 from iktools.viewer.drawing.shapes import CUBE, Sketch
@@ -36,7 +35,7 @@ def draw_overlay(shot: Shot, mark: float, dragged_part: str | None = None) -> Sk
             moved = np.abs(before - bones).max(axis=(0, 2)) > 0.2 * mark
             sketch.segments(inks.BEFORE, before[:, moved])
     for each in shot.surveyed:
-        if not isinstance(each.subject.component, Unresolved):
+        if not each.context.component.error:
             ComponentArtist(sketch, shot, each, mark).draw(dragged_part)
     return sketch
 
@@ -63,7 +62,7 @@ def solver_passes(shot: Shot, surveyed: Surveyed) -> list[Floats]:
     if not isinstance(reading, ChainReading) or reading.measure.trace is None:
         return []
     reached = shot.run_of(surveyed).solved
-    assert isinstance(reached, Reached)
+    assert isinstance(reached, ChainSolve)
     return [reached.view.world(reached.view.points)[..., 0], *reading.measure.trace[0]]
 
 

@@ -3,14 +3,16 @@
 import html
 from collections.abc import Sequence
 
-from iktools.api.component_states import BodyState, ChainState, Clamp, ComponentState, TurnState
-from iktools.api.timelines import Timeline
-from iktools.diagnose.solves.codes import Code
-from iktools.diagnose.solves.reading import LENGTH_CLAMPS
 from iktools.diagnose.units import fixed
 from iktools.render.outcomes import code_style, verdict
 from iktools.render.text import printable, time_range
+from iktools.scene.codes import Code
+from iktools.scene.components.body.component import BodyState
+from iktools.scene.components.chain.component import ChainState
+from iktools.scene.components.turn.component import TurnState
 from iktools.scene.model import Scene
+from iktools.scene.reading import LENGTH_CLAMPS, Clamp, ComponentState
+from iktools.scene.survey import Timeline
 from iktools.viewer.editing.shot import Shot
 
 _COLOURS = {"green": "#16803c", "yellow": "#b26a00", "red": "#d21f1f", "blue": "#2864d2"}
@@ -40,11 +42,11 @@ def status_blocks(shot: Shot, size: float) -> str:
     """Each component in the words of `state`. Lengths of a body are rounded for `size`."""
     blocks = []
     for each, state in zip(shot.surveyed, shot.states, strict=True):
-        units = each.subject.units
+        units = each.context.units
         rows = [*_rows(state, units.name, 0.3 * units.length(size))]
         rows += [_clamp_row(clamp, units.name) for clamp in state.clamps]
         lines = [
-            _title(each.subject.entity.name, state.name, state.type),
+            _title(each.context.entity.name, state.name, state.type),
             _outcome(state.code, state.status),
             *(f"{_dim(name)} {text(value)}" for name, value in rows),
         ]

@@ -2,25 +2,23 @@
 
 from collections.abc import Sequence
 
-from iktools.diagnose.solves.survey import Surveyed
 from iktools.errors import InputError
-from iktools.rig.chains import chain_between
 from iktools.rig.character import Character
+from iktools.scene.survey import Surveyed
 from iktools.viewer.editing.json_edits import Json, numbers, with_appended
 from iktools.viewer.editing.shot import Shot
-from iktools.viewer.editing.source import bone_reference
 
 
 def with_solver(described: Json, surveyed: Surveyed, solver: str) -> Json:
     """An IKLimb has no choice of solver, so it becomes the IKChain of its bones."""
-    component, character = surveyed.subject.component, surveyed.subject.entity.character
+    component, character = surveyed.context.component, surveyed.context.entity.character
     if "role" not in described:
         return described | {"solver": solver}
     assert character is not None
-    limb = component.reacher.bones
+    limb = component.setup.bones
     if limb.end is None:
         raise InputError("this limb ends in no bone, so only the two-bone solver can take it")
-    bones = [bone_reference(character, bone) for bone in limb.bones]
+    bones = [character.reference(bone) for bone in limb.bones]
     named = naming(bones, limb.tip_kind == "detached")
     kept = {key: value for key, value in described.items() if key != "role"}
     return kept | {"type": "IKChain", "name": component.name, **named, "solver": solver}
@@ -35,8 +33,8 @@ def with_chain(data: Json, shot: Shot, entity: int, root: int, tip: int) -> Json
     """A new chain between two joints, with its target where its tip is."""
     actor = shot.stage.actor(shot.stage.scene.entities[entity].name)
     character = actor.character
-    chain = chain_between(character.rig, character.limbs, root, tip)
-    ends = [bone_reference(character, joint) for joint in (root, tip)]
+    chain = character.chain_between(root, tip)
+    ends = [character.reference(joint) for joint in (root, tip)]
     added = {
         "type": "IKChain",
         "name": "..".join(ends),
@@ -48,7 +46,7 @@ def with_chain(data: Json, shot: Shot, entity: int, root: int, tip: int) -> Json
 
 def likely_chain(character: Character) -> tuple[int, int]:
     """A root and a tip to suggest: a limb, or else the end of the longest line of bones."""
-    for limb in character.limbs.values():
+    for limb in (each.chain for each in character.limbs.values()):
         if limb.end is not None:
             return limb.joints[0], limb.end
     skeleton = character.skeleton

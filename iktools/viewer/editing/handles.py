@@ -9,9 +9,9 @@ from iktools.maths.arrays import Floats
 from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.pose import Marker
 from iktools.rig.references import fold
-from iktools.scene.components.chain import ChainComponent
-from iktools.scene.components.full_body import PART_OF_ROLE, FullBody
-from iktools.scene.components.turning import TurnComponent
+from iktools.scene.components.body.component import PART_OF_ROLE, FullBody
+from iktools.scene.components.chain.component import ChainComponent
+from iktools.scene.components.turn.component import TurnComponent
 from iktools.scene.model import Attachment, Entity, Scene, Target
 from iktools.scene.stage import Stage
 from iktools.viewer.editing.json_edits import (
@@ -101,8 +101,8 @@ def with_handle_at(data: Json, handle: Handle, stage: Stage, point: Floats) -> J
 
 def _of_chain(place: Place, entity: Entity, chain: ChainComponent) -> Iterator[Handle]:
     bones, normal, names = (
-        chain.reacher.bones,
-        chain.reacher.plane_normal,
+        chain.setup.bones,
+        chain.setup.plane_normal,
         (entity.name, chain.name),
     )
     yield Handle((*place, "target"), "target", *names, chain.target, bones.tip, normal)
@@ -121,11 +121,12 @@ def _of_body(
     )
     effectors = {effector.role: effector for effector in body.effectors}
     leg_poles = {}
-    if body.footing:
-        legs = zip(body.footing.reachers, body.footing.poles, strict=True)
-        leg_poles = {reacher.bones: pole for reacher, pole in legs}
+    if body.foot_ik:
+        legs = zip(body.foot_ik.setups, body.foot_ik.poles, strict=True)
+        leg_poles = {setup.bones: pole for setup, pole in legs}
     for role, part in PART_OF_ROLE.items():
-        limb, effector = character.limbs.get(part), effectors.get(role)
+        limb = character.limbs[part].chain if part in character.limbs else None
+        effector = effectors.get(role)
         joint = character.role_joints.get("head") if role == "head" else None
         tip = limb.tip if limb else None if joint is None else Marker(joint)
         if effector or (offer and tip):

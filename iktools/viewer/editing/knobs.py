@@ -7,15 +7,14 @@ and `max` are equal. That is how a pose made with knobs is written down.
 import math
 from dataclasses import dataclass, replace
 
-from iktools.diagnose.solves.survey import Surveyed
+from iktools.ik.limits import Hinge, Limit
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, column
-from iktools.scene.components.chain import ChainComponent
-from iktools.solvers.limits import Hinge, Limit
+from iktools.scene.components.chain.component import ChainComponent
+from iktools.scene.survey import Surveyed
 from iktools.viewer.editing.chains import naming
 from iktools.viewer.editing.json_edits import Json, numbers
 from iktools.viewer.editing.shot import Shot
-from iktools.viewer.editing.source import bone_reference
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,19 +61,19 @@ class Knobs:
 
 def knobs_for(shot: Shot, surveyed: Surveyed) -> Knobs | None:
     """At the pose in `shot`. None for anything but a chain that ends in a bone."""
-    component = surveyed.subject.component
-    if not isinstance(component, ChainComponent) or component.reacher.bones.end is None:
+    component = surveyed.context.component
+    if not isinstance(component, ChainComponent) or component.setup.bones.end is None:
         return None
-    actor, chain = shot.stage.actor(surveyed.subject.entity.name), component.reacher.bones
+    actor, chain = shot.stage.actor(surveyed.context.entity.name), component.setup.bones
     joints, skeleton = list(chain.joints), actor.skeleton
     rotations = shot.run_of(surveyed).after.rotation[:, joints]
     turns = quaternions.relative(skeleton.rest.rotation[:, joints], rotations)
     knobs = [
         knob
-        for index, (joint, limit) in enumerate(zip(joints, component.reacher.limits, strict=True))
+        for index, (joint, limit) in enumerate(zip(joints, component.setup.limits, strict=True))
         for knob in _knobs_of_joint(index, skeleton.label(joint), limit, turns[:, index])
     ]
-    bones = tuple(bone_reference(actor.character, bone) for bone in chain.bones)
+    bones = tuple(actor.character.reference(bone) for bone in chain.bones)
     return Knobs(tuple(knobs), turns, bones, chain.tip_kind == "detached")
 
 

@@ -6,11 +6,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from iktools.api.arguments import number
-from iktools.api.subjects import PathLike, PoseOptions
+from iktools.api.arguments import PathLike, number
+from iktools.api.pose_flags import PoseOptions
 from iktools.errors import InputError
 from iktools.maths.arrays import Floats
-from iktools.scene.components.full_body import FullBody
+from iktools.scene.components.body.component import FullBody
 from iktools.scene.keyed import constant
 from iktools.scene.model import Entity, Scene
 from iktools.scene.stage import Stage
@@ -189,7 +189,7 @@ def _soles(scene: Scene) -> list[object]:
     """The keys under which a playback remembers feet."""
     components = (component for entity in scene.entities for component in entity.components)
     bodies = (each for each in components if isinstance(each, FullBody))
-    return [body.footing.soles for body in bodies if body.footing]
+    return [body.foot_ik.soles for body in bodies if body.foot_ik]
 
 
 def _carries_feet(scene: Scene, prop: Entity) -> bool:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from iktools.api.component_states import ComponentState, component_state
-from iktools.diagnose.solves.survey import Surveyed, survey
 from iktools.diagnose.units import Units
 from iktools.maths.arrays import Floats
+from iktools.scene.reading import ComponentState
 from iktools.scene.stage import Actor, Playback, Run, Stage
+from iktools.scene.survey import Surveyed, survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Shot:
 
     @cached_property
     def states(self) -> list[ComponentState]:
-        return [component_state(each, 0) for each in self.surveyed]
+        return [each.state(0) for each in self.surveyed]
 
     @cached_property
     def actors(self) -> list[Actor]:
@@ -40,8 +40,8 @@ class Shot:
         return self._worlds[name]
 
     def run_of(self, surveyed: Surveyed) -> Run:
-        runs = self.stage.actor(surveyed.subject.entity.name).runs
-        return next(run for run in runs if run.component is surveyed.subject.component)
+        runs = self.stage.actor(surveyed.context.entity.name).runs
+        return next(run for run in runs if run.component is surveyed.context.component)
 
 
 class Viewing(Playback):

@@ -3,21 +3,22 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
-from iktools.api.subjects import Opened, PathLike, PoseOptions, open_subject
+from iktools.api.arguments import PathLike
+from iktools.api.pose_flags import PoseOptions
+from iktools.api.subjects import Opened, open_subject
 from iktools.diagnose.units import Units
 from iktools.errors import InputError
+from iktools.formats import STANDARD_INPUT
 from iktools.formats.files import beside
-from iktools.formats.subjects import STANDARD_INPUT
 from iktools.maths.spaces import GLTF
-from iktools.rig.character import Character
-from iktools.scene.loading.library import Library
-from iktools.scene.loading.scenes import build_scene
+from iktools.scene.library import Library
+from iktools.scene.loading import build_scene
 from iktools.scene.model import Entity, Scene
-from iktools.viewer.editing.json_edits import Json, numbers
+from iktools.viewer.editing.json_edits import Json
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +54,10 @@ def read_source(subject: PathLike, **options: Unpack[PoseOptions]) -> Source:
     opened = open_subject(subject, **options)
     assert opened.path is not None
     data = opened.scene_file.data if opened.scene_file else _scene_around(opened.rigged())
-    if any(options.get(flag) is not None for flag in _ENTITY_FLAGS):
+    if opened.flag_keys:
         rigged = opened.rigged()
         entities = [
-            _with_flags(each, rigged, options) if each["name"] == rigged.name else each
+            _without_none(each | opened.flag_keys) if each["name"] == rigged.name else each
             for each in data["entities"]
         ]
         data = data | {"entities": entities}
@@ -79,18 +80,6 @@ def read_source(subject: PathLike, **options: Unpack[PoseOptions]) -> Source:
     return source
 
 
-_ENTITY_FLAGS = (
-    "model",
-    "roles",
-    "clip",
-    "clip_file",
-    "pose_file",
-    "position",
-    "rotation",
-    "scale",
-)
-
-
 def _scene_around(entity: Entity) -> Json:
     character = entity.character
     assert character is not None and character.rig.path is not None
@@ -98,46 +87,6 @@ def _scene_around(entity: Entity) -> Json:
     if character.body.is_humanoid:
         described["components"] = [{"type": "IKRig", "name": "handles"}]
     return {"version": 1, "entities": [described]}
-
-
-def _with_flags(described: Json, entity: Entity, options: PoseOptions) -> Json:
-    """`entity` is what `open_subject` made of the flags. A value of None removes its key."""
-    assert entity.character is not None
-    changes: dict[str, Any] = {}
-    if model := options.get("model"):
-        changes |= {"model": _full(model), "bones": None}
-    if options.get("roles"):
-        changes["roles"] = _overridden_roles(entity.character)
-    if pose_file := options.get("pose_file"):
-        changes |= {"pose": _full(pose_file), "animation": None}
-    elif options.get("clip") is not None or options.get("clip_file"):
-        source = options.get("clip_file")
-        played = {"clip": options.get("clip"), "source": source and _full(source), "loop": False}
-        changes |= {"animation": _without_none(played), "pose": None}
-    for key in ("position", "rotation", "scale"):
-        if options.get(key) is not None:
-            changes[key] = numbers(getattr(entity, key).values)
-    return _without_none(described | changes)
-
-
-def _overridden_roles(character: Character) -> dict[str, str]:
-    roles = character.body.roles.items()
-    return {
-        name: bone_reference(character, role.joint)
-        for name, role in roles
-        if role.source == "override"
-    }
-
-
-def bone_reference(character: Character, joint: int) -> str:
-    """The bone's name, or its `@node` where the name would not lead back to it."""
-    name = character.skeleton.label(joint)
-    try:
-        if character.find(name) == joint:
-            return name
-    except InputError:
-        pass
-    return f"@{character.skeleton.nodes[joint]}"
 
 
 def _require_same_pose(source: Source, opened: Opened) -> None:
@@ -148,10 +97,6 @@ def _require_same_pose(source: Source, opened: Opened) -> None:
     if not np.allclose(shown.transforms(), wanted.captured.transforms()):
         space = opened.units.space.name
         raise InputError(f'--pose-file: to view it, add "space": "{space}" to the file')
-
-
-def _full(written: PathLike) -> str:
-    return beside(Path(), str(written)).absolute().as_posix()
 
 
 def _without_none(data: Json) -> Json:

@@ -6,11 +6,10 @@ from typing import Any
 
 import viser
 
-from iktools.diagnose.solves.limbs import ChainReading
-from iktools.diagnose.solves.survey import Surveyed
+from iktools.ik.problem import SOLVERS
 from iktools.maths.arrays import Floats
-from iktools.scene.components.chain import ChainComponent
-from iktools.solvers.problem import SOLVERS
+from iktools.scene.components.chain.component import ChainComponent, ChainReading
+from iktools.scene.survey import Surveyed
 from iktools.viewer.drawing import words
 from iktools.viewer.drawing.overlay import solver_passes
 from iktools.viewer.editing.chains import with_solver
@@ -42,7 +41,7 @@ class ComponentPanel:
         return solver_passes(self._session.shot, self._surveyed)[: self._pass + 1]
 
     def show(self) -> None:
-        subjects = [each.subject for each in self._session.shot.surveyed]
+        subjects = [each.context for each in self._session.shot.surveyed]
         listed = [(s.entity.name, s.component.name, type(s.component).__name__) for s in subjects]
         if listed != self._listed:
             is_added = bool(self._listed) and listed[:-1] == self._listed
@@ -64,7 +63,7 @@ class ComponentPanel:
 
     @property
     def _place(self) -> Place:
-        subject = self._surveyed.subject
+        subject = self._surveyed.context
         entity = subject.scene.entities.index(subject.entity)
         return component_place(entity, subject.entity.components.index(subject.component))
 
@@ -88,7 +87,7 @@ class ComponentPanel:
             names = (f"{entity} · {component}" for entity, component, _ in self._listed)
             controls.choice("Edit", names, self._chosen, self._choose)
             self._weight = controls.slider("Weight", (0.0, 1.0), 0.01, partial(self._set, "weight"))
-            if isinstance(self._surveyed.subject.component, ChainComponent):
+            if isinstance(self._surveyed.context.component, ChainComponent):
                 self._build_chain()
 
     def _build_chain(self) -> None:
@@ -98,7 +97,7 @@ class ComponentPanel:
         controls.checkbox("Step passes", stepping, lambda on: self._step(0 if on else None))
         self._stepper = controls.slider("Pass", (0, 1), 1, self._step)
         turning = controls.checkbox("Joint knobs", self._knobs is not None, self._use_knobs)
-        turning.disabled = self._surveyed.subject.component.reacher.bones.end is None
+        turning.disabled = self._surveyed.context.component.setup.bones.end is None
         self._readout = controls.gui.add_html("")
         for index, knob in enumerate(self._knobs.knobs[:_MOST_KNOBS] if self._knobs else ()):
             ends = round(knob.low, 1), round(knob.high, 1)
@@ -106,14 +105,14 @@ class ComponentPanel:
             set_value(slider, round(knob.angle, 1))
 
     def _show_chain(self, reading: ChainReading) -> None:
-        shot, subject, measure = self._session.shot, self._surveyed.subject, reading.measure
-        reacher, units, size = subject.component.reacher, subject.units, measure.reach[0]
-        set_value(self._solver, reacher.solver)
+        shot, subject, measure = self._session.shot, self._surveyed.context, reading.measure
+        setup, units, size = subject.component.setup, subject.units, measure.reach[0]
+        set_value(self._solver, setup.solver)
         self._solver.disabled = self._knobs is not None
         passes = solver_passes(shot, self._surveyed)
         self._stepper.visible = self._pass is not None
         self._stepper.disabled = not passes
-        tip = reacher.bones.points(shot.world(subject.entity.name))[:, -1]
+        tip = setup.bones.points(shot.world(subject.entity.name))[:, -1]
         lines = [f"tip at {units.point_text(tip, size)} {units.name}"]
         if self._pass is not None and passes:
             number = min(self._pass, len(passes) - 1)
@@ -149,6 +148,6 @@ class ComponentPanel:
         if self._knobs:
             self._knobs = self._knobs.turned(index, angle)
             described = value_at(self._session.data, self._place)
-            name = self._surveyed.subject.component.name
+            name = self._surveyed.context.component.name
             self._session.edit(self._place, self._knobs.holding(described, name))
             self._held = self._constraints

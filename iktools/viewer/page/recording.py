@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from iktools.api.timelines import timeline
-from iktools.diagnose.solves.survey import survey
 from iktools.scene.model import frame_times
+from iktools.scene.survey import survey
 from iktools.viewer.drawing import words
 from iktools.viewer.drawing.framing import find_display
 from iktools.viewer.drawing.overlay import draw_overlay
@@ -44,7 +43,7 @@ def recorded_page(session: Session) -> str:
     caption = (
         f'<details open style="{_CAPTION}">'
         f'<summary style="padding:0 12px">{words.text(session.source.path.name)}</summary>'
-        f"{words.timeline_blocks([timeline(each) for each in surveyed])}</details>"
+        f"{words.timeline_blocks([each.timeline() for each in surveyed])}</details>"
     )
     before, end, after = page.rpartition("</body>")
     return before + caption + end + after

@@ -3,8 +3,8 @@ import struct
 import pytest
 
 from iktools.errors import InputError
+from iktools.formats import load
 from iktools.formats.gltf.document import ALLOW_OUTSIDE_VARIABLE
-from iktools.formats.gltf.reading import load_rig
 from tests.support.gltf import GltfBuilder
 
 
@@ -16,7 +16,7 @@ def gltf():
 
 
 def duration(path):
-    return load_rig(path).clips[0].duration
+    return load(path).clips[0].duration
 
 
 @pytest.mark.parametrize("name", ["a.glb", "a.gltf", "a.vrm", "no-suffix"])
@@ -37,7 +37,7 @@ def test_a_file_cut_anywhere_is_refused(gltf, tmp_path, name):
     for size in range(4, len(data), 13):
         (tmp_path / name).write_bytes(data[:size])
         with pytest.raises(InputError, match=f"{name}: .*(cut short|not valid JSON)"):
-            load_rig(tmp_path / name)
+            load(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_file_cut_anywhere_is_refused(gltf, tmp_path, name):
 def test_other_files_are_told_what_they_are(tmp_path, content, message):
     (tmp_path / "a.glb").write_bytes(content)
     with pytest.raises(InputError, match=f"a.glb: .*{message}"):
-        load_rig(tmp_path / "a.glb")
+        load(tmp_path / "a.glb")
 
 
 @pytest.mark.parametrize("uri", ["my%20keys.bin", "my keys.bin", ".\\My Keys.bin"])

@@ -1,1 +1,0 @@
-"""The parts of `iktools check`: finding files, their config, judging them, and the baseline."""

@@ -1,0 +1,1 @@
+"""The engine of `iktools check`: finding files, their config, judging them, and the baseline."""

@@ -1,0 +1,52 @@
+"""Checking many files, and putting their findings in order."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from iktools.checking.rigs import CheckedFile, FileResult, Job, check_rig_file
+from iktools.checking.workers import map_files
+from iktools.diagnose.findings import SEVERITIES, Finding
+from iktools.errors import InputError, located
+from iktools.formats import load_rig_or_scene
+from iktools.formats.files import shown
+from iktools.rig.model import Rig
+
+
+def check_files(
+    job: Job,
+    files: Sequence[Path],
+    jobs: int | None,
+    on_progress: Callable[[int, int], None] | None,
+) -> list[FileResult]:
+    for file in files:  # a broken config stops the run, rather than fail each file below it
+        job.configs.in_folder(file.parent)
+    return map_files(partial(check_file, job), files, jobs, on_progress)
+
+
+def check_file(job: Job, path: Path) -> FileResult:
+    """A file that cannot be read is a result too, so that the others are still checked."""
+    name = shown(path)
+    try:
+        source = load_rig_or_scene(Path(name))
+        if isinstance(source, Rig):
+            with located(Path(name)):
+                return check_rig_file(job, Path(name), source)
+        from iktools.checking.scenes import check_scene_file
+
+        return check_scene_file(job, source)
+    except InputError as error:
+        cause = str(error).removeprefix(f"{Path(name)}: ")
+    except MemoryError:
+        cause = "there is not enough memory to check it"
+    return FileResult(CheckedFile(name, None, error=cause))
+
+
+def findings_in_order(results: Sequence[FileResult]) -> list[Finding]:
+    """By file, the most severe first. A rig that scenes use has each finding once."""
+    findings = dict.fromkeys(finding for result in results for finding in result.findings)
+    rank: dict[str | None, int] = {each.file.path: index for index, each in enumerate(results)}
+    return sorted(
+        findings,
+        key=lambda it: (rank.get(it.file, len(rank)), it.file, -SEVERITIES.index(it.severity)),
+    )

@@ -1,0 +1,143 @@
+"""Checking a scene: its solves over the whole duration, its feet, and its rigs where they stand."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from iktools import capacity
+from iktools.checking.config import Configs
+from iktools.checking.pictures import Pictures, sketch_rig, sketch_scene
+from iktools.checking.rigs import CheckedFile, FileResult, Job, roles_for
+from iktools.diagnose.findings import Finding, Thresholds
+from iktools.diagnose.rig_rules import check_rig
+from iktools.diagnose.rig_rules.scales import IMPLAUSIBLE_SIZE, MODEL_UNITS
+from iktools.diagnose.units import Units
+from iktools.errors import located
+from iktools.formats import STANDARD_INPUT, SceneFile
+from iktools.formats.files import read_bytes, shown
+from iktools.formats.text import decode_text
+from iktools.maths.arrays import Floats
+from iktools.rig.character import Character
+from iktools.rig.references import fold
+from iktools.scene.library import Library
+from iktools.scene.loading import ModelOverride, build_scene
+from iktools.scene.model import Entity, frame_times
+from iktools.scene.penetration import depths_to_watch
+from iktools.scene.stage import Playback, Stage
+from iktools.scene.survey import Surveyed, findings_of, survey
+
+
+class _ConfiguredLibrary(Library):
+    """Gives each model the roles that the config has for it, where the scene names no others."""
+
+    def __init__(self, configs: Configs) -> None:
+        super().__init__()
+        self._configs = configs
+
+    def character(self, path: Path, roles: Mapping[str, str] | None = None) -> Character:
+        own = roles or {}
+        configured = {
+            role: bone
+            for role, bone in self._configs.settings(path).roles.items()
+            if role not in map(fold, own) and bone not in own.values()
+        }
+        return super().character(path, {**roles_for(self.rig(path), configured), **own})
+
+
+def check_scene_file(job: Job, source: SceneFile) -> FileResult:
+    path, library = source.path, _ConfiguredLibrary(job.configs)
+    override = (
+        ModelOverride(None, job.model, tuple(job.roles.items())) if job.model or job.roles else None
+    )
+    scene = build_scene(source.data, path, library, override)
+    with located(path):
+        times = frame_times(0.0, scene.duration, scene.fps)
+        playback = Playback(scene, horizon=float(times[-1]))
+        surveyed, found = _check_solves(playback, times, job.configs, path)
+        start, findings = playback.at(times[:1]), []
+        pictures: Pictures = {}
+        for entity in scene.entities:
+            if entity.character and entity.is_rigged and not entity.is_ground:
+                of_model, of_entity = _check_entity(start, entity, job.configs, path)
+                found += of_entity
+                findings += of_model
+                if job.wants_pictures:
+                    pictures |= sketch_rig(entity.character, of_model)
+        own = job.configs.judged(path, found)
+        if job.wants_pictures:
+            pictures |= sketch_scene(playback, surveyed, own)
+    checked = CheckedFile(shown(path), "scene", entity_lines=_name_lines(path) if own else {})
+    return FileResult(checked, own + findings, pictures, frozenset(library.paths))
+
+
+def _check_solves(
+    playback: Playback, times: Floats, configs: Configs, path: Path
+) -> tuple[list[Surveyed], list[Finding]]:
+    scene, watched = playback.scene, depths_to_watch(playback.scene)
+
+    def watch(stage: Stage) -> None:
+        for depths in watched:
+            depths.record(stage)
+
+    def thresholds(entity: Entity) -> Thresholds:
+        clip = entity.layers[0].clip.label if len(entity.layers) == 1 else None
+        return configs.settings(path, clip).thresholds
+
+    def configured(each: Surveyed) -> Surveyed:
+        context = replace(each.context, thresholds=thresholds(each.context.entity), is_sweep=True)
+        return replace(each, context=context)
+
+    units = Units(scene_unit=scene.unit)
+    surveyed = list(map(configured, survey(playback, times, units, on_stage=watch)))
+    found = findings_of(surveyed)
+    for depths in watched:
+        found += depths.findings(times, scene.unit, thresholds(depths.entity))
+    return surveyed, found
+
+
+def _check_entity(
+    stage: Stage, entity: Entity, configs: Configs, path: Path
+) -> tuple[list[Finding], list[Finding]]:
+    """The rig rules' findings: those of the model's file, judged, and those that the scene adds.
+
+    The first are the very findings that checking that file gives, so that they are listed once.
+    """
+    assert entity.character is not None
+    character, model = entity.character, entity.character.rig.path
+    settings = configs.settings(model or path)
+    rules = settings.thresholds, settings.required_roles
+    alone = check_rig(character, *rules) if model else []
+    chains = [chain for component in entity.components for chain in component.chains]
+    placed = check_rig(character, *rules, chains, stage.placement(entity.name))
+    if stage.scene.unit != "m":
+        placed = [it for it in placed if it.rule not in (IMPLAUSIBLE_SIZE.name, MODEL_UNITS.name)]
+    added = [replace(it, entity=entity.name) for it in placed if not _is_among(it, alone)]
+    if model is None or configs.excludes(model):
+        return [], added
+    return configs.judged(model, [it for it in alone if _is_among(it, placed)]), added
+
+
+def _is_among(finding: Finding, others: Sequence[Finding]) -> bool:
+    """Placing a rig changes the lengths in a message, and not what it is about."""
+    return any(
+        finding.message == other.message
+        or math.isclose(finding.measured or math.nan, other.measured or math.nan, rel_tol=1e-6)
+        for other in others
+        if (finding.rule, finding.node) == (other.rule, other.node)
+    )
+
+
+def _name_lines(path: Path) -> dict[str, int]:
+    """The line on which each name first stands, so that an annotation lands on its entity."""
+    lines: dict[str, int] = {}
+    if path is not STANDARD_INPUT and path.is_file():
+        text = decode_text(read_bytes(path, capacity.TEXT_BYTES))
+        for number, line in enumerate(text.split("\n"), start=1):
+            for name in re.findall(
+                r'"name"\s*:\s*("(?:[^"\\]|\\["\\/]|\\u[0-9a-fA-F]{4})*")', line
+            ):
+                lines.setdefault(json.loads(name, strict=False), number)
+    return lines

@@ -1,1 +1,0 @@
-"""What each component did, and the real reason for every miss."""

@@ -1,0 +1,50 @@
+"""Spreading a correction over time, so that it starts and ends without a jolt."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.maths import vectors
+from iktools.maths.arrays import Bools, Floats
+
+_WIDEST_WINDOW = 64  # frames to each side
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    times: Floats  # (frames,)
+    # Seconds from a cycle's last frame on to its first: 0 if they are one pose, None if no cycle.
+    seam: float | None
+
+
+def interpolate_gaps(values: Floats, known: Bools, clock: Clock) -> Floats:
+    """`values` (components, frames), eased from each `known` frame to the next. The ends hold."""
+    times = clock.times
+    if not known.any():
+        return np.zeros_like(values)
+    at, keys = times[known], values[:, known]
+    if clock.seam is not None:
+        period = times[-1] - times[0] + clock.seam
+        at = np.concatenate(([at[-1] - period], at, [at[0] + period]))
+        keys = np.hstack((keys[:, -1:], keys, keys[:, :1]))
+    place = np.interp(times, at, np.arange(len(at)))
+    before = place.astype(int)
+    start, end = keys[:, before], keys.take(before + 1, axis=1, mode="clip")
+    return np.where(known, values, start + (end - start) * vectors.smoothstep(place - before))
+
+
+def envelope(least: Floats, seconds: float, clock: Clock) -> Floats:
+    """(frames,): a smooth curve that is nowhere under `least`, and takes `seconds` to rise."""
+    times = clock.times
+    if len(times) < 2 or not least.any():
+        return least
+    side = int(np.clip(round(0.5 * seconds / np.median(np.diff(times))), 1, _WIDEST_WINDOW))
+    if clock.seam == 0.0:
+        lap = np.append(max(least[0], least[-1]), least[1:-1])
+        padded = np.pad(lap, (2 * side, 2 * side + 1), "wrap")
+    else:
+        padded = np.pad(least, 2 * side, "edge" if clock.seam is None else "wrap")
+    # Every peak is first made as wide as the blur, which therefore cannot lower it.
+    peaks = np.lib.stride_tricks.sliding_window_view(padded, 2 * side + 1).max(axis=-1)
+    blur = np.hanning(2 * side + 3)[1:-1]
+    return np.convolve(peaks, blur / blur.sum(), "valid")

@@ -1,0 +1,240 @@
+"""Clip transfer: a motion on another rig that has the same bones.
+
+Keys are copied, as an engine would. They are changed only where the two files measure a bone from
+different things: in another unit, under another armature node, or across bones that one lacks.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from iktools.edits.retarget import tracks_by_role
+from iktools.errors import InputError, listed, quoted
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.character import Character
+from iktools.rig.clip import Clip, sample_densely
+from iktools.rig.matching import Pairs, pair_by_name, pair_by_role
+from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
+from iktools.rig.skeleton import NO_PARENT, Skeleton, nearest_above
+from iktools.rig.tracks import Track, linear_track
+
+_NAMES_SHOWN = 4
+_LEAST_UNIT_RATIO = 2.0  # inches to centimetres is 2.54; anything less is another build of body
+_MISFIT_PER_RADIAN = 0.1
+
+
+@dataclass(frozen=True)
+class Transferred:
+    motion: Motion  # of the target
+    unmatched: tuple[str, ...]  # the source's animated nodes that the target lacks
+
+
+def transfer(motion: Motion, target: Character) -> Transferred:
+    """`motion` on `target`: by role where its file asks for that, as a .vrma does, else by name."""
+    clip, source = motion.as_clip(), motion.character
+    if source.rig.declared.clips_by_role and (pairs := pair_by_role(source, target)):
+        read_tracks = partial(tracks_by_role, clip, source, target, pairs)
+    else:
+        pairs = pair_by_name(source.skeleton, target.skeleton)
+        read_tracks = partial(_tracks_by_name, clip, source.rig, target.rig, pairs)
+    animated = sorted({track.joint for track in clip.tracks})
+    unmatched = [joint for joint in animated if joint not in pairs]
+    if len(unmatched) == len(animated):
+        raise InputError(f"the clip {quoted(clip.label)} {_why_none(animated, source, target)}")
+    moved = replace(clip, rest=target.skeleton.rest, read_tracks=read_tracks)
+    return Transferred(
+        replace(Motion.of_clip(target, moved), name=motion.name),
+        tuple(dict.fromkeys(map(source.skeleton.label, unmatched))),
+    )
+
+
+def _why_none(animated: list[int], source: Character, target: Character) -> str:
+    if not animated:
+        return "moves no node"
+    way = "by role, which needs a humanoid" if source.rig.declared.clips_by_role else "by name"
+    return (
+        f"matches no bone of the model. It moves {_some(source.skeleton, animated)}; the model "
+        f"has {_some(target.skeleton, target.skeleton.bones)}. Bones are matched {way}."
+    )
+
+
+def _some(skeleton: Skeleton, joints: Iterable[int]) -> str:
+    names = [skeleton.label(joint) for joint in joints]
+    if len(names) <= _NAMES_SHOWN:
+        return listed(names, "and") or "no bones"
+    return f"{', '.join(map(quoted, names[:_NAMES_SHOWN]))} and {len(names) - _NAMES_SHOWN} more"
+
+
+# A clip file may rest in mid-step, so a bone's rotation says less than its offset.
+
+
+def _tracks_by_name(clip: Clip, source: Rig, target: Rig, pairs: Pairs) -> list[Track]:
+    return list(_Transfer(clip, source, target, pairs).tracks())
+
+
+class _Transfer:
+    """A bone's *anchor* is its nearest ancestor in the target that has a partner.
+
+    Its *bridge* (3, 4, 1) leads from its parent's space in the source to that in the target.
+    """
+
+    def __init__(self, clip: Clip, source: Rig, target: Rig, pairs: Pairs) -> None:
+        self._clip, self._source, self._target = clip, source, target
+        self._tracks_of: dict[int, list[Track]] = {}
+        for track in clip.tracks:
+            self._tracks_of.setdefault(track.joint, []).append(track)
+        self._pairs = _without_unlike_wrappers(source, target, pairs, self._tracks_of)
+        self._sources = {NO_PARENT: NO_PARENT} | {to: at for at, to in self._pairs.items()}
+        self._anchors = nearest_above(target.skeleton, self._sources)
+        self._movers = nearest_above(source.skeleton, self._tracks_of)
+        self._unit, self._bone_length = self._compare_lengths()
+
+    def tracks(self) -> Iterator[Track]:
+        for joint, partner in self._pairs.items():
+            parent = self._source.skeleton.parents[joint]
+            anchor = self._sources[self._anchors[self._target.skeleton.parents[partner]]]
+            growth = self._growth(joint) if anchor == NO_PARENT else 1.0
+            bridge, is_copy = self._bridge(joint, anchor, growth)
+            tracks = self._tracks_of.get(joint, [])
+            # A copy below an anchor means that both files have the same nodes under other names.
+            same_nodes = is_copy and anchor != NO_PARENT
+            if self._movers[parent] != self._movers[anchor] and not same_nodes:
+                yield from self._with_motion_above(joint, anchor, bridge)
+                tracks = [track for track in tracks if track.property == "scale"]
+            for track in tracks:
+                values = _carried(track, bridge, growth)
+                yield replace(track, joint=partner, values=values)
+
+    def _compare_lengths(self) -> tuple[float, float]:
+        """Target units for one of the source's, and a typical bone's length in the target."""
+        source, target = self._source.skeleton, self._target.skeleton
+        inner = [
+            (joint, partner)
+            for joint, partner in self._pairs.items()
+            if self._pairs.get(source.parents[joint]) == target.parents[partner]
+        ] or list(self._pairs.items())
+        given = vectors.length(source.rest.translation[:, [joint for joint, _ in inner], 0])
+        wanted = vectors.length(target.rest.translation[:, [joint for _, joint in inner], 0])
+        telling = (given > 1e-4 * given.max(initial=0)) & (wanted > 1e-4 * wanted.max(initial=0))
+        if not telling.any():
+            return 1.0, 1.0
+        ratio = float(np.median(wanted[telling] / given[telling]))
+        return _as_unit(ratio), float(np.median(wanted[telling]))
+
+    def _growth(self, joint: int) -> float:
+        """The change of unit that a top bone's own scale makes."""
+        given = abs(self._source.skeleton.rest.scale[:, joint].prod())
+        wanted = abs(self._target.skeleton.rest.scale[:, self._pairs[joint]].prod())
+        return _as_unit(float(np.cbrt(wanted / given))) if given and wanted else 1.0
+
+    def _bridge(self, joint: int, anchor: int, growth: float) -> tuple[Floats, bool]:
+        """The bridge under which the two rest poses agree best, and whether it only rescales."""
+        parent = self._source.skeleton.parents[joint]
+        target_parent = self._target.skeleton.parents[self._pairs[joint]]
+        target_anchor = self._anchors[target_parent]
+        copy = transforms.IDENTITY * (self._unit * growth)
+        if (parent, target_parent) == (anchor, target_anchor):
+            return copy, True
+        up = _between(self._source.rest_world, anchor, parent)
+        down = _between(self._target.rest_world, target_parent, target_anchor)
+        if anchor == NO_PARENT:
+            sizes = float((transforms.mean_scale(down) * transforms.mean_scale(up))[0]) or 1.0
+            through = transforms.multiply(down, up * (self._unit * growth / sizes))
+            in_place = np.concatenate([through[:, :3], copy[:, 3:]], axis=1)
+            choices = [copy, in_place, through]
+        else:
+            through = transforms.multiply(down, up * self._unit)
+            choices = [copy, through] if self._may_share_parent(joint, anchor) else [through]
+        best = min(choices, key=lambda bridge: round(self._misfit(joint, bridge), 4))
+        return best, best is copy
+
+    def _may_share_parent(self, joint: int, anchor: int) -> bool:
+        """Whether the parent may only be renamed, or have been dropped with no change to keys."""
+        source, target = self._source.skeleton, self._target.skeleton
+        partner = self._pairs[joint]
+        steps = source.depths[joint] - source.depths[anchor]
+        is_renamed = source.parents[joint] not in self._pairs and (
+            steps == target.depths[partner] - target.depths[self._pairs[anchor]]
+        )
+        wanted = target.rest.translation[:, partner]
+        distance = vectors.length(source.rest.translation[:, joint] * self._unit - wanted)[0]
+        return is_renamed or bool(distance < 1e-3 * self._bone_length)
+
+    def _misfit(self, joint: int, bridge: Floats) -> float:
+        given, wanted = self._source.skeleton.rest, self._target.skeleton.rest
+        partner = self._pairs[joint]
+        offset = transforms.apply_to_point(bridge, given.translation[:, joint])
+        rotation = quaternions.multiply(transforms.rotation_of(bridge), given.rotation[:, joint])
+        distance = vectors.length(offset - wanted.translation[:, partner])
+        size = self._bone_length + vectors.length(wanted.translation[:, partner])
+        angle = quaternions.angle(quaternions.relative(rotation, wanted.rotation[:, partner]))
+        return float((distance / size + _MISFIT_PER_RADIAN * angle)[0])
+
+    def _with_motion_above(self, joint: int, anchor: int, bridge: Floats) -> Iterator[Track]:
+        """New tracks that also hold the motion of the nodes above which the target lacks."""
+        times, world = self._samples
+        from_anchor = _between(
+            self._source.rest_world, self._source.skeleton.parents[joint], anchor
+        )
+        local = transforms.multiply(
+            transforms.multiply(bridge, from_anchor), _between(world, anchor, joint)
+        )
+        yield linear_track(self._pairs[joint], "translation", times, local[:, 3])
+        yield linear_track(self._pairs[joint], "rotation", times, transforms.rotation_of(local))
+
+    @cached_property
+    def _samples(self) -> tuple[Floats, Floats]:
+        return sample_densely(self._clip, self._source.skeleton)
+
+
+def _without_unlike_wrappers(
+    source: Rig, target: Rig, pairs: Pairs, animated: Collection[int]
+) -> Pairs:
+    """`pairs` without the armature nodes that turn or scale the two skeletons differently."""
+    kept = dict(pairs)
+    has_pair_above = {NO_PARENT: False}
+    for joint, parent in enumerate(source.skeleton.parents):
+        if joint in kept and not has_pair_above[parent]:
+            is_wrapper = (
+                not target.skeleton.is_bone[kept[joint]]
+                if target.has_skin
+                else joint not in animated
+            )
+            given = source.skeleton.rest.transforms([joint])[:, :3]
+            wanted = target.skeleton.rest.transforms([kept[joint]])[:, :3]
+            is_unlike = np.abs(given - wanted).max() > 1e-3 * np.abs(wanted).max()
+            if is_wrapper and is_unlike and source.skeleton.children[joint]:
+                del kept[joint]
+        has_pair_above[joint] = joint in kept or has_pair_above[parent]
+    return kept
+
+
+def _as_unit(ratio: float) -> float:
+    return 1.0 if 1.0 / _LEAST_UNIT_RATIO < ratio < _LEAST_UNIT_RATIO else ratio
+
+
+def _between(world: Floats, origin: int, joint: int) -> Floats:
+    """`joint` in the space of `origin`, (3, 4, frames). NO_PARENT is the file's own space."""
+    start, end = (
+        transforms.IDENTITY if j == NO_PARENT else world[:, :, j] for j in (origin, joint)
+    )
+    return transforms.multiply(transforms.inverse(start), end)
+
+
+def _carried(track: Track, bridge: Floats, growth: float) -> Floats:
+    """The track's values on the other side of `bridge`. Every change is linear, so curves hold."""
+    if track.property == "scale":
+        return track.values * growth
+    if np.array_equal(bridge, transforms.IDENTITY):
+        return track.values
+    values = track.values.T.astype(float)
+    if track.property == "rotation":
+        return quaternions.multiply(transforms.rotation_of(bridge), values).T
+    moved = transforms.apply_to_vector(bridge, values)
+    without_tangents = slice(1, None, 3) if track.interpolation == "CUBICSPLINE" else slice(None)
+    moved[:, without_tangents] += bridge[:, 3]
+    return moved.T

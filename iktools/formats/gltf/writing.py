@@ -1,0 +1,159 @@
+"""Writing a GLB, with all of its buffers and images in the one binary chunk."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from iktools import __version__
+from iktools.errors import InputError, listed
+from iktools.formats import Encoded
+from iktools.formats.fields import Fields
+from iktools.formats.gltf.document import MESHOPT_EXTENSIONS, Document
+from iktools.formats.gltf.draft import Draft, Json
+from iktools.formats.gltf.keying import animation_of, rest_transform
+from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
+from iktools.rig.skeleton import NO_PARENT, Skeleton
+
+_IMAGE_SIGNATURES = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/webp": rb"RIFF....WEBP",
+    "image/ktx2": rb"\xabKTX 20",
+    "image/avif": rb"....ftypavi[fs]",
+    "image/vnd-ms.dds": rb"DDS ",
+}
+
+
+def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
+    """A GLB: a copy of the rig's own glTF, or else a new file of its skeleton.
+
+    Every index in a copy keeps its meaning, so extensions that we do not know stay right.
+    """
+    document = rig.original if isinstance(rig.original, Document) else None
+    if document:
+        draft = _self_contained_draft(document)
+    else:
+        draft = Draft(json_of(new_model(rig.skeleton, f"iktools {__version__}")))
+    for motion in motions:
+        animation = animation_of(draft, motion)
+        if document and motion.replaces:
+            draft.json["animations"][motion.replaces.index] = animation
+        else:
+            draft.append("animations", animation)
+    lost = listed(_missing_images(document), "and") if document else ""
+    note = f"The copy still refers to images that could not be read: {lost}."
+    return Encoded(draft.to_glb(), (note,) if lost else ())
+
+
+def new_model(skeleton: Skeleton, generator: str) -> Any:
+    """A `pygltflib.GLTF2` with one scene, which holds the skeleton at rest, with no skin."""
+    import pygltflib
+
+    nodes = [pygltflib.Node() for _ in range(max(skeleton.nodes) + 1)]
+    for joint, node in enumerate(skeleton.nodes):
+        nodes[node] = pygltflib.Node(
+            name=skeleton.names[joint] or None,
+            children=[skeleton.nodes[child] for child in skeleton.children[joint]],
+            **rest_transform(skeleton, joint),
+        )
+    parents = zip(skeleton.nodes, skeleton.parents, strict=True)
+    scene = pygltflib.Scene(nodes=[node for node, parent in parents if parent == NO_PARENT])
+    asset = pygltflib.Asset(generator=generator)
+    return pygltflib.GLTF2(asset=asset, scene=0, scenes=[scene], nodes=nodes)
+
+
+def json_of(model: Any) -> Json:
+    root: Json = json.loads(model.gltf_to_json())
+    return root
+
+
+def _self_contained_draft(document: Document) -> Draft:
+    """A draft of `document` that needs no side files, apart from its `_missing_images`."""
+    for key in ("accessors", "animations"):
+        document.root.array(key)  # refuses anything that cannot be appended to
+    draft = Draft(document.root.data)
+    _merge_buffers(draft, document)
+    for index, image in enumerate(document.root.children("images")):
+        if found := _read_image(document, image):
+            mime_type, data = found
+            embedded = {"mimeType": mime_type, "bufferView": draft.add_view(data)}
+            draft.json["images"][index] = _without(image.data, "uri") | embedded
+    return draft
+
+
+def _missing_images(document: Document) -> list[str]:
+    """The URIs that a written copy still refers to: URLs, and files that gave no image."""
+    images = document.root.children("images")
+    outside = (image for image in images if not image.text("uri", "data:").startswith("data:"))
+    return list(dict.fromkeys(i.text("uri") for i in outside if not _read_image(document, i)))
+
+
+def _read_image(document: Document, image: Fields) -> tuple[str, bytes] | None:
+    """(MIME type, bytes). Going by content keeps a model from pulling other files into a copy."""
+    if "uri" not in image:
+        return None
+    try:
+        data = document.read_uri(image)
+    except InputError:
+        return None
+    kinds = (kind for kind, start in _IMAGE_SIGNATURES.items() if re.match(start, data, re.DOTALL))
+    return next(((kind, data) for kind in kinds), None)
+
+
+def _merge_buffers(draft: Draft, document: Document) -> None:
+    """All data goes into buffer 0. Meshopt's placeholders, which have none, follow it."""
+    merged: list[Json] = []
+    placeholders: list[Json] = []
+    places: list[tuple[int, int, int]] = []  # for each old buffer: new index, start and size
+    for index, buffer in enumerate(document.root.children("buffers")):
+        data = _buffer_data(document, index, buffer)
+        if data is None:
+            placeholders.append(buffer.data)
+            places.append((len(placeholders), 0, buffer.integer("byteLength")))
+        else:
+            # A fallback that has real data becomes ordinary data, and must lose its mark.
+            merged.append({} if _is_fallback(buffer) else _without(buffer.data, "uri"))
+            places.append((0, draft.add_bytes(data), len(data)))
+
+    def moved(span: Fields) -> Json:
+        index, start, size = places[document.index(span, "buffer", "buffers")]
+        offset = span.integer("byteOffset", 0)
+        # Once buffers lie end to end, a view that overruns its own would read the next.
+        if index == 0 and offset + span.integer("byteLength") > size:
+            raise InputError(f"{span.place}: runs past the end of its buffer. Is it cut short?")
+        return span.data | {"buffer": index} | ({"byteOffset": start + offset} if start else {})
+
+    draft.json["buffers"] = [merged[0] if merged else {}, *placeholders]
+    draft.json["bufferViews"] = []
+    for view in document.root.children("bufferViews"):
+        extensions = view.child("extensions")
+        packed = {
+            key: moved(extensions.child(key)) for key in MESHOPT_EXTENSIONS if key in extensions
+        }
+        changes = {"extensions": extensions.data | packed} if packed else {}
+        draft.append("bufferViews", moved(view) | changes)
+
+
+def _buffer_data(document: Document, index: int, buffer: Fields) -> memoryview | None:
+    try:
+        return document.buffer(index)
+    except InputError:
+        if _is_fallback(buffer) or ("uri" not in buffer and _is_compressed(document)):
+            return None
+        raise
+
+
+def _is_fallback(buffer: Fields) -> bool:
+    extensions = buffer.child("extensions")
+    return any(extensions.child(key).data.get("fallback") for key in MESHOPT_EXTENSIONS)
+
+
+def _is_compressed(document: Document) -> bool:
+    """Marking a placeholder as `fallback` is optional."""
+    return any(key in document.root.array("extensionsUsed") for key in MESHOPT_EXTENSIONS)
+
+
+def _without(data: Json, *keys: str) -> Json:
+    return {key: value for key, value in data.items() if key not in keys}

@@ -1,0 +1,1 @@
+"""Inverse kinematics: the solvers, which know only arrays, and applying one to a character."""

@@ -1,0 +1,99 @@
+"""Why a solve missed, found by solving again: with the best solver, then without limits."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from iktools.ik.chain import Chain
+from iktools.ik.dls import solve_dls
+from iktools.ik.limits import Ball, Hinge
+from iktools.ik.problem import Problem, Solution, SolverName
+from iktools.ik.solve import solve
+from iktools.ik.two_bone import hinge_angle
+from iktools.maths import batches
+from iktools.maths.arrays import Bools, Floats, Ints
+
+_PATIENT_PASSES = 2000
+_MOST_JOINTS_TRIED_ALONE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Causes:
+    """Each is (frames,), and means something only where the solve missed."""
+
+    legal_pose_arrives: Bools
+    passes_needed: Ints  # by the same solver; 0 if no number of passes is enough
+    wanted: Floats  # (4, joints, frames): the turns with the blocking limits opened
+    wanted_arrives: Bools
+
+
+def no_causes(solution: Solution) -> Causes:
+    none = np.zeros(len(solution.residual), dtype=bool)
+    return Causes(none, np.zeros(len(none), dtype=int), solution.turns.copy(), none.copy())
+
+
+def find_causes(
+    problem: Problem, solution: Solution, solver: SolverName, missed: Bools, may_arrive: Bools
+) -> Causes:
+    """`may_arrive` marks the frames in which a better solver is worth trying."""
+    causes = no_causes(solution)
+    nearest = solution.turns.copy()
+    frames = np.flatnonzero(missed & may_arrive)
+    if len(frames):
+        some = batches.take(problem, frames)
+        best = solve(some, "auto")
+        causes.legal_pose_arrives[frames] = best.residual <= some.tolerance
+        nearest[..., frames] = best.turns
+    frames = np.flatnonzero(causes.legal_pose_arrives)
+    if len(frames) and solver != "twoBone":
+        some = batches.take(problem, frames)
+        patient = solve(some, solver, _PATIENT_PASSES)
+        causes.passes_needed[frames] = patient.passes * (patient.residual <= some.tolerance)
+    frames = np.flatnonzero(missed & ~causes.legal_pose_arrives)
+    if len(frames) and not problem.chain.is_free:
+        blocked = batches.take(problem.starting_from(nearest), frames)
+        causes.wanted[..., frames], causes.wanted_arrives[frames] = _least_opening(blocked)
+    return causes
+
+
+def limit_angles(chain: Chain, turns: Floats) -> list[tuple[Floats, ...]]:
+    """For each joint, one (frames,) angle for each range of its limit."""
+    return [
+        (hinge_angle(chain.turned(turns), limit),)
+        if isinstance(limit, Hinge) and joint == 1 and len(chain) == 2
+        else (limit.angles(turns[:, joint]) if limit else ())
+        for joint, limit in enumerate(chain.limits)
+    ]
+
+
+def _least_opening(problem: Problem) -> tuple[Floats, Bools]:
+    """Open one joint where one is enough, the one that needs the least; else open them all."""
+    chain = problem.chain
+    limited = [joint for joint, limit in enumerate(chain.limits) if limit]
+    wanted, arrives = _solve_opened(problem, limited, thorough=True)
+    if not arrives.any() or not 1 < len(limited) <= _MOST_JOINTS_TRIED_ALONE:
+        return wanted, arrives
+    least = np.full(problem.frames, np.inf)
+    for joint in limited:
+        turns, enough = _solve_opened(problem, [joint], thorough=False)
+        limit = chain.limits[joint]
+        assert limit is not None
+        pairs = zip(limit.ranges, limit_angles(chain, turns)[joint], strict=True)
+        excess = np.where(enough, sum(allowed.excess(angle) for allowed, angle in pairs), np.inf)
+        wanted, least = np.where(excess < least, turns, wanted), np.minimum(excess, least)
+    return wanted, arrives
+
+
+def _solve_opened(problem: Problem, joints: list[int], thorough: bool) -> tuple[Floats, Bools]:
+    limits = tuple(
+        limit.opened() if limit and joint in joints else limit and _without_preference(limit)
+        for joint, limit in enumerate(problem.chain.limits)
+    )
+    opened = replace(problem, chain=replace(problem.chain, limits=limits))
+    solution = solve(opened) if len(limits) == 2 else solve_dls(opened, restart=thorough)
+    return solution.turns, solution.residual <= problem.tolerance
+
+
+def _without_preference(limit: Hinge | Ball) -> Hinge | Ball:
+    """So that the search goes on from the nearest legal pose, and does not start again."""
+    return replace(limit, preferred=None) if isinstance(limit, Hinge) else limit

@@ -1,0 +1,127 @@
+"""A rigid chain with its root at the origin, as every solver sees it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from iktools.ik.limits import Hinge, Limit
+from iktools.maths import quaternions, vectors
+from iktools.maths.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """How near to its root and how far from it a chain can put its tip. Each is (frames,)."""
+
+    near: Floats
+    far: Floats
+
+    def margin(self, distance: Floats) -> Floats:
+        """How far inside the band `distance` lies; negative outside."""
+        margin: Floats = np.minimum(self.far - distance, distance - self.near)
+        return margin
+
+
+def reachable_band(lengths: Floats) -> Band:
+    """The band of a free chain. `lengths` is (segments, frames)."""
+    far = lengths.sum(axis=0)
+    # The longest segment sticks out by whatever the others cannot fold back.
+    return Band(np.maximum(0.0, 2.0 * lengths.max(axis=0) - far), far)
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Joint j's frame is `frame[j − 1] × bases[j] × turns[j]`. A solver changes only the turns.
+
+    An array may have one frame, which then stands for all.
+    """
+
+    bases: Floats  # (4, joints, frames)
+    turns: Floats  # (4, joints, frames)
+    offsets: Floats  # (3, joints, frames): to the next joint or the tip, in the joint's frame
+    limits: tuple[Limit, ...]
+
+    def __len__(self) -> int:
+        return len(self.limits)
+
+    @property
+    def lengths(self) -> Floats:
+        return vectors.length(self.offsets)
+
+    @property
+    def is_free(self) -> bool:
+        return not any(self.limits)
+
+    def turned(self, turns: Floats) -> "Chain":
+        return replace(self, turns=turns)
+
+    def frames(self) -> Floats:
+        """(4, joints, frames)"""
+        frames = quaternions.multiply(self.bases, self.turns)
+        for joint in range(1, len(self)):
+            frames[:, joint] = quaternions.multiply(frames[:, joint - 1], frames[:, joint])
+        return frames
+
+    def points(self, frames: Floats | None = None) -> Floats:
+        """(3, joints + 1, frames): the root first and the tip last."""
+        segments = quaternions.rotate(self.frames() if frames is None else frames, self.offsets)
+        points = np.zeros((3, len(self) + 1, segments.shape[-1]))
+        for joint in range(len(self)):
+            np.add(points[:, joint], segments[:, joint], out=points[:, joint + 1])
+        return points
+
+    def legal(self) -> "Chain":
+        """With each turn brought within its limit."""
+        if self.is_free:
+            return self
+        turns = self.turns.copy()
+        for joint, limit in enumerate(self.limits):
+            if limit:
+                turns[:, joint] = limit.project(turns[:, joint])
+        return self.turned(turns)
+
+    def following(self, points: Floats) -> "Chain":
+        """Each bone in turn aimed at the next of `points`, as far as its limit lets it.
+
+        A limited joint aims the tip as well, or a turntable along its own bone would never turn.
+        """
+        turns = np.empty((4, len(self), points.shape[-1]))
+        frame, position = quaternions.IDENTITY, vectors.ZERO
+        tips = [] if self.is_free else self._tips_from_joints()
+        for joint, limit in enumerate(self.limits):
+            base = quaternions.multiply(frame, self.bases[:, joint])
+            turn, offset = self.turns[:, joint], self.offsets[:, joint]
+            lever, goal = offset, points[:, joint + 1] - position
+            if limit:
+                lever, goal = lever + tips[joint], goal + points[:, -1] - position
+            current, wanted = quaternions.rotate(turn, lever), quaternions.unrotate(base, goal)
+            turns[:, joint] = aimed(turn, current, wanted, limit)
+            frame = quaternions.multiply(base, turns[:, joint])
+            # Free bones land on their points, so there is no need to work out where they are.
+            position = (
+                position + quaternions.rotate(frame, offset) if tips else points[:, joint + 1]
+            )
+        return self.turned(turns)
+
+    def _tips_from_joints(self) -> list[Floats]:
+        """The tip (3, frames) in the frame of each joint."""
+        tips = [self.offsets[:, -1]]
+        for joint in range(len(self) - 1, 0, -1):
+            local = quaternions.multiply(self.bases[:, joint], self.turns[:, joint])
+            tips.append(self.offsets[:, joint - 1] + quaternions.rotate(local, tips[-1]))
+        return tips[::-1]
+
+
+def aimed(turn: Floats, current: Floats, wanted: Floats, limit: Limit) -> Floats:
+    """`turn`, moved on so that `current` points towards `wanted`. Both are in the joint's base."""
+    if isinstance(limit, Hinge):
+        angle = limit.angles(turn)[0] + vectors.angle_about(limit.axis, current, wanted)
+        return limit.turn(limit.ranges[0].nearest(angle))
+    turn = quaternions.multiply(quaternions.between(current, wanted), turn)
+    return limit.project(turn) if limit else turn
+
+
+def bulge(points: Floats) -> Floats:
+    """(3, frames): how far, and which way, the inner joints stand off the line from root to tip."""
+    inner = points[:, 1:-1].sum(axis=1) / max(points.shape[1] - 2, 1)
+    return vectors.reject(inner - points[:, 0], vectors.unit(points[:, -1] - points[:, 0]))

@@ -1,0 +1,1 @@
+"""IKRig: the whole body."""

@@ -1,0 +1,181 @@
+"""The feet of an IKRig: from what the ground and their memory ask for, to a pose."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.feet import pelvis
+from iktools.feet.easing import ground_goals, place_feet
+from iktools.feet.foot_ik import FootGoal, solve_feet
+from iktools.feet.footholds import Steps, no_steps
+from iktools.feet.ground import Ground, Support
+from iktools.feet.grounding import Placed
+from iktools.feet.history import History, simulate
+from iktools.feet.settings import FootSettings
+from iktools.feet.soles import Soles
+from iktools.feet.stance import Stance, yaw_rotation
+from iktools.ik.reaching import ChainSetup
+from iktools.maths import batches, quaternions, vectors
+from iktools.maths.arrays import Bools, Floats
+from iktools.rig.pose import Pose
+from iktools.scene.model import Component, Target, frame_times
+from iktools.scene.stage import Actor
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """A target that wins over the ground: the IKRig's own, or a later component's."""
+
+    target: Target
+    component: Component | None
+
+
+@dataclass(frozen=True, eq=False)
+class FeetSolve:
+    """Arrays are (..., legs, frames), in the world."""
+
+    pose: Pose
+    ground: Ground
+    placed: Placed
+    steps: Steps
+    goals: Floats  # (3, legs, frames): for each leg's tip
+    claimed: Floats  # the weight of each leg's claim
+    reached_by_drop: Bools  # whether a full drop, and no less, brings the claim in reach
+    drop_wanted: Floats
+    drop: Floats  # (frames,)
+    most_drop: Floats  # (frames,)
+
+
+@dataclass(frozen=True, eq=False)
+class FootIK:
+    soles: Soles
+    setups: tuple[ChainSetup, ...]
+    poles: tuple[Target | None, ...]
+    claims: tuple[Claim | None, ...]
+    pelvis: int | None
+    settings: FootSettings
+
+    def solve(self, actor: Actor, owner: Component, active: Bools) -> FeetSolve:
+        stage, memory = actor.stage, _memory_of(actor, self.soles)
+        if stage.frames > 1 or stage.unsolved or self._follows_something(actor):
+            return self._solve(actor, owner, active)
+        frame = float(stage.times[0]), bool(active[0])
+        if memory.last_frame is None or memory.last_frame[0] != frame:
+            memory.last_frame = frame, self._solve(actor, owner, active)
+        return memory.last_frame[1]
+
+    def _follows_something(self, actor: Actor) -> bool:
+        """Whether a target or a pole can move the legs, or the ground under them."""
+        scene = actor.stage.scene
+        carried = (actor.entity, *scene.supports_for(actor.entity))
+        on_a_bone = any(scene.follows_a_bone(entity.parent) for entity in carried)
+        return on_a_bone or any(self.claims) or any(self.poles)
+
+    def _solve(self, actor: Actor, owner: Component, active: Bools) -> FeetSolve:
+        world, settings = actor.world(), self.settings
+        stance = self.soles.stance(world, actor.placement, settings.max_drop or 0.0)
+        ground = actor.stage.ground_for(actor.entity)
+        steps, easing = no_steps(*stance.leg_length.shape), None
+        if not actor.stage.playback.paused:
+            history = _foot_history(actor, owner, self.soles, settings, settings.lookahead(stance))
+            steps, easing = history.at(actor.stage.times, stance, ground)
+        placed = place_feet(stance.shifted(steps.shift), ground, settings, easing)
+        on_ground, unlocked = ground_goals(stance, placed, steps)
+        targets, claimed = self._claimed_goals(actor, on_ground)
+        goals, unlocked = (each + (targets - each) * claimed for each in (on_ground, unlocked))
+
+        sinks, most = self._sinks(actor), pelvis.most_drop(stance, settings.max_drop)
+        wanted = settings.drop_wanted(stance, goals, unlocked) * sinks
+        eased = easing.drop * easing.sinking * (1.0 - claimed) * sinks if easing else 0.0
+        drop = np.minimum(np.maximum(wanted, eased).max(axis=0), most)
+        reined = pelvis.clamp_to_reach(stance, goals, unlocked, drop * sinks)
+        on_ground = np.where(claimed > 0.0, on_ground, reined)
+        # Only a locked foot has missed anything when it is reined in.
+        goals = np.where(steps.locked | (claimed > 0.0), goals, reined)
+        needed = pelvis.drop_for(stance, targets) * sinks
+        by_drop = (
+            (needed > 0.0) & (needed <= most) & (pelvis.beyond_any_drop(stance, targets) == 0.0)
+        )
+
+        supported = placed.hits.hit
+        turns = quaternions.multiply(placed.tilt, yaw_rotation(steps.shift[2]))
+        turns = np.where(supported, turns, quaternions.IDENTITY[:, None])
+        # A foot with no ground stays where the clip has it, even when the pelvis sinks.
+        solving = active & (claimed < 1.0) & (supported | (drop > 0.0))
+        poles = [actor.stage.position(pole) if pole else None for pole in self.poles]
+        feet = [
+            FootGoal(setup, on_ground[:, leg], solving[leg], turns[:, leg], poles[leg])
+            for leg, setup in enumerate(self.setups)
+        ]
+        sinking = [] if self.pelvis is None else [self.pelvis]
+        pose = solve_feet(actor, sinking, -vectors.UP * drop, feet)
+        return FeetSolve(pose, ground, placed, steps, goals, claimed, by_drop, wanted, drop, most)
+
+    def _claimed_goals(self, actor: Actor, on_ground: Floats) -> tuple[Floats, Floats]:
+        """Each leg's own target if it has one, else its goal on the ground; and the weight."""
+        targets, claimed = on_ground.copy(), np.zeros(on_ground.shape[1:])
+        for leg, claim in enumerate(self.claims):
+            if claim:
+                targets[:, leg], claimed[leg] = actor.stage.position(claim.target), 1.0
+            if claim and claim.component:
+                weight, ready = actor.stage.readiness(actor.entity, claim.component)
+                claimed[leg] = weight * ready
+        return targets, claimed
+
+    def _sinks(self, actor: Actor) -> Bools:
+        """(legs, 1): whether each leg hangs from the pelvis."""
+        hips = [leg.chain.joints[0] for leg in self.soles.legs]
+        below, top = actor.skeleton.is_below, self.pelvis
+        return np.array([[top is not None and below(hip, top)] for hip in hips])
+
+
+@dataclass(eq=False)
+class FootMemory:
+    """What a playback knows of one entity's feet. No target or pole has a part in it."""
+
+    history: History | None = None
+    # By its time and whether it was active. Dragging a hand asks for it again and again.
+    last_frame: tuple[tuple[float, bool], FeetSolve] | None = None
+
+
+def _memory_of(actor: Actor, soles: Soles) -> FootMemory:
+    memory: FootMemory = actor.stage.playback.memory.setdefault(soles, FootMemory())
+    return memory
+
+
+def _foot_history(
+    actor: Actor, owner: Component, soles: Soles, settings: FootSettings, lookahead: float
+) -> History:
+    """A history that goes `lookahead` seconds past every time asked for."""
+    stage, playback, fps = actor.stage, actor.stage.playback, actor.stage.scene.fps
+    needed = max(float(stage.times.max()), playback.horizon, 0.0) + lookahead
+    memory = _memory_of(actor, soles)
+    if memory.history and memory.history.end >= needed - 1.0 / fps:
+        return memory.history
+    times = frame_times(0.0, np.ceil(needed * fps + 1.0) / fps, fps)
+    grounds, sizes = [], []
+
+    def animated_chunks() -> Iterator[tuple[tuple[Stance, Bools], int]]:
+        for past in playback.in_chunks(times, stage.unsolved | set(stage.solving)):
+            animated = past.actor(actor.entity.name)
+            stance = soles.stance(animated.world(), animated.placement, settings.max_drop or 0.0)
+            grounds.append(past.ground_for(actor.entity))
+            sizes.append(past.frames)
+            yield (stance, np.multiply(*past.readiness(actor.entity, owner)) > 0.0), past.frames
+
+    stance, active = batches.gather(animated_chunks(), len(times))
+    memory.history = simulate(stance, _joined(grounds, sizes), active, settings, fps)
+    return memory.history
+
+
+def _joined(grounds: list[Ground], sizes: list[int]) -> Ground:
+    """All the frames as one ground. A support that never moves keeps its single transform."""
+
+    def joined(parts: tuple[Support, ...]) -> Support:
+        is_still = parts[0].to_world.shape[-1] == 1 and sizes[0] > 1
+        moves = [part.to_world for part in parts]
+        to_world = moves[0] if is_still else batches.concatenate(moves, sizes)
+        return Support(parts[0].surface, to_world, np.concatenate([part.present for part in parts]))
+
+    return Ground(tuple(map(joined, zip(*(ground.supports for ground in grounds), strict=True))))

@@ -1,0 +1,1 @@
+"""IKLimb and IKChain: one chain, one target."""

@@ -1,0 +1,1 @@
+"""IKLookAt and IKAim: a line of sight that is fixed to a bone."""

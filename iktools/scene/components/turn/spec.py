@@ -1,0 +1,90 @@
+"""The keys of an IKLookAt and an IKAim."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from iktools.errors import InputError
+from iktools.formats.validation import (
+    Fraction,
+    Name,
+)
+from iktools.maths import transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.chains import chain_through
+from iktools.rig.character import Character
+from iktools.rig.pose import Marker
+from iktools.scene import values
+from iktools.scene.components.body.trunk import spine_below
+from iktools.scene.components.spec import Binding, ComponentBase
+from iktools.scene.components.turn.solves import Aim, LookAt
+from iktools.scene.values import Axis, HalfTurn, TargetSpec, Vector
+
+
+class IKLookAt(ComponentBase):
+    """One clamped turn towards a target, shared between body and head."""
+
+    type: Literal["IKLookAt"]
+    target: TargetSpec
+    bones: Annotated[list[Name], Field(min_length=1)] | None = None
+    forward: Axis | None = None
+    max_angle: HalfTurn = 180.0
+    body_weight: Fraction = 0.3
+
+    def bind(self, binding: Binding) -> LookAt:
+        character, target = binding.character, binding.target("target", self.target)
+        if self.bones:
+            *body, head = chain_through(
+                character.skeleton, [*map(character.find, self.bones)]
+            ).bones
+        elif "head" in character.role_joints:
+            head = character.role_joints["head"]
+            body = spine_below(character, head)
+        else:
+            raise InputError('no bone has the role "head". List the "bones", from body to head.')
+        return LookAt(
+            **binding.common,
+            target=target,
+            eye=Marker(head),
+            axis=values.direction(self.forward) if self.forward else _facing_in(character, head),
+            max_angle=math.radians(self.max_angle),
+            body=tuple(body),
+            body_weight=self.body_weight,
+        )
+
+
+class IKAim(ComponentBase):
+    """Points an axis of one bone at a target."""
+
+    type: Literal["IKAim"]
+    bone: Name
+    target: TargetSpec
+    axis: Axis | None = None
+    up: Axis | None = None
+    offset: Vector = Field(default_factory=lambda: [0.0, 0.0, 0.0])
+    max_angle: HalfTurn = 180.0
+
+    def bind(self, binding: Binding) -> Aim:
+        character, target = binding.character, binding.target("target", self.target)
+        bone = character.find(self.bone)
+        axis = values.direction(self.axis) if self.axis else _facing_in(character, bone)
+        up = values.direction(self.up) if self.up else None
+        if up is not None and vectors.length(vectors.cross(axis, up))[0] < 1e-3:
+            raise InputError('"up" lies along "axis". Both are in the bone; choose one across it.')
+        x, y, z = self.offset
+        eye = Marker(bone, (x, y, z))
+        return Aim(
+            **binding.common,
+            target=target,
+            eye=eye,
+            axis=axis,
+            max_angle=math.radians(self.max_angle),
+            up=up,
+        )
+
+
+def _facing_in(character: Character, joint: int) -> Floats:
+    """The rig's facing as an axis of `joint`, in the rest pose."""
+    to_joint = transforms.inverse(character.rig.rest_world[:, :, joint])
+    return vectors.unit_or(transforms.apply_to_vector(to_joint, character.body.forward), vectors.Z)

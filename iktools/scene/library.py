@@ -1,0 +1,104 @@
+"""The files that a scene refers to, each read once."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from iktools.errors import InputError, listed, located
+from iktools.formats import load
+from iktools.maths import transforms
+from iktools.maths.spaces import GLTF, Space
+from iktools.rig.character import Character
+from iktools.rig.clip import Clip, find_clip
+from iktools.rig.model import Rig
+from iktools.rig.motion import Motion
+from iktools.scene.keyed import Keyed, constant
+from iktools.scene.model import Entity
+
+if TYPE_CHECKING:
+    from iktools.feet.rays import Surface
+
+
+class Library:
+    def __init__(self) -> None:
+        self.paths: set[Path] = set()  # everything that was read
+        self._rigs: dict[Path, Rig] = {}
+        self._characters: dict[tuple[Path, tuple[tuple[str, str], ...]], Character] = {}
+        self._surfaces: dict[Rig, Surface] = {}
+
+    def rig(self, path: Path) -> Rig:
+        if path not in self._rigs:
+            self.add(load(path))
+        return self._rigs[path]
+
+    def add(self, rig: Rig) -> None:
+        assert rig.path is not None
+        self.paths.add(rig.path)
+        self._rigs[rig.path] = rig
+
+    def side_files(self) -> set[Path]:
+        """Those that the models keep their buffers and images in."""
+        originals = filter(None, (rig.original for rig in self._rigs.values()))
+        return {path for original in originals for path in original.side_files()}
+
+    def character(self, path: Path, roles: Mapping[str, str] | None = None) -> Character:
+        key = path, tuple((roles or {}).items())
+        if key not in self._characters:
+            rig = self.rig(path)
+            with located("roles"):
+                self._characters[key] = Character(rig, roles)
+        return self._characters[key]
+
+    def terrain(self, rig: Rig) -> "Surface":
+        from iktools.feet.rays import TriangleMesh
+        from iktools.formats.terrain import terrain_triangles
+
+        if rig not in self._surfaces:
+            self._surfaces[rig] = TriangleMesh(*terrain_triangles(rig))
+        return self._surfaces[rig]
+
+    def clip(
+        self, character: Character, name: str | None, source: Path | None
+    ) -> tuple[Clip, tuple[str, ...]]:
+        """The character's own clip, or one from the file `source`, with notes for the user."""
+        if source is None:
+            return _chosen_clip(character.rig, name), ()
+        from iktools.edits.transfer import transfer
+
+        owner = self.character(source)
+        with located(source):
+            moved = transfer(Motion.of_clip(owner, _chosen_clip(owner.rig, name)), character)
+        return moved.motion.as_clip(), _unmatched_note(source, "tracks", moved.unmatched)
+
+    def with_captured_pose(self, entity: Entity, path: Path, space: Space = GLTF) -> Entity:
+        """`entity` in the pose that the file holds, and at its place if the file gives one."""
+        from iktools.formats.pose_file import load_pose
+
+        assert entity.character is not None
+        self.paths.add(path)
+        captured = load_pose(path, entity.character, space)
+        notes = _unmatched_note(path, "bones", captured.unmatched)
+        entity = replace(entity, captured=captured.pose, layers=(), notes=notes)
+        if captured.placement is None:
+            return entity
+        place: list[Keyed] = [constant(p[:, 0]) for p in transforms.decompose(captured.placement)]
+        return replace(entity, position=place[0], rotation=place[1], scale=place[2], parent=None)
+
+
+def _chosen_clip(rig: Rig, name: str | None) -> Clip:
+    if name is not None:
+        return find_clip(rig.clips, name)
+    if not rig.clips:
+        raise InputError("the file has no clips")
+    # Mixamo's downloads carry an empty take beside the real one.
+    playing = [clip for clip in rig.clips if clip.duration > 0.0] or rig.clips
+    if len(playing) > 1:
+        raise InputError(f"name the clip: {listed(clip.label for clip in rig.clips)}")
+    return playing[0]
+
+
+def _unmatched_note(path: Path, things: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        return ()
+    return (f"{path.name}: {len(names)} {things} match no bone of the rig: {listed(names, 'and')}",)

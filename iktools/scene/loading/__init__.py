@@ -1,1 +1,0 @@
-"""From a scene file to a Scene: models are loaded, and names become joints."""

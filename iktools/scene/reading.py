@@ -1,0 +1,267 @@
+"""What is kept of a component's solve once its poses are dropped, and the words around it."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
+
+import numpy as np
+
+from iktools.diagnose import solve_rules as rules
+from iktools.diagnose.findings import Finding, Rule, Thresholds
+from iktools.diagnose.ranges import ranges_where
+from iktools.diagnose.units import Units
+from iktools.errors import quoted
+from iktools.maths import batches, vectors
+from iktools.maths.arrays import TINY, Bools, Floats, Ints
+from iktools.records import Record
+from iktools.rig.skeleton import Skeleton
+from iktools.scene.codes import CODES, Code
+from iktools.scene.model import Attachment, Component, Entity, Scene, Target
+
+ClampKind = Literal["hinge", "swing", "twist", "turn", "slope", "pelvis", "extension"]
+LENGTH_CLAMPS = ("pelvis", "extension")
+
+AnyComponent = TypeVar("AnyComponent", bound=Component, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Clamping:
+    """One limit over all frames, in radians or world units."""
+
+    joint: int
+    kind: ClampKind
+    active: Bools
+    wanted: Floats
+    applied: Floats
+    low: Floats
+    high: Floats
+
+    def stop(self, frame: int) -> float:
+        """The end of the range that is nearest to what was wanted."""
+        return float(min(max(self.wanted[frame], self.low[frame]), self.high[frame]))
+
+
+def clamping(joint: int, kind: ClampKind, active: Bools, *numbers: Floats | float) -> Clamping:
+    """`numbers` are wanted, applied, low and high."""
+    return Clamping(joint, kind, active, *(np.zeros(len(active)) + number for number in numbers))
+
+
+@dataclass(frozen=True)
+class Clamp(Record):
+    """In degrees; in world units for the kinds `pelvis` and `extension`."""
+
+    bone: str
+    kind: ClampKind
+    wanted: float
+    applied: float
+    min: float
+    max: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComponentState(Record):
+    """What every component reports. One that is in error reports no more."""
+
+    type: str
+    name: str
+    weight: float
+    status: str
+    code: Code
+    ready: bool
+    error: str | None
+    clamped: bool
+    clamps: Sequence[Clamp]
+
+
+@dataclass(frozen=True)
+class FootTimeline(Record):
+    bone: str
+    contacts: Sequence[tuple[float, float]]
+    worst_lock_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Context(Generic[AnyComponent]):
+    """A component in its scene: what is needed to put its reading into words."""
+
+    scene: Scene
+    entity: Entity
+    component: AnyComponent
+    times: Floats
+    paused: bool
+    units: Units
+    thresholds: Thresholds
+    is_sweep: bool  # even if the scene is only one frame long
+
+    @property
+    def skeleton(self) -> Skeleton:
+        assert self.entity.character is not None
+        return self.entity.character.skeleton
+
+    @property
+    def last_to_spawn(self) -> Entity:
+        """Of the entities that the component needs."""
+        needed = [t.entity for t in self.component.targets if isinstance(t, Attachment)]
+        entities = [self.entity, *(self.scene.by_name[name] for name in needed)]
+        return max(entities, key=lambda entity: entity.spawn_at)
+
+    def bone(self, joint: int) -> str:
+        return self.skeleton.label(joint)
+
+    def carries(self, target: Target | None, moves: Callable[[int], bool]) -> bool:
+        """Whether `target` hangs from one of the entity's joints that the component `moves`."""
+        joint = self.scene.carrier(target, self.entity.name)
+        return joint is not None and moves(joint)
+
+    def name_of(self, index: int) -> str:
+        return self.entity.components[index].name
+
+    def reorder_advice(self, culprit: int) -> str:
+        later, own = quoted(self.name_of(culprit)), quoted(self.component.name)
+        if self.component.runs_first:
+            return f"An IKRig always runs first. Keep {later} off the bones that carry its targets."
+        return f"List {later} before {own}, or keep it off these bones."
+
+    def finding(
+        self,
+        rule: Rule,
+        message: str,
+        fix: str | None = None,
+        joint: int | None = None,
+        **more: Any,
+    ) -> Finding:
+        entity = self.entity
+        if joint is not None and entity.character:
+            more |= {"bone": self.bone(joint), "node": entity.character.skeleton.nodes[joint]}
+        played = (
+            entity.layers[0].clip.label if len(entity.layers) == 1 and not self.paused else None
+        )
+        path = self.scene.path or (entity.character and entity.character.rig.path)
+        where = {"file": str(path) if path else None, "entity": entity.name, "clip": played}
+        return rule.finding(message, fix, component=self.component.name, **where, **more)
+
+    def ranges(
+        self, mask: Bools, badness: Floats, longest_pause: float = 0.0
+    ) -> Iterator[tuple[int, dict[str, Any]]]:
+        """For each stretch of `mask`: its worst frame, and its times as a finding's keys."""
+        for span in ranges_where(mask, badness, self.times, longest_pause):
+            yield span.worst_frame, {"from_": span.start, "to": span.end}
+
+    def scene_point(self, world: Floats, size: Floats | float) -> str:
+        """A point to act on. A scene file keeps glTF's axes, so those are given as well."""
+        shown, own = (u.point_text(world, size) for u in (self.units, Units()))
+        return shown if shown == own or not self.scene.path else f"{shown} ({own[1:-1]} in a scene)"
+
+    def lengths(self, measured: Floats | float, limit: Floats | float) -> dict[str, Any]:
+        length = self.units.length
+        return {"measured": length(measured), "limit": length(limit), "unit": self.units.name}
+
+
+def angles(measured: Floats | float, limit: Floats | float) -> dict[str, Any]:
+    return {"measured": math.degrees(measured), "limit": math.degrees(limit), "unit": "deg"}
+
+
+def target_name(target: Target | None) -> str:
+    return target.label if isinstance(target, Attachment) else "the target"
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A few numbers a frame. Each kind of component has its own; this is that of one in error.
+
+    Arrays end in a frames axis, so that the readings of a sweep's chunks can be joined.
+    """
+
+    weight: Floats
+    ready: Bools
+    code: Ints
+    clamps: tuple[Clamping, ...]
+
+    def code_at(self, frame: int) -> Code:
+        return CODES[int(self.code[frame])]
+
+    @cached_property
+    def strength(self) -> Floats:
+        """The weight, or 0 while the component waits."""
+        strength: Floats = self.weight * self.ready
+        return strength
+
+    def describe(self, context: Context[Any], frame: int) -> str:
+        """What a component that is neither waiting nor off is doing."""
+        return f"error: {context.component.error}"
+
+    def findings(self, context: Context[Any]) -> Iterator[Finding]:
+        error = context.component.error
+        stop = "" if error.endswith((".", "?")) else "."
+        yield context.finding(rules.UNRESOLVED, f"It cannot resolve: {error}{stop}")
+
+    def state(self, context: Context[Any], frame: int, common: dict[str, Any]) -> ComponentState:
+        """Its record in one frame. `common` holds the fields that every component has."""
+        return ComponentState(**common)
+
+    def residuals(self, units: Units) -> tuple[Floats, str]:
+        """How far off the component is in each frame, and the unit of that."""
+        return np.zeros(len(self.code)), units.name
+
+    def foot_timelines(self, context: Context[Any]) -> list[FootTimeline]:
+        return []
+
+    @property
+    def pelvis_drop(self) -> Floats | None:
+        return None
+
+
+def frame_steps(points: Floats) -> Floats:
+    """How far `points` (3, ..., frames) have moved since the frame before; 0 in the first."""
+    return vectors.length(np.diff(points, prepend=points[..., :1]))
+
+
+def in_both(mask: Bools) -> Bools:
+    """Where `mask` holds in a frame and in the one before it."""
+    return mask & np.concatenate(([False], mask[:-1]))
+
+
+def with_frame_before(mask: Bools) -> Bools:
+    """A change between two frames belongs to both."""
+    return mask | np.concatenate((mask[1:], [False]))
+
+
+def clamp_records(context: Context[Any], clamps: Iterable[Clamping], frame: int) -> list[Clamp]:
+    records = []
+    for clamp in clamps:
+        if clamp.active[frame]:
+            convert = context.units.length if clamp.kind in LENGTH_CLAMPS else reported_degrees
+            values = (clamp.wanted, clamp.applied, clamp.low, clamp.high)
+            numbers = [convert(each[frame]) for each in values]
+            records.append(Clamp(context.bone(clamp.joint), clamp.kind, *numbers))
+    return records
+
+
+def reported_degrees(radians: Any) -> float:
+    """Rounded just enough that a limit of 60 is not reported as 59.99999999999999."""
+    return round(math.degrees(radians), 10)
+
+
+def sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
+
+
+def weight_snaps(
+    context: Context[Any], joint: int, strength: Floats, pull: Floats, length: Floats
+) -> Iterator[Finding]:
+    """`pull` is how far weight 1 moves the tip of a chain of that `length`. All are (frames,)."""
+    # A skipped solve pulls nowhere, so a change counts by the stronger of its two frames.
+    pull = pull * (strength > 0.0)
+    pull = np.maximum(pull, batches.previous(pull))
+    moved = pull * np.abs(np.diff(strength, prepend=strength[0]))
+    moved[1:] *= context.times[:-1] >= context.entity.spawn_at - 1e-9  # it may arrive as it likes
+    limit = rules.WEIGHT_SNAP.threshold(context.thresholds) * length
+    for frame, times in context.ranges(with_frame_before(moved > limit), moved / (limit + TINY)):
+        message = (
+            f"The weight goes from {strength[frame - 1]:.2f} to {strength[frame]:.2f} in a frame, "
+            f"which moves the tip {context.units.length_text(moved[frame], length[frame])}."
+        )
+        numbers = context.lengths(moved[frame], limit[frame])
+        yield context.finding(rules.WEIGHT_SNAP, message, None, joint, **times, **numbers)

@@ -1,1 +1,0 @@
-"""Inverse kinematics on arrays. A solver knows no bone names, files or weights."""
