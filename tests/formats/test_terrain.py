@@ -111,7 +111,7 @@ def test_no_optional_package_of_trimesh_is_needed(tmp_path):
     script = (
         "import sys, pathlib\n"
         "sys.modules.update(PIL=None, scipy=None)\n"
-        "from iktools.formats.terrain import load\n"
+        "from iktools.formats import load\n"
         "assert 'trimesh' not in sys.modules\n"
         "for name in sys.argv[1:]: print(len(load(pathlib.Path(name)).meshes))"
     )
