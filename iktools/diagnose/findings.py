@@ -1,13 +1,15 @@
 """A rule, one place where it fired, and the findings that are one fault seen many times."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from iktools.records import Record
 
 Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
+
+Subject = TypeVar("Subject")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,37 @@ class Rule:
 
 Thresholds = Mapping[str, Mapping[str, float]]
 """A user's own thresholds: {rule: {threshold: value}}."""
+
+
+class NotJudged(Exception):
+    """A rule applies, but lacks what it needs. The message is a clause: "the rig has no legs"."""
+
+
+@dataclass(frozen=True)
+class Skipped(Record):
+    """Something that could not be judged. With no `rule`, that holds for all of them."""
+
+    file: str | None
+    clip: str | None
+    rule: str | None
+    reason: str
+
+
+def run_rules(
+    tests: Iterable[tuple[Rule, Callable[[Subject], Iterable[Finding]]]],
+    subject: Subject,
+    skipped: list[Skipped] | None,
+    clip: str | None = None,
+) -> list[Finding]:
+    """What the tests find. One that raises NotJudged keeps its findings, and joins `skipped`."""
+    findings: list[Finding] = []
+    for rule, test in tests:
+        try:
+            findings.extend(test(subject))
+        except NotJudged as reason:
+            if skipped is not None:
+                skipped.append(Skipped(None, clip, rule.name, str(reason)))
+    return findings
 
 
 @dataclass(frozen=True)

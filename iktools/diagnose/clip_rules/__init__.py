@@ -6,7 +6,7 @@ from functools import cache
 from iktools.diagnose.clip_rules import feet, joints, pops, seams
 from iktools.diagnose.clip_rules.feet import FOOT_PENETRATION, FOOT_SLIDE
 from iktools.diagnose.clip_rules.measures import ClipSettings, LimbMeter, Measured
-from iktools.diagnose.findings import Finding, Rule
+from iktools.diagnose.findings import Finding, Rule, Skipped, run_rules
 from iktools.rig.motion import Motion
 
 __all__ = ["CLIP_RULES", "FOOT_PENETRATION", "FOOT_SLIDE", "ClipSettings", "check_motions"]
@@ -23,8 +23,10 @@ _TESTS = (
 CLIP_RULES: tuple[Rule, ...] = tuple(rule for rule, _ in _TESTS)
 
 
-def check_motions(motions: Iterable[tuple[Motion, ClipSettings]]) -> list[Finding]:
+def check_motions(
+    motions: Iterable[tuple[Motion, ClipSettings]], skipped: list[Skipped] | None = None
+) -> list[Finding]:
     """Judge clips, solves or edits. A character's rest pose is measured once for all of them."""
     meter = cache(LimbMeter)
     clips = (Measured(motion, settings, meter(motion.character)) for motion, settings in motions)
-    return [finding for clip in clips for _, test in _TESTS for finding in test(clip)]
+    return [it for clip in clips for it in run_rules(_TESTS, clip, skipped, clip.motion.label)]

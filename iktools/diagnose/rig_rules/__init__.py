@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from iktools.diagnose.findings import Finding, Rule
+from iktools.diagnose.findings import Finding, Rule, Skipped, run_rules
 from iktools.diagnose.rig_rules import bends, data, limbs, scales
 from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.maths.arrays import Floats
@@ -35,12 +35,13 @@ def check_rig(
     required_roles: Sequence[str] = (),
     chains: Sequence[BoneChain] = (),
     placement: Floats = IDENTITY,
+    skipped: list[Skipped] | None = None,
 ) -> list[Finding]:
     """`chains` are judged like limbs. `placement` (3, 4, 1) is where the model stands."""
     if not chains and is_prop(character):
         return []
     placed = PlacedRig(character, thresholds, required_roles, chains, placement)
-    return [finding for _, test in _TESTS for finding in test(placed)]
+    return run_rules(_TESTS, placed, skipped)
 
 
 def is_prop(character: Character) -> bool:
