@@ -20,6 +20,10 @@ Fps = Annotated[
 ]
 Start = Annotated[float | None, Option("--from", metavar="T", help="The first time. [default: 0]")]
 End = Annotated[float | None, Option("--to", metavar="T", help="The last time. [default: the end]")]
+Clips = Annotated[
+    list[str] | None,
+    Option("--clips", metavar="PATTERN", help="The clips that match, such as 'run*'. Repeatable."),
+]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 if a target is missed.")]
 
 

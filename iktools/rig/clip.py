@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
-from iktools.errors import InputError, listed, quoted, unknown
+from iktools.errors import InputError, listed, nearest, quoted, unknown
 from iktools.maths import quaternions
 from iktools.maths.arrays import Floats, spread
 from iktools.rig.kinematics import world_transforms
@@ -86,6 +87,31 @@ def find_clip(clips: Sequence[Clip], reference: str) -> Clip:
             choices = listed(f"@{clip.index}" for clip in matches)
             raise InputError(f"{len(matches)} clips are called {quoted(reference)}. Use {choices}.")
     raise unknown("clip", reference, (clip.label for clip in clips))
+
+
+def find_clips(clips: Sequence[Clip], patterns: str | Sequence[str] | None) -> list[Clip]:
+    """The clips that shell-style `patterns` match, in the file's order; with none, all of them.
+
+    Each must match something. As in `find_clip`, case and an `Armature|` prefix do not matter.
+    """
+    picked: set[Clip] = set()
+    for pattern in [patterns] if isinstance(patterns, str) else patterns or ():
+        matches = [clip for clip in clips if clip_matches(clip, pattern)]
+        if not matches:
+            names = listed((clip.label for clip in clips), "and")
+            has = f"The file has {names}." if clips else "The file has no clips."
+            close = nearest(pattern.strip("*"), (clip.label for clip in clips))
+            hint = f"Did you mean {listed(close)}?" if close else has
+            raise InputError(f"no clip matches {quoted(pattern)}. {hint}")
+        picked.update(matches)
+    return [clip for clip in clips if clip in picked or not picked]
+
+
+def clip_matches(clip: Clip, pattern: str) -> bool:
+    """A name that holds `[` or `*` also matches itself."""
+    name, pattern = clip.name.casefold(), pattern.casefold()
+    spellings = name, name.rpartition("|")[2], f"@{clip.index}"
+    return pattern in spellings or any(fnmatchcase(it, pattern) for it in spellings[:2])
 
 
 def sample_densely(clip: Clip, skeleton: Skeleton) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from iktools.errors import InputError
-from iktools.rig.clip import Clip, find_clip
+from iktools.rig.clip import Clip, find_clip, find_clips
 from iktools.rig.pose import Pose
 from iktools.rig.tracks import Track
 
@@ -116,3 +116,17 @@ def test_clips_are_found_by_name_or_index(reference, index):
 def test_an_unknown_or_ambiguous_clip_is_explained(clips, reference, message):
     with pytest.raises(InputError, match=message):
         find_clip(clips, reference)
+
+
+def test_patterns_pick_clips_in_the_files_order_and_each_must_match():
+    names = ["Armature|Run", "Idle [old]", "run_back", ""]
+    clips = [clip_of(name=name, index=index) for index, name in enumerate(names)]
+
+    def picked(patterns):
+        return [clip.index for clip in find_clips(clips, patterns)]
+
+    assert picked("RUN*") == picked(["*back", "run", "run*"]) == [0, 2]
+    assert picked(["@3", "Idle [old]"]) == [1, 3]
+    assert picked("*") == picked(None) == [0, 1, 2, 3]
+    with pytest.raises(InputError, match=r'no clip matches "walk\*"'):
+        picked(["run*", "walk*"])
