@@ -13,6 +13,9 @@ from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Report
 from iktools.api.subjects import Opened, open_subject
 from iktools.diagnose.clip_rules import FOOT_SLIDE
+from iktools.diagnose.clip_rules.measures import ClipSettings
+from iktools.diagnose.findings import Finding, fold_repeats
+from iktools.diagnose.harm import new_faults, skating_feet
 from iktools.diagnose.units import Units
 from iktools.edits.root_motion import travels
 from iktools.errors import InputError, located, quoted
@@ -23,7 +26,7 @@ from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.clip import Clip
 from iktools.rig.matching import replay_error
 from iktools.rig.model import Rig
-from iktools.rig.motion import SAME_TIME, times_of_keys
+from iktools.rig.motion import SAME_TIME, Motion, times_of_keys
 from iktools.scene.baking import Baked, Take, bake_entity, record
 from iktools.scene.model import Component, Entity, Layer, Scene, frame_times
 from iktools.scene.stage import Playback
@@ -56,6 +59,7 @@ class BakeReport(Report):
     pelvis_drop: float | None = None  # the deepest that locking the feet needed
     unit: str
     notes: Sequence[str] = ()
+    new_faults: int = field(default=0, metadata=NOT_IN_JSON)  # that the input did not have
     size: float = field(default=1.0, metadata=NOT_IN_JSON)  # of the rig, to choose decimals by
 
 
@@ -100,6 +104,7 @@ def bake(
             raise _nothing_to_bake(entity, moves)
     if start or fps:
         motion = motion.picked(np.arange(len(times)), times - (times[0] if start else 0.0))
+    faults = _new_faults(baked, entity, motion, path)
     saved = save(rig, [motion], path)
     # A pipe or a device cannot be read back.
     written = load(path) if path.is_file() else decode(path, saved.data)
@@ -113,7 +118,8 @@ def bake(
         before=_figures(baked.before, baked.after, scale),
         after=_figures(baked.after, baked.after, scale),
         pelvis_drop=baked.locked.pelvis_drop * scale if baked.locked else None,
-        findings=findings_of(baked.after.components),
+        findings=[*findings_of(baked.after.components), *faults],
+        new_faults=len(fold_repeats(it for it in faults if it.severity != "note")),
         notes=(*entity.notes, *_notes(baked, moves and not root_motion), *saved.notes),
         size=scale * float(np.ptp(rig.rest_world[:, 3, :, 0], axis=1).max()),
     )
@@ -217,10 +223,12 @@ def _figures(take: Take, solved: Take, scale: float) -> BakeFigures:
 
 
 def _notes(baked: Baked, leaves_travel_out: bool) -> Iterator[str]:
-    before, after = baked.before.contacts, baked.after.contacts
+    motion, before, after = baked.before.motion, baked.before.contacts, baked.after.contacts
     if baked.locked and before and after:
         if not before.is_locomotion:
             yield "This is no walk or run that `check` would judge. Look at the pinned feet."
+        if not travels(motion) and (skating := skating_feet(motion, baked.locked.motion)):
+            yield f"A foot that stood still now moves: {', '.join(it.words for it in skating)}."
         if baked.locked.falls_short:
             yield "A leg cannot reach its pin, and the foot lifts. Match the speed to the stride."
         elif after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
@@ -236,3 +244,15 @@ def _own_times(clip: Clip, fps: float, start: float | None, end: float | None) -
     last = end if end is not None else max(clip.duration, first)
     inner = keys[(keys > first + SAME_TIME) & (keys < last - SAME_TIME)]
     return np.unique(np.concatenate(([first], inner, [last])))
+
+
+def _new_faults(baked: Baked, entity: Entity, written: Motion, path: Path) -> list[Finding]:
+    """What `check` will say of the new clip, and would not have said of the animation."""
+    # One whole cycle has to stay a loop, unless targets lead it elsewhere.
+    clip = written.source
+    is_whole = clip is not None and abs(clip.duration - written.times[-1]) < SAME_TIME
+    loops = is_whole and not any(it.targets for it in entity.components)
+    found = new_faults(baked.before.motion, written, ClipSettings(loops=loops))
+    # Grounded feet are judged on the scene's ground, which the clip rules do not know.
+    kept = (it for it in found if not (entity.soles and it.rule.startswith("foot-")))
+    return [replace(finding, file=str(path)) for finding in kept]

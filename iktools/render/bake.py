@@ -16,7 +16,11 @@ def print_bake(report: BakeReport, terminal: Terminal) -> None:
     else:
         extent = f"{counted(report.frames, 'frame')}, {report.duration:.2f} s"
         terminal.heading(f"{report.entity} → {report.output}", extent)
-        terminal.line(("BAKED", "bold green"), f" as the clip {quoted(report.clip)}")
+        faults = f", with {counted(report.new_faults, 'new fault')}" if report.new_faults else ""
+        tone = (
+            "bold yellow" if any(it.severity != "note" for it in report.findings) else "bold green"
+        )
+        terminal.line(("BAKED", tone), f" as the clip {quoted(report.clip)}{faults}")
         _print_figures(report, terminal)
     terminal.notes(report.notes)
     terminal.findings(report.findings)
