@@ -8,7 +8,7 @@ from iktools.maths import vectors
 from iktools.rig.character import Character
 from iktools.rig.clip import find_clip
 from iktools.rig.motion import Motion
-from tests.support.cli import run
+from tests.support import cli
 from tests.support.real_rigs import SAMPLES
 from tests.support.scenes import hero, keys, limb, scene_file
 
@@ -50,4 +50,4 @@ def test_a_bake_shows_the_pop_that_it_writes(tmp_path):
     report = iktools.bake(scene, tmp_path / "a.glb")
     written = {it.rule for it in iktools.check(tmp_path / "a.glb").findings}
     assert "rotation-pop" in written & {it.rule for it in report.findings}
-    assert "new fault" in run(f"bake {scene} -o {tmp_path / 'b.glb'}").out
+    assert "new fault" in cli.iktools("bake", scene, "-o", tmp_path / "b.glb").out
