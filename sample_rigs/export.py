@@ -1,60 +1,65 @@
-"""A figure as a GLB."""
+"""A figure as a rig, and as a GLB."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-import pygltflib
 
-from iktools.formats.gltf.draft import Draft
+from iktools.formats.gltf.building import draft_of
 from iktools.formats.gltf.keying import animation_of
-from iktools.formats.gltf.writing import json_of, new_model
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats, column
+from iktools.rig.model import Rig
+from iktools.rig.pose import Pose
+from iktools.rig.skeleton import NO_PARENT, Skeleton, build_skeleton
+from iktools.rig.skin import Mesh, Skin
 
 from .figure import Figure, skeleton_of
-from .shapes import Paint, Part, smooth_normals
+from .shapes import Part
 
 
 def glb_of_figure(figure: Figure) -> bytes:
-    skeleton, draft = skeleton_of(figure.bones), Draft({})
-    model = new_model(skeleton, "iktools sample_rigs")
-    for node in model.nodes:
-        node.name = figure.prefix + node.name
-    model.materials = [_material(paint) for paint in _paints(figure.parts)]
-    if figure.skinned:
-        _add_skinned_mesh(model, draft, figure)
-    else:
-        _add_rigid_meshes(model, draft, figure)
-    draft.json = json_of(model) | draft.json
+    draft = draft_of(rig_of(figure), "iktools sample_rigs")
     for clip in figure.clips:
         draft.append("animations", animation_of(draft, clip))
     return draft.to_glb()
 
 
-def _add_skinned_mesh(model: Any, draft: Draft, figure: Figure) -> None:
-    """The vertices are in metres, so that a tool that ignores skins shows the right size."""
-    count, unit = len(figure.bones), figure.unit
-    to_metres = transforms.IDENTITY * unit
-    model.meshes = [_mesh(draft, figure, "Body", figure.parts, to_metres)]
-    binds = transforms.multiply(to_metres, _model_transforms(figure))
-    matrices = np.tile(np.eye(4), (count, 1, 1))
-    matrices[:, :, :3] = transforms.inverse(binds).T
-    accessor = draft.add_accessor(matrices.reshape(count, 16))
-    model.skins = [pygltflib.Skin(joints=list(range(count)), inverseBindMatrices=accessor)]
-    model.nodes += [
-        pygltflib.Node(name="Armature", children=model.scenes[0].nodes, scale=[unit] * 3),
-        pygltflib.Node(name="Body", mesh=0, skin=0),
-    ]
-    model.scenes[0].nodes = [count, count + 1]
+def rig_of(figure: Figure) -> Rig:
+    """Without its clips. A skin's vertices are in metres, for tools that ignore skins."""
+    skeleton, places = skeleton_of(figure.bones), _model_transforms(figure)
+    skeleton = replace(skeleton, names=tuple(figure.prefix + name for name in skeleton.names))
+    meshes = []
+    if figure.skinned:
+        skeleton, to_metres = (
+            _with_armature(skeleton, figure.unit),
+            transforms.IDENTITY * figure.unit,
+        )
+        joints = np.array([skeleton.joint_of_node[node] for node in range(len(figure.bones))])
+        binds = transforms.inverse(transforms.multiply(to_metres, places))
+        for part in _by_paint(figure.parts):
+            skin = Skin(joints, binds, *_influences(figure, part))
+            meshes.append(_mesh("Body", skeleton.names.index("Body"), part, to_metres, skin))
+    else:
+        for node, bone in enumerate(figure.bones):
+            joint, to_local = skeleton.joint_of_node[node], transforms.inverse(places[..., [node]])
+            parts = _by_paint([part for part in figure.parts if part.bones[0] == bone.name])
+            meshes += [_mesh(bone.name, joint, part, to_local, None) for part in parts]
+    return Rig(skeleton, has_skin=figure.skinned, read_meshes=meshes.copy)
 
 
-def _add_rigid_meshes(model: Any, draft: Draft, figure: Figure) -> None:
-    to_local = transforms.inverse(_model_transforms(figure))
-    for node, bone in enumerate(figure.bones):
-        if parts := [part for part in figure.parts if part.bones[0] == bone.name]:
-            model.nodes[node].mesh = len(model.meshes)
-            model.meshes.append(_mesh(draft, figure, bone.name, parts, to_local[..., [node]]))
+def _with_armature(bones: Skeleton, unit: float) -> Skeleton:
+    """With two more nodes: one that scales the bones to metres, and one for the mesh."""
+    count, joints = len(bones), np.argsort(bones.nodes).tolist()
+    above = (bones.parents[joint] for joint in joints)
+    parents = [count if parent == NO_PARENT else bones.nodes[parent] for parent in above]
+    rest = Pose(
+        np.hstack((bones.rest.translation[:, joints], np.zeros((3, 2, 1)))),
+        np.hstack((bones.rest.rotation[:, joints], np.tile(quaternions.IDENTITY[:, None], (2, 1)))),
+        np.hstack((bones.rest.scale[:, joints], np.tile(column((unit, 1.0)), (3, 1, 1)))),
+    )
+    names = [*(bones.names[joint] for joint in joints), "Armature", "Body"]
+    return build_skeleton(names, [*parents, NO_PARENT, NO_PARENT], rest, range(count))
 
 
 def _model_transforms(figure: Figure) -> Floats:
@@ -64,38 +69,27 @@ def _model_transforms(figure: Figure) -> Floats:
     return transforms.compose(positions, rotations, np.ones_like(positions))
 
 
-def _mesh(draft: Draft, figure: Figure, name: str, parts: Sequence[Part], into: Floats) -> Any:
-    """One primitive for each paint. `into` (3, 4, 1) leads from model space to the mesh's."""
-    primitives = []
-    for paint in _paints(parts):
-        part = _joined([part for part in parts if part.paint == paint])
-        vertices = transforms.apply_to_point(into, part.vertices)
-        arrays = {"POSITION": vertices.T, "NORMAL": smooth_normals(vertices, part.triangles).T}
-        attributes = {
-            key: draft.add_accessor(rows, bounds=key == "POSITION", target=pygltflib.ARRAY_BUFFER)
-            for key, rows in (
-                arrays | (_influences(figure, part) if figure.skinned else {})
-            ).items()
-        }
-        corners = part.triangles.T.reshape(-1, 1).astype(np.uint16)
-        primitives.append(
-            pygltflib.Primitive(
-                attributes=pygltflib.Attributes(**attributes),
-                indices=draft.add_accessor(corners, target=pygltflib.ELEMENT_ARRAY_BUFFER),
-                material=_paints(figure.parts).index(paint),
-            )
-        )
-    return pygltflib.Mesh(name=name, primitives=primitives)
+def _mesh(name: str, joint: int, part: Part, into: Floats, skin: Skin | None) -> Mesh:
+    """`into` (3, 4, 1) leads from model space to the mesh's."""
+    red, green, blue = (round((it / 255) ** 2.2, 4) for it in bytes.fromhex(part.paint.srgb))
+    vertices = transforms.apply_to_point(into, part.vertices)
+    return Mesh(name, joint, vertices, part.triangles, skin, (red, green, blue), part.paint.name)
 
 
-def _influences(figure: Figure, part: Part) -> dict[str, Floats]:
+def _influences(figure: Figure, part: Part) -> tuple[Floats, Floats]:
     index = {bone.name: node for node, bone in enumerate(figure.bones)}
-    joints, weights = np.zeros((len(part.bones), 4), np.uint8), np.zeros((len(part.bones), 4))
+    joints, weights = np.zeros((4, len(part.bones)), int), np.zeros((4, len(part.bones)))
     for vertex, names in enumerate(part.bones):
         movers = [index[name] for name in names.split("+")]
-        joints[vertex, : len(movers)] = movers
-        weights[vertex, : len(movers)] = 1.0 / len(movers)
-    return {"JOINTS_0": joints, "WEIGHTS_0": weights}
+        joints[: len(movers), vertex] = movers
+        weights[: len(movers), vertex] = 1.0 / len(movers)
+    return joints, weights
+
+
+def _by_paint(parts: Sequence[Part]) -> list[Part]:
+    """One part for each paint."""
+    paints = dict.fromkeys(part.paint for part in parts)
+    return [_joined([part for part in parts if part.paint == paint]) for paint in paints]
 
 
 def _joined(parts: Sequence[Part]) -> Part:
@@ -106,15 +100,3 @@ def _joined(parts: Sequence[Part]) -> Part:
         np.hstack([part.triangles + start for part, start in zip(parts, starts, strict=True)]),
         [bone for part in parts for bone in part.bones],
     )
-
-
-def _paints(parts: Sequence[Part]) -> list[Paint]:
-    return list(dict.fromkeys(part.paint for part in parts))
-
-
-def _material(paint: Paint) -> Any:
-    linear = [round((channel / 255) ** 2.2, 4) for channel in bytes.fromhex(paint.srgb)]
-    surface = pygltflib.PbrMetallicRoughness(
-        baseColorFactor=[*linear, 1.0], metallicFactor=0.0, roughnessFactor=0.8
-    )
-    return pygltflib.Material(name=paint.name, pbrMetallicRoughness=surface)

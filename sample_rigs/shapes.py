@@ -101,13 +101,5 @@ def grid_triangles(index: Ints) -> Ints:
     return np.hstack((np.reshape((a, b, c), (3, -1)), np.reshape((a, c, d), (3, -1))))
 
 
-def smooth_normals(vertices: Floats, triangles: Ints) -> Floats:
-    a, b, c = (vertices[:, corner] for corner in triangles)
-    normals = np.zeros_like(vertices)
-    for corner in triangles:
-        np.add.at(normals.T, corner, vectors.cross(b - a, c - a).T)
-    return vectors.unit(normals)
-
-
 def _fan(outline: Ints) -> Ints:
     return np.array((np.full(len(outline) - 2, outline[0]), outline[1:-1], outline[2:]))

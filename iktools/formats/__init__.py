@@ -12,7 +12,7 @@ from iktools import capacity
 from iktools.errors import InputError, located, quoted
 from iktools.formats.files import read_bytes, write_atomically
 from iktools.formats.text import decode_text, parse_typed_json
-from iktools.rig.model import Rig
+from iktools.rig.model import UNSTATED, Rig, Stated
 from iktools.rig.motion import Motion
 
 STANDARD_INPUT = Path("<stdin>")
@@ -23,10 +23,11 @@ class Format:
     """Its modules are imported on first use."""
 
     suffixes: tuple[str, ...]
-    signature: bytes | None  # a pattern for its first bytes; with None it goes by its suffix
+    signature: bytes | None  # a pattern for how it starts; with None it goes by its suffix
     reader: str  # the module with `read(path, data) -> Rig`
-    writer: str = ""  # the module with `write(rig, motions, suffix) -> Encoded`
+    writer: str = ""  # the module with `write(rig, motions, suffix) -> Encoded`, and `refusal`
     writes: tuple[str, ...] = ()  # the suffixes of what that gives
+    has_no_unit: bool = False  # nor an up axis, so `read` also takes what the user has `Stated`
 
 
 GLTF = Format(
@@ -36,18 +37,26 @@ GLTF = Format(
     "gltf.writing",
     (".glb", ".vrm", ".vrma"),
 )
-FORMATS = (GLTF, Format((".obj", ".stl", ".ply"), None, "terrain"))
+FORMATS = (
+    GLTF,
+    Format(
+        (".fbx",),
+        rb"Kaydara FBX|; FBX|(?:;[^\r\n]*+\s*+)*+FBXHeaderExtension",
+        "fbx.reading",
+        "fbx.writing",
+        (".fbx",),
+    ),
+    Format((".bvh",), rb"(?i)HIERARCHY", "bvh.reading", "bvh.writing", (".bvh",), has_no_unit=True),
+    Format((".obj", ".stl", ".ply"), None, "terrain"),
+)
 
 RIG_SUFFIXES = tuple(suffix for it in FORMATS if it.writer for suffix in it.suffixes)
 MODEL_SUFFIXES = tuple(suffix for it in FORMATS for suffix in it.suffixes)
 
-_EXPORT_ADVICE = "Export it as glTF 2.0 (in Blender: File > Export > glTF 2.0)."
-_FOREIGN_SUFFIXES = (".json", ".fbx", ".bvh", ".dae", ".blend", ".usd")
+_EXPORT_ADVICE = "Export it as glTF 2.0 or FBX (in Blender: File > Export > glTF 2.0)."
+_FOREIGN_SUFFIXES = (".json", ".dae", ".blend", ".usd")
 _OTHER_FORMATS = (
-    (b"Kaydara FBX", "an FBX file"),
-    (b"; FBX", "an FBX file"),
     (b"BLENDER", "a Blender file"),
-    (b"HIERARCHY", "a BVH file"),
     (b"PXR-USDC", "a USD file"),
     (b"#usda", "a USD file"),
     (b"<?xml", "an XML file, such as COLLADA"),
@@ -65,14 +74,15 @@ class SceneFile:
 class Encoded:
     data: bytes
     notes: tuple[str, ...] = ()  # what the file could not hold
+    stated: Stated = UNSTATED  # what it has to be read with
 
 
-def load(path: Path) -> Rig:
+def load(path: Path, stated: Stated = UNSTATED) -> Rig:
     with located(path):
-        return decode(path, read_bytes(path, capacity.MODEL_BYTES))
+        return decode(path, read_bytes(path, capacity.MODEL_BYTES), stated)
 
 
-def load_rig_or_scene(path: Path) -> Rig | SceneFile:
+def load_rig_or_scene(path: Path, stated: Stated = UNSTATED) -> Rig | SceneFile:
     """By what the file holds. `-` is standard input, whose paths start from the working folder."""
     path = STANDARD_INPUT if str(path) == "-" else path
     with located(path):
@@ -83,18 +93,20 @@ def load_rig_or_scene(path: Path) -> Rig | SceneFile:
             if not _is_gltf(text := decode_text(data), path):
                 capacity.TEXT_BYTES.require(len(data))
                 return SceneFile(path, parse_typed_json(text))
-        return decode(path, data)
+        return decode(path, data, stated)
 
 
-def decode(path: Path, data: bytes) -> Rig:
+def decode(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
     """The rig in `data`, which is the content of `path`."""
     suffix = path.suffix.lower()
     unsigned = (it for it in FORMATS if it.signature is None and suffix in it.suffixes)
     found = _signed_format(data) or next(unsigned, None)
     if found is None:
         _refuse_other_formats(data)
+    found = found or GLTF
+    read = import_module(f"{__name__}.{found.reader}").read
     with located(path):
-        rig: Rig = import_module(f"{__name__}.{(found or GLTF).reader}").read(path, data)
+        rig: Rig = read(path, data, stated) if found.has_no_unit else read(path, data)
     return rig
 
 
@@ -107,12 +119,26 @@ def save(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
 
 def encode(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
     """What `save` would write."""
-    writer = import_module(f"{__name__}.{output_format(path).writer}")
+    require_savable(rig, path, len(motions))
     with located(rig.path):
         if not len(rig.skeleton):
             raise InputError("there is no node to animate")
-        encoded: Encoded = writer.write(rig, motions, path.suffix.lower())
+        encoded: Encoded = _writer(output_format(path)).write(rig, motions, path.suffix.lower())
     return encoded
+
+
+def require_savable(rig: Rig, path: Path, clips: int = 1) -> None:
+    """Refuse, before the work starts, an output that cannot hold `rig` with that many new clips."""
+    if cause := _writer(output_format(path)).refusal(rig, clips):
+        better = path.with_suffix(GLTF.writes[0]).name
+        raise InputError(f"{path}: {cause}. Call it {quoted(better)}.")
+
+
+def output_suffix(rig: Rig, clips: int = 1) -> str:
+    """That of the rig's own file, if it can be written so, or else that of a GLB."""
+    suffix = rig.path.suffix if rig.path else ""
+    found = next((it for it in FORMATS if suffix.lower() in it.writes), None)
+    return suffix if found and not _writer(found).refusal(rig, clips) else GLTF.writes[0]
 
 
 def output_format(path: Path) -> Format:
@@ -121,17 +147,27 @@ def output_format(path: Path) -> Format:
     found = next((it for it in FORMATS if suffix in it.writes), None)
     if found is None and suffix in (*MODEL_SUFFIXES, *_FOREIGN_SUFFIXES):
         better = quoted(path.with_suffix(".glb").name)
-        raise InputError(f"{path}: a bake writes binary glTF. Call it {better}.")
+        raise InputError(f"{path}: iktools writes binary glTF, FBX and BVH. Call it {better}.")
     return found or GLTF
 
 
+def _writer(found: Format) -> Any:
+    return import_module(f"{__name__}.{found.writer}")
+
+
+def _start(data: bytes) -> bytes:
+    """How a file starts, whatever its text encoding."""
+    return data[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe\xc2\xa0 \t\r\n")
+
+
 def _signed_format(data: bytes) -> Format | None:
-    return next((it for it in FORMATS if it.signature and re.match(it.signature, data)), None)
+    start = _start(data)
+    return next((it for it in FORMATS if it.signature and re.match(it.signature, start)), None)
 
 
 def _refuse_other_formats(data: bytes) -> None:
     """Raise, saying what the file is, unless it starts as JSON text does."""
-    start = data[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe\xc2\xa0 \t\r\n")
+    start = _start(data)
     for magic, description in _OTHER_FORMATS:
         if start.startswith(magic):
             raise InputError(f"this is {description}, which iktools cannot read. {_EXPORT_ADVICE}")
@@ -140,7 +176,7 @@ def _refuse_other_formats(data: bytes) -> None:
     if start[:9].lower().startswith((b"<!doctype", b"<html")):
         raise InputError("this is a web page, not a model. Download the raw file.")
     if start and not start.startswith((b"{", b"[", b"/")):
-        raise InputError("not a glTF, GLB, VRM or scene file: it is neither JSON nor binary glTF")
+        raise InputError("not a glTF, GLB, VRM, FBX, BVH or scene file: it starts as none does")
 
 
 def _is_gltf(text: str, path: Path) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT, Skeleton
 from iktools.rig.skin import Mesh
 
+METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+
 
 @dataclass(frozen=True, eq=False)
 class Declared:
@@ -28,6 +30,18 @@ class Declared:
     clips_by_role: bool = False  # its clips are for any humanoid, and only roles carry motion
     unit: float | None = None  # metres in one of the file's own units
     frame_rate: float | None = None
+    zero_pose: Pose | None = None  # the pose that it stores, if that is not fit to be the rest pose
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the user says about a file whose format has no way to."""
+
+    unit: float | None = None  # metres in one of its units
+    up: Literal["y", "z"] | None = None
+
+
+UNSTATED = Stated()
 
 
 class Original(Protocol):
@@ -46,6 +60,7 @@ class Rig:
     declared: Declared = Declared()
     read_meshes: Callable[[], Sequence[Mesh]] = tuple  # called once, on first use
     original: Original | None = None
+    notes: Sequence[str] = ()  # sentences on how the file was read
 
     @cached_property
     def meshes(self) -> Sequence[Mesh]:

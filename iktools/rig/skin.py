@@ -26,6 +26,7 @@ class Mesh:
     triangles: Ints  # (3, triangles)
     skin: Skin | None
     colour: tuple[float, float, float] | None  # linear RGB
+    material: str = ""  # its name
 
 
 def posed_vertices(mesh: Mesh, world: Floats) -> Floats:

@@ -101,7 +101,7 @@ def node_cycle():
         (HUMANOID.read_bytes()[:5000], "cut short"),
         (b'{"entities": [{"name": "he', "cut short"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (b"Kaydara FBX Binary  \0", "FBX"),
+        (b"Kaydara FBX Binary  \0", "cut short"),
         (node_cycle(), "cycle"),
         (b"", "empty"),
         (b'{"entities": [{"name": "a"}, {"name": "a"}]}', 'more than one is called "a"'),

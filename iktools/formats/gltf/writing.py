@@ -1,9 +1,7 @@
 """Writing a GLB, with all of its buffers and images in the one binary chunk."""
 
-import json
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from iktools import __version__
 from iktools.errors import InputError, listed
@@ -11,10 +9,10 @@ from iktools.formats import Encoded
 from iktools.formats.fields import Fields
 from iktools.formats.gltf.document import MESHOPT_EXTENSIONS, Document
 from iktools.formats.gltf.draft import Draft, Json
-from iktools.formats.gltf.keying import animation_of, rest_transform
+from iktools.formats.gltf.keying import animation_of
+from iktools.rig.character import Character
 from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
-from iktools.rig.skeleton import NO_PARENT, Skeleton
 
 _IMAGE_SIGNATURES = {
     "image/png": rb"\x89PNG",
@@ -26,47 +24,44 @@ _IMAGE_SIGNATURES = {
 }
 
 
+def refusal(rig: Rig, clips: int) -> str:
+    """None: a GLB holds any rig, with any number of clips."""
+    return ""
+
+
 def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
-    """A GLB: a copy of the rig's own glTF, or else a new file of its skeleton.
+    """A GLB: a copy of the rig's own glTF, or else a new file.
 
     Every index in a copy keeps its meaning, so extensions that we do not know stay right.
     """
-    document = rig.original if isinstance(rig.original, Document) else None
-    if document:
-        draft = _self_contained_draft(document)
-    else:
-        draft = Draft(json_of(new_model(rig.skeleton, f"iktools {__version__}")))
+    if not isinstance(document := rig.original, Document):
+        return _new_file(rig, motions)
+    draft = _self_contained_draft(document)
     for motion in motions:
         animation = animation_of(draft, motion)
-        if document and motion.replaces:
+        if motion.replaces:
             draft.json["animations"][motion.replaces.index] = animation
         else:
             draft.append("animations", animation)
-    lost = listed(_missing_images(document), "and") if document else ""
+    lost = listed(_missing_images(document), "and")
     note = f"The copy still refers to images that could not be read: {lost}."
     return Encoded(draft.to_glb(), (note,) if lost else ())
 
 
-def new_model(skeleton: Skeleton, generator: str) -> Any:
-    """A `pygltflib.GLTF2` with one scene, which holds the skeleton at rest, with no skin."""
-    import pygltflib
+def _new_file(rig: Rig, motions: Sequence[Motion]) -> Encoded:
+    from iktools.formats.gltf.building import draft_of  # pygltflib is slow to import
 
-    nodes = [pygltflib.Node() for _ in range(max(skeleton.nodes) + 1)]
-    for joint, node in enumerate(skeleton.nodes):
-        nodes[node] = pygltflib.Node(
-            name=skeleton.names[joint] or None,
-            children=[skeleton.nodes[child] for child in skeleton.children[joint]],
-            **rest_transform(skeleton, joint),
-        )
-    parents = zip(skeleton.nodes, skeleton.parents, strict=True)
-    scene = pygltflib.Scene(nodes=[node for node, parent in parents if parent == NO_PARENT])
-    asset = pygltflib.Asset(generator=generator)
-    return pygltflib.GLTF2(asset=asset, scene=0, scenes=[scene], nodes=nodes)
-
-
-def json_of(model: Any) -> Json:
-    root: Json = json.loads(model.gltf_to_json())
-    return root
+    draft, character = draft_of(rig, f"iktools {__version__}"), Character(rig)
+    new = {motion.replaces: motion for motion in motions}
+    own = [new.get(clip) or Motion.of_clip(character, clip) for clip in rig.clips]
+    for motion in (*own, *(it for it in motions if it not in own)):
+        if motion.tracks:
+            draft.append("animations", animation_of(draft, motion))
+    note = (
+        "The GLB has the skeleton, skins, meshes, base colours and clips, with smooth normals."
+        " Textures, blend shapes, cameras and lights are left out."
+    )
+    return Encoded(draft.to_glb(), (note,) if rig.meshes else ())
 
 
 def _self_contained_draft(document: Document) -> Draft:

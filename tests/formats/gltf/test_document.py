@@ -43,11 +43,11 @@ def test_a_file_cut_anywhere_is_refused(gltf, tmp_path, name):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"Kaydara FBX Binary  \0", "an FBX file.*Export it as glTF"),
+        (b"BLENDER-v304", "a Blender file.*Export it as glTF"),
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
         (b"PK\3\4", "archive"),
         (b"<!DOCTYPE html>", "web page"),
-        (b"\x89PNG", "neither JSON nor binary glTF"),
+        (b"\x89PNG", "not a glTF, GLB, VRM, FBX, BVH or scene"),
         (b"glTF\1" + bytes(20), "GLB version 1"),
         (b'{"asset": {"version": "1.0"}}', "glTF 1.0"),
         (b'{"name": "package"}', "not a glTF"),

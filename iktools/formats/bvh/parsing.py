@@ -1,0 +1,144 @@
+"""The text of a BVH file as joints and rows of numbers."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from iktools import capacity
+from iktools.errors import InputError, located, quoted
+from iktools.maths.arrays import Floats
+from iktools.rig.skeleton import NO_PARENT
+
+_CHANNEL = re.compile(r"[xyz](position|rotation|scale)", re.IGNORECASE)
+# A name is the rest of its line, less a brace that ends it.
+_STATEMENT = re.compile(
+    r"\s*(?:(?P<joint>ROOT|JOINT)\b[ \t]*(?P<name>[^\n]*?)(?=\{?[ \t]*$|\{\s*OFFSET)"
+    r"|(?P<end>End[ \t]*Site)[^\n{]*|(?P<brace>[{}])"
+    r"|(?P<key>OFFSET|CHANNELS)(?P<words>(?:\s+(?!OFFSET|CHANNELS|JOINT|End)[^\s{}]+)*)"
+    r"|(?P<other>\S[^\n]*))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_MOTION = re.compile(r"^[ \t]*MOTION[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_TIMING = re.compile(r"\s*Frames\s*:?\s*(\d{1,15})\s+Frame\s*Time\s*:?[ \t]*(\S+)", re.IGNORECASE)
+
+
+@dataclass(eq=False)
+class Joint:
+    name: str
+    parent: int
+    is_end_site: bool = False
+    offset: list[float] = field(default_factory=list)
+    channels: list[str] = field(default_factory=list)  # such as "Xposition"
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    joints: list[Joint]  # in the file's order, which is that of the columns
+    frame_time: float
+    rows: Floats  # (frames, channels)
+    declared_frames: int
+
+
+def parse(text: str) -> Capture:
+    motion = _MOTION.search(text)
+    if not motion:
+        raise InputError("the file is cut short: it has no line that says MOTION")
+    joints = _hierarchy(text[: motion.start()].rstrip())
+    timing = _TIMING.match(text, motion.end())
+    line = text.count("\n", 0, timing.end() if timing else motion.end()) + 1
+    with located(f"line {line}"):
+        if not timing:
+            raise InputError(
+                'expected "Frames:" and "Frame Time:" after it. Is the file cut short?'
+            )
+        declared, frame_time = int(timing[1]), _number(timing[2])
+        if not 1e-6 <= frame_time <= 3600.0 and declared > 1:
+            raise InputError(f"a frame cannot last {frame_time:g} seconds")
+    width = sum(len(joint.channels) for joint in joints)
+    capacity.FRAMES.require(max(declared, text.count("\n", timing.end()) // 2))
+    capacity.BVH_NUMBERS.require(declared * width)
+    rows = _rows(text[timing.end() :].split("\n"), line, width)
+    capacity.FRAMES.require(len(rows))
+    # Exporters miscount by one, but they do end their last line.
+    if width and declared - len(rows) > (len(rows) > 0 and text.endswith("\n")):
+        raise InputError(f"the file is cut short: it has {len(rows):,} of {declared:,} frames")
+    return Capture(joints, frame_time, rows, declared)
+
+
+def _hierarchy(text: str) -> list[Joint]:
+    joints: list[Joint] = []
+    blocks: list[int] = []  # the joints whose braces are open
+    for found in _STATEMENT.finditer(text, text.upper().find("HIERARCHY") + len("HIERARCHY")):
+        try:
+            _apply(found, joints, blocks)
+        except InputError as error:
+            line = text.count("\n", 0, found.end() - len(found[0].lstrip())) + 1
+            raise InputError(f"line {line}: {error}") from None
+    if blocks or not joints or not joints[-1].offset:
+        cause = f'{quoted(joints[(blocks or [-1])[-1]].name)} has no "}}"' if joints else "no ROOT"
+        raise InputError(f"the hierarchy is incomplete: {cause}")
+    return joints
+
+
+def _apply(found: re.Match[str], joints: list[Joint], blocks: list[int]) -> None:
+    awaits_brace = bool(joints) and not joints[-1].offset and len(joints) - 1 not in blocks[-1:]
+    if (
+        awaits_brace != (found["brace"] == "{")
+        or found["other"]
+        or not (blocks or awaits_brace or found["joint"])
+    ):
+        raise InputError(f"did not expect {quoted(found[0].split()[0][:20])} here")
+    if found["joint"] or found["end"]:
+        parent = blocks[-1] if blocks else NO_PARENT
+        name = found["name"].strip() if found["joint"] else f"{joints[parent].name}_End"
+        joints.append(Joint(name, parent, is_end_site=not found["joint"]))
+        capacity.NODES.require(len(joints))
+    elif awaits_brace:
+        blocks.append(len(joints) - 1)
+    elif found["brace"]:
+        if not (closed := joints[blocks.pop()]).offset:
+            raise InputError(f"{quoted(closed.name)} has no OFFSET")
+    elif found["key"].upper() == "OFFSET":
+        joints[blocks[-1]].offset = [_number(word) for word in found["words"].split()]
+        if len(joints[blocks[-1]].offset) != 3:
+            raise InputError("an OFFSET is three numbers")
+    else:
+        joints[blocks[-1]].channels = _channels(found["words"].split())
+
+
+def _channels(words: list[str]) -> list[str]:
+    for word in words[1:]:
+        if not _CHANNEL.fullmatch(word):
+            raise InputError(f"{quoted(word)} is not a channel, such as Xposition or Zrotation")
+    channels = [word.capitalize() for word in words[1:]]
+    if words[:1] != [str(len(channels))]:
+        raise InputError("CHANNELS is followed by their number, and then by that many names")
+    return channels
+
+
+def _number(word: str) -> float:
+    try:
+        number = float(word)
+    except ValueError:
+        raise InputError(f"{quoted(word)} is not a number") from None
+    if not abs(number) <= capacity.LARGEST_NUMBER:
+        raise InputError(f"{quoted(word)} is not a finite number of a sensible size")
+    return number
+
+
+def _rows(lines: list[str], first_line: int, width: int) -> Floats:
+    if not any(map(str.strip, lines)):
+        return np.zeros((0, width))
+    try:
+        rows: Floats = np.loadtxt(lines, ndmin=2, comments=None)
+        if rows.shape[1] == width and np.abs(rows).max() <= capacity.LARGEST_NUMBER:
+            return rows
+    except ValueError:
+        pass
+    for number, line in enumerate(lines, first_line):  # slowly, to find the place
+        with located(f"line {number:,}"):
+            if (count := len([_number(word) for word in line.split()])) not in (0, width):
+                cut = " Is the file cut short?" * (count < width)
+                raise InputError(f"{count} numbers, where the joints have {width} channels.{cut}")
+    raise InputError("its frames are not rows of plain numbers")

@@ -1,0 +1,192 @@
+"""One motion of any rig as a BVH file."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from iktools import capacity
+from iktools.formats import Encoded
+from iktools.formats.bvh.parsing import Joint
+from iktools.formats.bvh.reading import BvhFile
+from iktools.maths import quaternions, transforms
+from iktools.maths.arrays import Floats
+from iktools.maths.euler import to_euler
+from iktools.rig.model import Rig
+from iktools.rig.motion import SAME_TIME, Motion
+from iktools.rig.skeleton import NO_PARENT, Skeleton
+
+_POSITIONS = ["Xposition", "Yposition", "Zposition"]
+_ROTATIONS = ["Zrotation", "Xrotation", "Yrotation"]
+
+
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """The hierarchy to write, and how the rig maps onto it."""
+
+    joints: list[Joint]  # depth first
+    sources: list[int]  # the rig's joint behind each; NO_PARENT for one that is added
+    zero: Floats  # (4, joints, 1): their rotations in the world, in the zero pose
+    turn: Floats  # (4, 1), from the file's axes to ours
+    unit: float = 1.0
+
+
+def refusal(rig: Rig, clips: int) -> str:
+    """Why `rig` cannot be written as BVH with that many clips, if it cannot."""
+    return "" if clips == 1 else f"a BVH holds one clip, and there are {clips}"
+
+
+def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
+    """A rig that came as BVH keeps its hierarchy, unit and axes. Any other is in metres, Y up."""
+    (motion,) = motions
+    original = rig.original if isinstance(rig.original, BvhFile) else None
+    layout = _layout_of_file(original) if original else _layout_of_rig(rig)
+    times = _even_times(motion.times)
+    capacity.BVH_NUMBERS.require(3 * len(times) * len(layout.joints))
+    clip = motion.as_clip()
+    if len(times) != len(motion.times) or np.abs(times - motion.times).max() > SAME_TIME:
+        motion = Motion(motion.character, times, lambda frames: clip.sample(times[frames]))
+    positions, rotations = motion.measure(lambda world: _local(layout, world))
+    size = max(float(np.abs(joint.offset).max()) for joint in layout.joints)
+    joints, columns = [], [np.zeros((0, len(times)))]
+    for index, joint in enumerate(layout.joints):
+        joints.append(_with_needed_channels(joint, positions[:, index], rotations[:, index], size))
+        columns.append(_columns(joints[-1], positions[:, index], rotations[:, index]))
+    rows = np.concatenate(columns).T
+    if original and original.has_reference_frame and _is_same_take(original, motion, joints):
+        rows[0] = original.capture.rows[0]
+    text = io.StringIO()
+    text.write(f"{_hierarchy(joints)}MOTION\nFrames: {len(rows)}\n")
+    text.write(f"Frame Time: {times[1] if len(times) > 1 else 1 / 30:.9g}\n")
+    np.savetxt(text, np.round(rows, _decimals(size)) + 0.0, fmt=f"%.{_decimals(size)}f")
+    data = text.getvalue().encode(errors="replace")
+    note = "The BVH has the bones and this clip only, in metres with +Y up."
+    return Encoded(data, stated=original.stated) if original else Encoded(data, (note,))
+
+
+def _layout_of_file(file: BvhFile) -> _Layout:
+    joints = file.capture.joints
+    sources = [file.skeleton.joint_of_node[node] for node in range(len(joints))]
+    return _Layout(
+        joints,
+        sources,
+        np.tile(quaternions.IDENTITY[..., None], (len(joints), 1)),
+        file.turn,
+        file.unit,
+    )
+
+
+def _layout_of_rig(rig: Rig) -> _Layout:
+    """The rest pose becomes the zero pose. Several top bones get one root to hang from."""
+    skeleton, points = rig.skeleton, rig.rest_world[:, 3, :, 0]
+    tops = [bone for bone in skeleton.bones if skeleton.parent_bone(bone) is None]
+    joints, sources = ([Joint("Skeleton", NO_PARENT, False, [0.0] * 3)], [NO_PARENT])
+    if len(tops) == 1:
+        joints, sources = [], []
+    places: dict[int | None, int] = {None: len(joints) - 1}
+    for bone in skeleton.bones:
+        above = skeleton.parent_bone(bone)
+        # Readers differ on whether a root's position adds to its OFFSET. With zero all agree.
+        offset = np.zeros(3) if above is None else points[:, bone] - points[:, above]
+        name = re.sub(r"[^\S ]|[{}]", "_", skeleton.label(bone)).strip()
+        places[bone] = len(joints)
+        joints.append(Joint(name, places[above], False, offset.tolist(), _ROTATIONS))
+        sources.append(bone)
+        if not _has_bone_below(skeleton, bone):
+            ends = [it for it in skeleton.children[bone] if not skeleton.children[it]]
+            tip = points[:, ends[0]] - points[:, bone] if len(ends) == 1 else np.zeros(3)
+            tip = tip if tip.any() else 0.5 * offset
+            joints.append(Joint("", places[bone], True, tip.tolist()))
+            sources.append(bone)
+    joints[0].channels = [*_POSITIONS, *_ROTATIONS]
+    zero = transforms.rotation_of(_picked(rig.rest_world, sources))
+    return _Layout(joints, sources, zero, quaternions.IDENTITY)
+
+
+def _has_bone_below(skeleton: Skeleton, joint: int) -> bool:
+    children = skeleton.children[joint]
+    return any(skeleton.is_bone[it] or _has_bone_below(skeleton, it) for it in children)
+
+
+def _picked(world: Floats, joints: list[int]) -> Floats:
+    """The transforms of `joints`, with the origin's for NO_PARENT."""
+    picked = world[:, :, joints]
+    picked[:, :, np.equal(joints, NO_PARENT)] = transforms.IDENTITY[..., None]
+    return picked
+
+
+def _even_times(times: Floats) -> Floats:
+    """From 0 to the last, at their usual step."""
+    if times[-1] <= 0.0:
+        return np.zeros(1)
+    step = np.median(np.diff(times)) if len(times) > 1 else times[-1]
+    capacity.FRAMES.require(times[-1] / step)
+    return np.linspace(0.0, times[-1], max(round(times[-1] / step), 1) + 1)
+
+
+def _local(layout: _Layout, world: Floats) -> tuple[Floats, Floats]:
+    """Each joint's position and rotation in its parent. Any scale ends up in the positions."""
+    own = _picked(world, layout.sources)
+    turns = quaternions.multiply(transforms.rotation_of(own), quaternions.inverse(layout.zero))
+    parents = [joint.parent for joint in layout.joints]
+    is_root = np.equal(parents, NO_PARENT)[:, None]
+    above = np.where(is_root, layout.turn[..., None], turns[:, parents])
+    steps = own[:, 3] - np.where(is_root, 0.0, own[:, 3, parents])
+    return quaternions.unrotate(above, steps) / layout.unit, quaternions.relative(above, turns)
+
+
+def _with_needed_channels(joint: Joint, position: Floats, rotation: Floats, size: float) -> Joint:
+    """Its own channels, and those that it lacks for this motion."""
+    if joint.is_end_site:
+        return joint
+    positions = [it for it in joint.channels if it in _POSITIONS]
+    rotations = [it for it in joint.channels if it in _ROTATIONS]
+    channels = [it for it in joint.channels if it in _POSITIONS or it in _ROTATIONS]
+    strays = np.abs(position.T - joint.offset).max(axis=0) > 1e-5 * size
+    if any(it not in positions and stray for it, stray in zip(_POSITIONS, strays, strict=True)):
+        channels = [*_POSITIONS, *rotations]
+    if sorted(rotations) != sorted(_ROTATIONS) and (rotations or np.abs(rotation[:3]).max() > 1e-7):
+        channels = [*(it for it in channels if it in _POSITIONS), *_ROTATIONS]
+    return replace(joint, channels=channels)
+
+
+def _columns(joint: Joint, position: Floats, rotation: Floats) -> Floats:
+    """(channels, frames)"""
+    order = "".join(it[0] for it in joint.channels if it in _ROTATIONS)
+    angles = np.degrees(to_euler(rotation, order)) if order else position
+    rows = [(position if it in _POSITIONS else angles)["XYZ".index(it[0])] for it in joint.channels]
+    return np.array(rows).reshape(len(rows), position.shape[-1])
+
+
+def _is_same_take(original: BvhFile, motion: Motion, joints: Sequence[Joint]) -> bool:
+    """Whether this is the file's own clip, which gets back the reference pose in its frame 0."""
+    capture = original.capture
+    return (
+        motion.source in motion.character.rig.clips
+        and len(motion.times) == len(capture.rows)
+        and [it.channels for it in joints] == [it.channels for it in capture.joints]
+    )
+
+
+def _decimals(size: float) -> int:
+    return int(np.clip(6 - np.floor(np.log10(size or 1.0)), 5, 12))
+
+
+def _hierarchy(joints: Sequence[Joint]) -> str:
+    lines, blocks = ["HIERARCHY"], [NO_PARENT]
+    for index, joint in enumerate([*joints, Joint("", NO_PARENT)]):
+        while blocks[-1] != joint.parent:
+            blocks.pop()
+            lines.append("\t" * (len(blocks) - 1) + "}")
+        if index == len(joints):
+            break
+        title = f"{'ROOT' if joint.parent == NO_PARENT else 'JOINT'} {joint.name}"
+        offset = (np.format_float_positional(x + 0.0, 9, trim="0") for x in joint.offset)
+        block = ["End Site" if joint.is_end_site else title, "{", f"\tOFFSET {' '.join(offset)}"]
+        if not joint.is_end_site:
+            block.append(" ".join(["\tCHANNELS", str(len(joint.channels)), *joint.channels]))
+        lines += ["\t" * (len(blocks) - 1) + line for line in block]
+        blocks.append(index)
+    return "\n".join(lines) + "\n"

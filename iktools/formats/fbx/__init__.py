@@ -1,0 +1,1 @@
+"""FBX: read through ufbx, and written by patching a copy of the original."""
