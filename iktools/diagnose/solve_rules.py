@@ -122,6 +122,23 @@ NO_EFFECT = Rule(
     "The component is never solved, so nothing else about it is checked.",
     "Raise the weight, or remove the component.",
 )
+ENGINE_SETUP = Rule(
+    "engine-setup",
+    "solve",
+    "warning",
+    "The engine skips this component, as it is set up.",
+    "Godot gives no error for a TwoBoneIK3D with no pole, or for an IK node with no target.",
+    "Complete the node in the editor. If a script does that, record the game and check that.",
+)
+ENGINE_MISS = Rule(
+    "engine-miss",
+    "solve",
+    "warning",
+    "In a captured pose the tip is off a target that can be reached within the limits.",
+    "The set-up is sound, so the engine's solver stopped short, was overwritten or did not run.",
+    "In the engine, raise the iterations, run the IK after the animation, and check its weight.",
+    {"limit": Threshold(0.01, "L", "the furthest that the captured tip may be from its target")},
+)
 NO_GROUND = Rule(
     "no-ground",
     "solve",

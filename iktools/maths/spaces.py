@@ -77,6 +77,7 @@ SPACES = {
     for space in (
         GLTF,
         Space("blender", axes=(0, 2, 1), signs=(1, -1, 1), angle_order="ZYX"),
+        Space("godot"),
         Space("unity", signs=(-1, 1, 1), is_left_handed=True),
         Space(
             "unreal",

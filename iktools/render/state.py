@@ -3,7 +3,7 @@
 from iktools.api.state import EntityState, StateReport, StateSweep
 from iktools.diagnose.units import fixed, point_text
 from iktools.render.bones import print_tree
-from iktools.render.outcomes import print_clamps, print_spans, status_pieces
+from iktools.render.outcomes import print_captured, print_clamps, print_spans, status_pieces
 from iktools.render.terminal import Terminal
 from iktools.render.text import counted
 from iktools.scene.components.body.component import BodyState
@@ -51,6 +51,8 @@ def print_state_sweep(report: StateSweep, terminal: Terminal) -> None:
 
 
 def _print_component(component: ComponentState, unit: str, terminal: Terminal) -> None:
+    if isinstance(component, ChainState):
+        print_captured(component.captured, component.reach_world, unit, terminal)
     terminal.line(*status_pieces(component.code, component.status))
     if component.code == "waiting":
         return
@@ -76,6 +78,13 @@ def _print_chain(chain: ChainState, unit: str, terminal: Terminal) -> None:
         ("reach", f"{length(chain.reach_world)}  ({fixed(chain.reach, chain.reach)} model units)"),
         ("solver", ", ".join(solver)),
     ]
+    if chain.target is None:
+        del rows[:2]
+    if chain.type == "IKChain":  # a limb's name says what it is
+        rows.append(("chain", " → ".join(chain.bones)))
+        if chain.pole:
+            place = f"{point_text(chain.pole, chain.reach_world)} {unit}"
+            rows.append(("pole", f"{chain.pole_name}, at {place}" if chain.pole_name else place))
     for hinge in chain.hinges:
         if hinge.source not in ("axis", "plane"):
             axis = point_text(hinge.axis, 5.0)

@@ -56,7 +56,10 @@ def build_scene(
             with located(f"entities[{index}].parent"):
                 parent = bare.attachment(each.parent) if each.parent else None
             components = bind_components(bare, entities[index], each.components)
-            entities[index] = replace(entities[index], parent=parent, components=components)
+            notes = (*each.notes, *entities[index].notes)
+            entities[index] = replace(
+                entities[index], parent=parent, components=components, notes=notes
+            )
         scene = replace(bare, entities=tuple(entities))
         _require_no_parent_cycle(scene)
     return scene

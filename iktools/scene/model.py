@@ -44,6 +44,7 @@ class Component:
     name: str
     weight: Keyed = keyed.ONE
     error: str | None = None  # why it does nothing: it names something that is not there
+    inactive: str | None = None  # why its engine does not run it
 
     runs_first: ClassVar[bool] = False
 
@@ -101,6 +102,11 @@ class Entity:
             return False
         rig = self.character.rig
         return bool(rig.has_skin or rig.path is None or self.components or self.layers)
+
+    @property
+    def is_captured(self) -> bool:
+        """Whether its pose is what an engine showed, after that engine's own IK."""
+        return self.captured is not None
 
     @property
     def run_order(self) -> list[Component]:

@@ -67,6 +67,7 @@ class Animation(StrictModel):
 class EntitySpec(StrictModel):
     name: Name
     description: str | None = None
+    notes: list[str] = Field(default_factory=list)
     model: Name | None = None
     bones: (
         Annotated[list[InlineBone], Field(min_length=1, max_length=capacity.NODES.most)] | None

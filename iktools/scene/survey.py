@@ -15,7 +15,14 @@ from iktools.maths.arrays import Floats
 from iktools.records import Record
 from iktools.scene.codes import CODES, Code
 from iktools.scene.model import Component, Entity
-from iktools.scene.reading import ComponentState, Context, FootTimeline, Reading, clamp_records
+from iktools.scene.reading import (
+    ComponentState,
+    Context,
+    FootTimeline,
+    Reading,
+    clamp_records,
+    sentence,
+)
 from iktools.scene.stage import Playback, Stage
 
 
@@ -51,14 +58,19 @@ class Surveyed:
         if code == "waiting":
             return self._waiting()
         if code == "off" and self.reading.weight[frame] == 0.0:
-            return "off: its weight is 0"
+            return f"off: {self.context.component.inactive or 'its weight is 0'}"
         if code == "off":
             return "off: it has no grounding and no targets"
         return self.reading.describe(self.context, frame)
 
     def findings(self) -> Iterator[Finding]:
+        component = self.context.component
+        if component.inactive and not component.error:
+            yield self.context.finding(rules.ENGINE_SETUP, sentence(component.inactive))
+            return
         yield from self.reading.findings(self.context)
-        yield from _no_effect(self.context)
+        if not component.inactive:
+            yield from _no_effect(self.context)
 
     def state(self, frame: int) -> ComponentState:
         reading, component = self.reading, self.context.component

@@ -31,6 +31,7 @@ class ComponentBase(StrictModel):
     name: Name | None = None
     description: str | None = None
     weight: KeyedWeight = 1.0
+    inactive: Name | None = None
 
     binds_last: ClassVar[bool] = False
 

@@ -47,12 +47,14 @@ def bind_components(
     bound: dict[int, Component] = {}
     names = _names(specs)
     for index, spec in sorted(enumerate(specs), key=lambda entry: entry[1].binds_last):
-        weight = values.keyed_numbers(spec.weight)
+        weight = values.keyed_numbers(0.0 if spec.inactive else spec.weight)
         common: dict[str, Any] = {"type": spec.type, "name": names[index], "weight": weight}
+        common["inactive"] = spec.inactive
         try:
             if entity.character is None:
                 name = quoted(entity.name)
-                raise InputError(f'the entity {name} has no "model" or "bones" to solve')
+                cause = f'the entity {name} has no "model" or "bones" to solve'
+                raise InputError(spec.inactive or cause)
             bound[index] = spec.bind(Binding(scene, entity.character, common, [*bound.values()]))
         except InputError as error:
             bound[index] = Component(**common, error=str(error))

@@ -33,6 +33,7 @@ class Bends:
     pole_to_line: Floats  # (frames,)
     pole_twist: Floats  # (frames,): how far the pole twists the limb from its hinge's own side
     has_pole: bool
+    is_captured: bool  # then `solved` is what the engine solved, and the same as `incoming`
 
     def findings(
         self, context: Context[Any], setup: ChainSetup, solving: Bools
@@ -82,10 +83,11 @@ class Bends:
         target_step = frame_steps(self.target)
         smooth = in_both(solving) & (target_step < _TELEPORT)
         swing = _plane_swing(self.solved) * (smooth & in_both(bent))
-        if not self.has_pole:  # then the plane follows the clip's, whose swings are not the IK's
+        # With no pole the plane follows the clip's, whose swings are not the IK's.
+        if not (self.has_pole or self.is_captured):
             clip_bent = in_both(vectors.length(bulge(self.incoming)) > 2.0 * _VISIBLE_BULGE)
             swing *= ~(clip_bent & (_plane_swing(self.incoming) > 0.5 * swing))
-        driven = target_step + frame_steps(self.incoming).max(axis=0)
+        driven = target_step + frame_steps(self.incoming).max(axis=0) * (not self.is_captured)
         steps = frame_steps(self.solved)
         most_jump = rule.threshold(context.thresholds, "jump")
         if len(steps) == 3:  # a nearly straight knee moves quickly without any flip
@@ -102,9 +104,9 @@ class Bends:
             yield context.finding(rule, message, None, joint, **times, **numbers)
 
 
-def read_bends(reached: ChainSolve) -> Bends:
+def read_bends(reached: ChainSolve, is_captured: bool) -> Bends:
     problem, incoming = reached.problem, reached.view.points
-    solved = problem.chain.turned(reached.solution.turns).points()
+    solved = incoming if is_captured else problem.chain.turned(reached.solution.turns).points()
     size = problem.chain.lengths.sum(axis=0) + TINY
     count = incoming.shape[1]
     watched = (
@@ -119,7 +121,7 @@ def read_bends(reached: ChainSolve) -> Bends:
         to_line = vectors.angle_between(problem.target, problem.pole)
         to_line, twist = np.minimum(to_line, np.pi - to_line), _pole_twist(reached, problem.pole)
     points = incoming[:, watched] / size, solved[:, watched] / size, problem.target / size
-    return Bends(*points, bend, to_line, twist, problem.pole is not None)
+    return Bends(*points, bend, to_line, twist, problem.pole is not None, is_captured)
 
 
 def _knows_its_side(setup: ChainSetup) -> bool:

@@ -44,9 +44,21 @@ class TracedPass(Record):
     residual: float
 
 
+@dataclass(frozen=True)
+class Captured(Record):
+    """What a captured pose shows, before anything is solved."""
+
+    distance_to_target: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class ChainState(ComponentState):
     solver: str
+    bones: Sequence[str]
+    target: Point | None
+    target_name: str | None  # None for a plain position
+    pole: Point | None
+    pole_name: str | None
     bone_count: int
     reach: float
     reach_world: float
@@ -56,6 +68,7 @@ class ChainState(ComponentState):
     has_pole: bool
     iterations: int
     hinges: Sequence[HingeState]
+    captured: Captured | None = field(default=None, metadata=OMIT_NONE)
     trace: Sequence[TracedPass] | None = field(default=None, metadata=OMIT_NONE)
 
 
@@ -91,7 +104,7 @@ class ChainComponent(IKComponent):
         excused = np.zeros(len(run.ready), dtype=bool)
         for other in actor.runs:
             excused |= other.component.makes_room_for(other, self) & (run.weight < 1.0)
-        measure = measure_chain(actor, run, reached, self.target, search, excused)
+        measure = measure_chain(actor, run, reached, self.target, search, excused, self.pole)
         clamps, limit, end = measure.clamps, self.end_limit, self.setup.bones.end
         if limit and end is not None:
             turn = reached.end_turn_wanted
@@ -132,8 +145,8 @@ class ChainReading(Reading):
     def state(
         self, context: Context[ChainComponent], frame: int, common: dict[str, Any]
     ) -> ChainState:
-        measure = self.measure
-        setup, length = context.component.setup, context.units.length
+        measure, component = self.measure, context.component
+        setup, length, point = component.setup, context.units.length, context.units.point
         hinges = []
         for joint, limit, source in zip(
             setup.bones.joints, setup.limits, setup.hinge_sources, strict=True
@@ -145,6 +158,12 @@ class ChainReading(Reading):
         return ChainState(
             **common,
             solver=SOLVERS[measure.solver[frame]],
+            bones=[context.bone(joint) for joint in sorted({*setup.fixed, *setup.bones.joints})]
+            + ([] if setup.bones.end is None else [context.bone(setup.bones.end)]),
+            target=point(measure.target[:, frame]) if component.target else None,
+            target_name=_label(component.target),
+            pole=None if measure.pole is None else point(measure.pole[:, frame]),
+            pole_name=_label(component.pole),
             bone_count=len(setup.bones.bones) + len(setup.fixed),
             reach=model_reach(measure, frame),
             reach_world=length(measure.reach[frame]),
@@ -154,8 +173,13 @@ class ChainReading(Reading):
             has_pole=context.component.pole is not None,
             iterations=int(measure.passes[frame]),
             hinges=hinges,
+            captured=self.captured(context.units, frame),
             trace=None if measure.trace is None else _trace(context, measure, frame),
         )
+
+    def captured(self, units: Units, frame: int) -> Captured | None:
+        miss = self.measure.captured_residual
+        return None if miss is None else Captured(units.length(miss[frame]))
 
     def residuals(self, units: Units) -> tuple[Floats, str]:
         return self.measure.residual * units.length(1.0), units.name
@@ -163,6 +187,10 @@ class ChainReading(Reading):
     def _wording(self, context: Context[ChainComponent]) -> ChainWording:
         component = context.component
         return ChainWording(context, component.setup, component.target, self.measure, self.strength)
+
+
+def _label(target: Target | None) -> str | None:
+    return target.label if isinstance(target, Attachment) else None
 
 
 def _trace(context: Context[Any], measure: ChainMeasure, frame: int) -> list[TracedPass]:

@@ -65,7 +65,7 @@ class ChainWording:
                 )
             case "overridden":
                 return f"overridden: {self.spoilt(frame)}"
-        return f"reached {name}"
+        return f"reached {name}{'' if measure.captured_residual is None else ', when solved again'}"
 
     def outside_band(self, frame: int, too_far: bool) -> str:
         band, distance = self.measure.free_band, self.measure.distance[frame]
@@ -120,10 +120,11 @@ class ChainWording:
 
 def chain_remarks(context: Context[Any], setup: ChainSetup) -> Iterator[str]:
     """What is unusual about how this chain is solved."""
-    bones = setup.bones
+    bones, character = setup.bones, context.entity.character
+    limbs = character.limbs.values() if character and bones.end is None else ()
     if setup.fixed:
         yield f"the solver twoBone leaves {listed(map(context.bone, setup.fixed), 'and')} fixed"
-    if bones.end is None:
+    if any(limb.chain == bones for limb in limbs):
         last = context.bone(bones.joints[-1])
         yield f"the tip is estimated, since {last} has no hand or foot bone"
     elif bones.tip_kind == "detached":
@@ -131,6 +132,7 @@ def chain_remarks(context: Context[Any], setup: ChainSetup) -> Iterator[str]:
 
 
 def chain_findings(chain: ChainWording) -> Iterator[Finding]:
+    yield from _engine_miss(chain)
     for rule_family in (_band, _limits, _solver, _moved, _unit_mixup, _rest_pose, _weight_snaps):
         yield from rule_family(chain)
     if bends := chain.measure.bends:
@@ -146,6 +148,20 @@ def _place(chain: ChainWording, point: Floats, frame: int) -> str:
     text, target = chain.context.scene_point(point, chain.measure.reach[frame]), chain.target
     is_local = isinstance(target, Attachment) and chain.context.scene.by_name[target.entity].parent
     return f"{text} in the world" if is_local else text
+
+
+def _engine_miss(chain: ChainWording) -> Iterator[Finding]:
+    context, measure, rule = chain.context, chain.measure, rules.ENGINE_MISS
+    if (miss := measure.captured_residual) is None:
+        return
+    most = np.maximum(rule.threshold(context.thresholds) * measure.reach, measure.tolerance)
+    arrives = (measure.full_residual <= measure.tolerance) | is_code(measure.code, "notConverged")
+    for frame, times in context.ranges((chain.strength >= 1.0) & arrives & (miss > most), miss):
+        gap = chain.length(miss[frame], frame)
+        words = f"the captured tip is {gap} from {chain.name}, which this chain can reach"
+        yield _finding(
+            chain, rule, words, None, **times, **context.lengths(miss[frame], most[frame])
+        )
 
 
 def _band(chain: ChainWording) -> Iterator[Finding]:

@@ -39,6 +39,7 @@ class ChainMeasure:
     root: Floats
     incoming_tip: Floats
     target: Floats
+    pole: Floats | None
     reach: Floats
     model_to_world: Floats
     band: Band  # narrowed by a two-bone chain's hinge
@@ -46,6 +47,7 @@ class ChainMeasure:
     tolerance: Floats
     residual: Floats  # in the final pose
     full_residual: Floats  # at weight 1, before any later component
+    captured_residual: Floats | None  # in a captured pose, before anything is solved
     off_plane: Floats
     solver: Ints
     passes: Ints
@@ -85,6 +87,7 @@ def measure_chain(
     target: Target | None,
     search: bool,
     only_blending: Bools | bool = False,
+    pole: Target | None = None,
 ) -> ChainMeasure:
     """Without `search` only the code and the numbers are found; a miss gets its likely code.
 
@@ -126,6 +129,10 @@ def measure_chain(
         return vectors.length(gaps[1] - gaps[0]) > 0.1 * tolerance
 
     mixed_up, meant = _read_as_model_units(actor, reached, free_band, missed & search)
+    captured_residual = None
+    if target and actor.entity.is_captured and not actor.stage.playback.paused:
+        shown = actor.position(tip, actor.animated) - actor.locate(target, actor.animated)
+        captured_residual = vectors.length(shown)
 
     return ChainMeasure(
         code=code,
@@ -133,6 +140,7 @@ def measure_chain(
         root=root,
         incoming_tip=reached.view.world(reached.view.points[:, -1:])[:, 0],
         target=reached.target,
+        pole=None if pole is None else actor.stage.position(pole),
         reach=reached.reach,
         model_to_world=reached.view.root_scale,
         band=reached.band(within_limits=True) if is_limited else free_band,
@@ -140,6 +148,7 @@ def measure_chain(
         tolerance=tolerance,
         residual=residual,
         full_residual=full_residual,
+        captured_residual=captured_residual,
         off_plane=reached.off_plane,
         solver=reached.solution.solver,
         passes=reached.solution.passes,
@@ -150,7 +159,7 @@ def measure_chain(
         in_reach_in_model_units=mixed_up,
         target_if_model_units=meant,
         at_rest=_at_rest(actor, reached, target) if search else None,
-        bends=read_bends(reached) if search else None,
+        bends=read_bends(reached, captured_residual is not None) if search else None,
         trace=_by_frame(reached.trace) if reached.trace else None,
     )
 

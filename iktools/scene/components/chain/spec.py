@@ -18,24 +18,34 @@ from iktools.ik.problem import SOLVERS, SolverName
 from iktools.ik.reaching import free_setup
 from iktools.rig.chains import BoneChain, chain_through
 from iktools.rig.limbs import last_two_segments
+from iktools.rig.pose import Marker
 from iktools.rig.references import fold
 from iktools.scene import values
 from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.components.chain.constraints import Constraint, bind_limit, constraints_by_joint
 from iktools.scene.components.spec import Binding, ComponentBase
 from iktools.scene.model import Target
-from iktools.scene.values import KeyedWeight, TargetSpec
+from iktools.scene.values import KeyedWeight, TargetSpec, Vector
 
 _PLANE_NORMALS = {"yz": 0, "xz": 1, "xy": 2, None: None}
 
 
 class Reaching(ComponentBase):
-    target: TargetSpec
+    target: TargetSpec | None
     pole: TargetSpec | None = None
     rotation_weight: KeyedWeight = 0.0
     soften: NotNegative = 0.0
     tolerance: Positive | None = None
     constraints: dict[str, Constraint] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _has_a_target(self) -> Self:
+        if self.target is None and not self.inactive:
+            raise ValueError('"target" may be null only in a component that is "inactive"')
+        return self
+
+    def bind_target(self, binding: Binding) -> Target | None:
+        return None if self.target is None else binding.target("target", self.target)
 
 
 class IKLimb(Reaching):
@@ -49,7 +59,7 @@ class IKLimb(Reaching):
         return fold(self.role)
 
     def bind(self, binding: Binding) -> ChainComponent:
-        target = binding.target("target", self.target)
+        target = self.bind_target(binding)
         return _bind(binding, self, target, binding.character.limb(self.role).chain)
 
 
@@ -60,6 +70,7 @@ class IKChain(Reaching):
     root_bone: Name | None = None
     tip_bone: Name | None = None
     bones: Annotated[list[Name], Field(min_length=2)] | None = None
+    tail: Vector | None = None
     solver: Annotated[SolverName, any_case("solver", SOLVERS)] = "auto"
     iterations: Annotated[int, Field(ge=0, le=capacity.ITERATIONS.most), WHOLE] | None = None
     plane: Annotated[Literal["xy", "xz", "yz"], any_case("plane", ("xy", "xz", "yz"))] | None = None
@@ -72,17 +83,20 @@ class IKChain(Reaching):
         return self
 
     def bind(self, binding: Binding) -> ChainComponent:
-        character, target = binding.character, binding.target("target", self.target)
+        character, target = binding.character, self.bind_target(binding)
         if self.bones:
             chain = chain_through(character.skeleton, [*map(character.find, self.bones)])
         else:
             root, tip = (character.find(bone or "") for bone in (self.root_bone, self.tip_bone))
             chain = character.chain_between(root, tip)
+        if self.tail and chain.end is not None:
+            x, y, z = self.tail
+            chain = BoneChain(chain.bones, Marker(chain.end, (x, y, z)), None)
         return _bind(binding, self, target, chain)
 
 
 def _bind(
-    binding: Binding, spec: IKLimb | IKChain, target: Target, named: BoneChain
+    binding: Binding, spec: IKLimb | IKChain, target: Target | None, named: BoneChain
 ) -> ChainComponent:
     character, chain = binding.character, named
     settings: dict[str, Any] = {"tolerance": spec.tolerance, "soften": spec.soften}
