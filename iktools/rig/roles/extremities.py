@@ -1,7 +1,8 @@
-"""The bones at either end of a limb: the collar bone and the toes."""
+"""The bones at either end of a limb: the collar bone, a loose foot and the toes."""
 
 from collections.abc import Sequence
 
+from iktools.maths import vectors
 from iktools.rig.roles.body import SIDES
 from iktools.rig.roles.shape import Found, RestShape, chain_of, joints_of, roots_of
 
@@ -60,3 +61,28 @@ def _toes(rest: RestShape, foot: int) -> int | None:
                 ),
             )
     return None
+
+
+def loose_feet(rest: RestShape, bones: Sequence[int], found: Found) -> dict[str, int]:
+    """For legs that end at the shin, the bones that hang elsewhere but lie where ankles would."""
+    arms, thighs = roots_of(found, "arm"), roots_of(found, "leg")
+    legs = {side: chain_of(found, side, "leg") for side in SIDES}
+    if not arms or not thighs or all(leg[2] is not None for leg in legs.values()):
+        return {}
+    down = vectors.unit(rest.centre(thighs) - rest.centre(arms))
+    taken = set(found.values()).union(
+        *map(rest.subtree, arms + thighs), *map(rest.skeleton.lineage, thighs)
+    )
+    labels, feet = rest.labels, {}
+    loose = [it for it in bones if labels[it].part in ("", "leg") and labels[it].is_plain]
+    for side, (thigh, shin, foot) in legs.items():
+        if thigh is None or shin is None or foot is not None:
+            continue
+        length = rest.distance(thigh, shin)
+        gaps = vectors.length((rest.points - rest.points[shin] - down * length).T).tolist()
+        near = {it for it in loose if it not in taken and gaps[it] < 0.9 * length}
+        tops = [it for it in sorted(near) if rest.skeleton.parents[it] not in near]  # not toes
+        if not tops:
+            return {}
+        feet[side + "foot"] = min(tops, key=gaps.__getitem__)
+    return feet if len(set(feet.values())) == len(feet) else {}

@@ -1,18 +1,16 @@
 """From a rig to its body: limbs first, then the trunk between them, then the facing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats, column
 from iktools.rig.model import Rig
 from iktools.rig.roles.body import ROLES, SIDES, Body, Role
-from iktools.rig.roles.characters import characters
-from iktools.rig.roles.extremities import extremities
+from iktools.rig.roles.extremities import extremities, loose_feet
 from iktools.rig.roles.facing import Y, creature_forward, find_forward, find_up
-from iktools.rig.roles.mending import loose_feet
+from iktools.rig.roles.labels import Label
 from iktools.rig.roles.named_limbs import named_limbs, unsided_limbs
 from iktools.rig.roles.posture import is_humanoid
-from iktools.rig.roles.reasons import explained
 from iktools.rig.roles.shape import (
     SLOTS,
     Chain,
@@ -25,6 +23,26 @@ from iktools.rig.roles.shape import (
     roots_of,
 )
 from iktools.rig.roles.trunk import trunk_roles
+from iktools.rig.skeleton import NO_PARENT
+
+_LIMB_OF_PART = {"arm": "arm", "forearm": "arm", "leg": "leg", "shin": "leg"}
+_MOST_TRIED = 4
+_PLACES = {
+    "hips": "where legs and spine meet",
+    "spine": "first bone above the hips",
+    "spine1": "between hips and neck",
+    "spine2": "last bone below the neck",
+    "neck": "between chest and head",
+    "head": "top of the trunk",
+    "shoulder": "between chest and arm",
+    "arm": "first long bone of an arm",
+    "forearm": "second long bone of an arm",
+    "hand": "at the end of the forearm",
+    "upleg": "first long bone of a leg",
+    "leg": "second long bone of a leg",
+    "foot": "at the end of the shin",
+    "toebase": "next after the foot",
+}
 
 
 def find_body(rig: Rig, overrides: Mapping[str, int] = {}) -> Body:
@@ -44,7 +62,7 @@ def find_body(rig: Rig, overrides: Mapping[str, int] = {}) -> Body:
     roles = {
         role: Role(joint, "vrm", "the VRM humanoid map")
         if role in given
-        else explained(role, joint, rest.labels[joint])
+        else _explained(role, joint, rest.labels[joint])
         for role, joint in found.items()
     }
     up = find_up(rest, found)
@@ -67,7 +85,7 @@ def _merged(first: Found, second: Found) -> dict[str, int]:
 
 def _search(rest: RestShape, given: Found, facing: Floats | None) -> Found:
     """The roles of the first character that is a humanoid, or none."""
-    for bones in characters(rest, given.values()):
+    for bones in _characters(rest, given.values()):
         found = _limbs(rest, bones, given, facing)
         if not any(limbs_of(found, kind) for kind in SLOTS):
             continue
@@ -126,3 +144,53 @@ def _left_first(rest: RestShape, pair: Sequence[Chain], left: Floats) -> Sequenc
         return sides.count("left") - sides.count("right"), float(rest.points[joints[0]] @ left)
 
     return sorted(pair, key=leftness, reverse=True)
+
+
+def _characters(rest: RestShape, given: Collection[int]) -> Iterator[list[int]]:
+    """The bones of each character, depth first. One that holds a `given` joint is the only one."""
+    skeleton = rest.skeleton
+    trunks = _trunks(rest)
+    if len(trunks) < 2:
+        yield list(skeleton.bones)
+        return
+    holds: dict[int, set[int]] = {}  # joint: up to two of the trunks at or below it
+    for trunk in trunks:
+        joint = trunk
+        while joint != NO_PARENT and len(holds.setdefault(joint, set())) < 2:
+            holds[joint].add(trunk)
+            joint = skeleton.parents[joint]
+    owners: list[int | None] = []
+    for joint, parent in enumerate(skeleton.parents):
+        inherited = None if parent == NO_PARENT else owners[parent]
+        owners.append(min(holds[joint]) if len(holds.get(joint, ())) == 1 else inherited)
+    chosen = [owners[joint] for joint in given if owners[joint] is not None]
+    for owner in chosen[:1] or trunks[:_MOST_TRIED]:
+        yield [bone for bone in skeleton.bones if owners[bone] in (owner, None)]
+
+
+def _trunks(rest: RestShape) -> list[int]:
+    """The lowest joints that have four named limbs below them, in the file's order."""
+    limbs: dict[int, set[tuple[str, str]]] = {}
+    trunks, above_a_trunk = [], set()
+    for joint in reversed(range(len(rest.skeleton))):
+        label, parent = rest.labels[joint], rest.skeleton.parents[joint]
+        if label.side and label.part in _LIMB_OF_PART and label.is_plain:
+            limbs.setdefault(joint, set()).add((label.side, _LIMB_OF_PART[label.part]))
+        if joint not in limbs:
+            continue
+        limbs.setdefault(parent, set()).update(limbs[joint])
+        if len(limbs[joint]) == 4:
+            above_a_trunk.add(parent)
+            if joint not in above_a_trunk:
+                trunks.append(joint)
+    return sorted(trunks, key=rest.skeleton.nodes.__getitem__)
+
+
+def _explained(role: str, joint: int, label: Label) -> Role:
+    side = next((side for side in SIDES if role.startswith(side)), "")
+    part = role.removeprefix(side)
+    if not label.part or (not side and not part.startswith(label.part)):
+        return Role(joint, "geometry", _PLACES[part])
+    if not side:
+        return Role(joint, "name", f'"{label.word}"')
+    return Role(joint, "name", f'"{label.word}", {side} by {"name" if label.side else "place"}')

@@ -4,11 +4,17 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import product
 
-from iktools.rig.roles import places
 from iktools.rig.roles.body import SIDES
-from iktools.rig.roles.mending import like_its_twin
-from iktools.rig.roles.proportions import limb_fit
-from iktools.rig.roles.shape import Chain, Found, RestShape, chain_of, joints_of, roles_of
+from iktools.rig.roles.shape import (
+    Chain,
+    Found,
+    RestShape,
+    chain_of,
+    is_fan,
+    joints_of,
+    limb_fit,
+    roles_of,
+)
 from iktools.rig.skeleton import NO_PARENT
 
 _SURE = 10.0
@@ -29,6 +35,8 @@ SLOT_SCORES: Mapping[str, Sequence[Mapping[str, float]]] = {
 _UNNAMED = 1.5  # the score of a bone that only its place speaks for
 _JOINED = 6.0  # for each bone that is below the one before
 _RIVALS = 7  # for each slot
+_MOST_SIBLINGS = 16
+_SOUNDER = 1.25  # how much better than its twin a limb must fit to be the model for it
 
 
 def named_limbs(rest: RestShape, bones: Sequence[int], kind: str, given: Found) -> dict[str, int]:
@@ -44,7 +52,7 @@ def named_limbs(rest: RestShape, bones: Sequence[int], kind: str, given: Found) 
         if _sureness(rest, chain, kind) < _sureness(rest, chains[other], kind):
             chain = _after(rest, chains[other], pools[other], pools[side], kind, fixed[side])
         if not joints_of(fixed[side]):
-            chain = like_its_twin(rest, usable, chain, chains[other])
+            chain = _like_its_twin(rest, usable, chain, chains[other])
         found |= roles_of(chain, side, kind)
     return found
 
@@ -69,7 +77,7 @@ def _pool(rest: RestShape, bones: Sequence[int], side: str, kind: str) -> list[i
     root, middle, tip = SLOT_SCORES[kind]
     usable = [it for it in bones if labels[it].side == side and labels[it].use != "helper"]
     named = [it for it in usable if any(labels[it].part in slot for slot in (root, middle, tip))]
-    named = [it for it in named if labels[it].part not in middle or not places.is_a_cap(rest, it)]
+    named = [it for it in named if labels[it].part not in middle or not _is_a_cap(rest, it)]
     near = {it for it in named if labels[it].part in root or labels[it].part in middle}
     above = {parents[it] for it in named}
     above |= {parents[it] for it in above if it != NO_PARENT}
@@ -140,15 +148,15 @@ def _rivals(rest: RestShape, pool: Sequence[int], by_part: Mapping[str, float]) 
     for joint in pool:
         label = rest.labels[joint]
         if label.part and label.part not in by_part:
-            if places.continues_its_parent(rest, joint):  # `thigh.001` may be a shin never renamed
+            if _continues_its_parent(rest, joint):  # `thigh.001` may be a shin never renamed
                 scores[joint] = 0.0
-            if by_part.keys() & ("forearm", "shin") and places.is_named_for_its_end(rest, joint):
+            if by_part.keys() & ("forearm", "shin") and _is_named_for_its_end(rest, joint):
                 scores[joint] = 5.0
             continue
         score = by_part.get(label.part, _UNNAMED)
-        if score == _SURE and places.continues_its_parent(rest, joint):
+        if score == _SURE and _continues_its_parent(rest, joint):
             score -= 3.0
-        if label.part in ("hand", "foot") and places.is_beside_the_tip(rest, joint):
+        if label.part in ("hand", "foot") and _is_beside_the_tip(rest, joint):
             score -= 1.0
         if label.part:
             score += 0.6 * bool(rest.child_bones(joint)) - 0.5 * min(label.strange_words, 3)
@@ -177,8 +185,103 @@ def _holds_together(
             return False
         if slot == 1 and score < _SURE and step and not joined[0]:
             return False  # two bones that are both just `leg` may be of two legs
-        if slot == 1 and (score < _SURE or not is_joined) and places.is_bypassed(rest, chain):
+        if slot == 1 and (score < _SURE or not is_joined) and _is_bypassed(rest, chain):
             return False
-        if slot == 2 and score < 5.0 and not places.ends_a_limb(rest, chain):
+        if slot == 2 and score < 5.0 and not _ends_a_limb(rest, chain):
             return False
     return not joints or any(rest.labels[joint].part for joint in joints)
+
+
+def _is_a_cap(rest: RestShape, joint: int) -> bool:
+    """Whether an `Elbow` or a `Knee` only sits on the joint at which the limb goes on."""
+    parent, labels = rest.skeleton.parent_bone(joint), rest.labels
+    if parent is None or rest.child_bones(joint):
+        return False
+    length = rest.distance(parent, joint)
+    return any(
+        labels[other].is_plain
+        and not labels[other].part
+        and rest.distance(joint, other) < 0.1 * length
+        and any(rest.distance(other, it) > 0.5 * length for it in rest.child_bones(other))
+        for other in rest.child_bones(parent)
+    )
+
+
+def _continues_its_parent(rest: RestShape, joint: int) -> bool:
+    """`forearm.001` below `forearm` is its second half, and `hand_x` below `hand` a part of it."""
+    parent = rest.skeleton.parent_bone(joint)
+    if parent is None:
+        return False
+    above, label = rest.labels[parent], rest.labels[joint]
+    return above == label._replace(strange_words=min(above.strange_words, label.strange_words))
+
+
+def _is_beside_the_tip(rest: RestShape, joint: int) -> bool:
+    """A `Wrist` next to the `Hand`, and not above it, only helps the skin."""
+    labels, label = rest.labels, rest.labels[joint]
+    siblings = rest.children[rest.skeleton.parents[joint]][:_MOST_SIBLINGS]
+    return label.word != label.part and any(
+        labels[it].word == labels[it].part == label.part and labels[it].is_plain for it in siblings
+    )
+
+
+def _is_named_for_its_end(rest: RestShape, joint: int) -> bool:
+    """Whether a `Wrist` or an `Ankle` is the whole long bone that leads to the hand or foot."""
+    labels, parent = rest.labels, rest.skeleton.parent_bone(joint)
+    return labels[joint].part in ("hand", "foot") and any(
+        labels[child].part in (labels[joint].part, "palm")
+        and labels[child].word != labels[joint].word
+        and _ends_a_limb(rest, (parent, joint, child))
+        for child in rest.children[joint]
+    )
+
+
+def _is_bypassed(rest: RestShape, chain: Chain) -> bool:
+    """Whether the way from root to tip misses the middle, as it does a pole called `Knee`."""
+    root, middle, tip = chain
+    if root is None or middle is None or tip is None:
+        return False
+    return rest.skeleton.is_below(tip, root) and not rest.skeleton.is_below(tip, middle)
+
+
+def _ends_a_limb(rest: RestShape, chain: Chain) -> bool:
+    """Whether a tip that is not named as one lies where one would, and is no finger."""
+    root, middle, tip = chain
+    if root is None or middle is None or tip is None:
+        return False
+    upper, lower = rest.distance(root, middle), rest.distance(middle, tip)
+    is_finger = not rest.labels[tip].part and is_fan(rest, middle)
+    return 0.55 * upper <= lower <= 2.2 * upper and not is_finger
+
+
+def _like_its_twin(rest: RestShape, bones: Sequence[int], chain: Chain, model: Chain) -> Chain:
+    """`chain`, or if `model` on the other side is much sounder, the bones named like those.
+
+    Proportions cannot tell `leg3` from the rest once it has collapsed or come off.
+    """
+    own = joints_of(chain)
+    if not own or _soundness(rest, model) <= _SOUNDER * _soundness(rest, chain):
+        return chain
+    labels, joints = rest.labels, joints_of(model)
+    side, start = labels[own[0]].side, rest.fork([max(own), joints[0]])
+    if start == NO_PARENT or side == labels[joints[0]].side:
+        return chain
+    twins = []
+    for joint in joints:
+        theirs, ours = (
+            sorted(
+                (bone for bone in bones if labels[bone] == label),
+                key=lambda bone: (rest.distance(start, bone), bone),
+            )
+            for label in (labels[joint], labels[joint]._replace(side=side))
+        )
+        if len(ours) != len(theirs) or joint not in theirs:
+            return chain
+        twins.append(ours[theirs.index(joint)])
+    return tuple(twins) if rest.skeleton.is_below(twins[1], twins[0]) else chain
+
+
+def _soundness(rest: RestShape, chain: Chain) -> float:
+    joints = joints_of(chain)
+    is_whole = len(joints) == 3 and all(map(rest.skeleton.is_below, joints[1:], joints))
+    return limb_fit(rest, chain) if is_whole else 0.0

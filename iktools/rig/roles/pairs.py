@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Floats
-from iktools.rig.roles.proportions import COINCIDENT, is_fan, limb_fit
-from iktools.rig.roles.shape import Chain, RestShape, joints_of
+from iktools.rig.roles.shape import COINCIDENT, Chain, RestShape, is_fan, joints_of, limb_fit
 from iktools.rig.skeleton import NO_PARENT
 
 _MOST_FORKS = 24

@@ -5,8 +5,7 @@ from itertools import pairwise
 
 from iktools.maths import vectors
 from iktools.rig.roles.labels import TRUNK_PARTS
-from iktools.rig.roles.proportions import COINCIDENT
-from iktools.rig.roles.shape import Found, RestShape, limbs_of, roots_of
+from iktools.rig.roles.shape import COINCIDENT, Found, RestShape, limbs_of, roots_of
 from iktools.rig.skeleton import NO_PARENT
 
 
