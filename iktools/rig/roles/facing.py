@@ -8,6 +8,7 @@ import numpy as np
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats, clamp
 from iktools.rig.roles.body import SIDES
+from iktools.rig.roles.labels import name_tokens
 from iktools.rig.roles.posture import trunk_direction
 from iktools.rig.roles.shape import SLOTS, Found, RestShape, chain_of, limbs_of, roots_of
 
@@ -48,20 +49,47 @@ def find_forward(rest: RestShape, found: Found, up: Floats, declared: Floats | N
 
 
 def creature_forward(rest: RestShape) -> Floats:
-    """Towards the head, else away from the tail, else +Z."""
+    """For a body with no legs: towards the head, else away from the tail, else +Z."""
+    ahead = _headwards(rest, Y)
+    return _snapped(ahead, _UP_SNAP) if ahead.any() else Z
+
+
+def legged_forward(
+    rest: RestShape, legs: Sequence[tuple[Sequence[int], Floats]], across: Floats, up: Floats
+) -> Floats:
+    """Square to `across` and `up`. A leg is its joints, and its points (3, n) down to its tip."""
+    ahead = _snapped(vectors.cross(across, up), _FORWARD_SNAP)
+    middle = np.mean([points[:, 0] for _, points in legs], axis=0)
+    votes = _CONVENTION * Z + _FACE * _headwards(rest, up)
+    for joints, points in legs:
+        outwards = vectors.unit(points[:, 1] - middle)
+        words = name_tokens(rest.skeleton.names[joints[1]])
+        row = ("front" in words) - any(it in words for it in ("back", "hind", "rear"))
+        side = {"left": 1.0, "right": -1.0}.get(rest.labels[joints[1]].side, 0.0)
+        named = _FACE * row * outwards * (len(legs) > 2)
+        named += _SIDE_NAMES * side * np.sign(outwards @ across) * vectors.cross(across, up)
+        toes = vectors.unit(points[:, -1] - points[:, -2])
+        votes = votes + (named + _TOES * toes) / len(legs)
+    # The head is carried higher than the tail.
+    highest = rest.bone_points[(rest.bone_points @ up).argmax()]
+    votes = votes + _TAIL * vectors.unit(highest - middle)
+    return (ahead if votes @ ahead >= 0.0 else -ahead) + 0.0
+
+
+def _headwards(rest: RestShape, up: Floats) -> Floats:
+    """Level, towards a bone that is named the head, else away from the tail, else zero."""
     bones = rest.skeleton.bones
     for part, sign in (("head", 1.0), ("tail", -1.0)):
         named = [it for it in bones if rest.labels[it].part == part and rest.labels[it].is_plain]
         if not named:
             continue
         trunk = [it for it in bones if rest.labels[it].part in ("hips", "spine")]
-        offset = rest.points[named[0] if part == "head" else named[-1]] - rest.centre(
-            trunk or bones
-        )
-        level = vectors.reject(offset, Y)
+        end = named[0] if part == "head" else named[-1]
+        offset = rest.points[end] - rest.centre(trunk or bones)
+        level = vectors.reject(offset, up)
         if vectors.length(level) > 0.2 * vectors.length(offset):
-            return _snapped(sign * vectors.unit(level), _UP_SNAP)
-    return Z
+            return sign * vectors.unit(level)
+    return np.zeros(3)
 
 
 def _snapped(direction: Floats, within_radians: float) -> Floats:

@@ -1,11 +1,16 @@
 """From a rig to its body: limbs first, then the trunk between them, then the facing."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
 
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats, column
 from iktools.rig.model import Rig
 from iktools.rig.roles.body import ROLES, SIDES, Body, Role
+from iktools.rig.roles.digits import face_roles, find_twists, finger_roles
 from iktools.rig.roles.extremities import extremities, loose_feet
 from iktools.rig.roles.facing import Y, creature_forward, find_forward, find_up
 from iktools.rig.roles.labels import Label
@@ -58,7 +63,7 @@ def find_body(rig: Rig, overrides: Mapping[str, int] = {}) -> Body:
     has_map = all(limbs_of(mapped, kind) for kind in SLOTS)
     found = given if has_map else _search(rest, given, rig.declared.facing)
     if not found:
-        return Body(False, _in_order(chosen), column(Y), column(creature_forward(rest)))
+        return _creature(rest, _in_order(chosen))
     roles = {
         role: Role(joint, "vrm", "the VRM humanoid map")
         if role in given
@@ -67,7 +72,15 @@ def find_body(rig: Rig, overrides: Mapping[str, int] = {}) -> Body:
     }
     up = find_up(rest, found)
     forward = find_forward(rest, found, up, rig.declared.facing)
-    return Body(True, _in_order(roles | chosen), column(up), column(forward))
+    twists = find_twists(rest, found)
+    return Body(True, _in_order(roles | chosen), column(up), column(forward), twists)
+
+
+def _creature(rest: RestShape, roles: Mapping[str, Role]) -> Body:
+    from iktools.rig.roles.legs import find_legs  # humanoids seldom need it
+
+    legs, up, forward = find_legs(rest) or ((), Y, creature_forward(rest))
+    return Body(False, roles, column(up), column(forward), legs=legs)
 
 
 def _in_order(roles: Mapping[str, Role]) -> dict[str, Role]:
@@ -92,9 +105,28 @@ def _search(rest: RestShape, given: Found, facing: Floats | None) -> Found:
         found = _merged(found, loose_feet(rest, bones, found))
         found = _merged(found, extremities(rest, bones, found))
         found = _merged(found, trunk_roles(rest, bones, found))
-        if is_humanoid(rest, bones, found):
-            return found
+        if is_humanoid(rest, bones, found) and not _stands_on_more_legs(rest, found):
+            return _merged(found, finger_roles(rest, found) | face_roles(rest, bones, found))
     return {}
+
+
+def _stands_on_more_legs(rest: RestShape, found: Found) -> bool:
+    """Whether a body with no named hands has feet one behind the other, as a beetle does."""
+    arms = limbs_of(found, "arm")
+    if any(rest.labels[it[-1]].part == "hand" for it in arms):
+        return False
+    from iktools.rig.roles.legs import find_legs
+
+    if "leftfoot" in found:  # the bones tell enough, and are quick to read
+        rest = copy(rest)
+        rest.rig = replace(rest.rig, read_meshes=tuple, clips=())
+    standing = find_legs(rest)
+    if standing is None or len(standing.legs) < 3:
+        return False
+    tips = np.hstack([leg.tip for leg in standing.legs])
+    height = (rest.points[[leg.joints[0] for leg in standing.legs]].T - tips).T @ standing.up
+    is_level = np.ptp(standing.up @ tips) < 0.3 * np.ptp(standing.forward @ tips)
+    return bool(is_level and np.ptp(standing.forward @ tips) > 0.8 * height.min() > 0.0)
 
 
 def _limbs(rest: RestShape, bones: Sequence[int], given: Found, facing: Floats | None) -> Found:
@@ -190,7 +222,7 @@ def _explained(role: str, joint: int, label: Label) -> Role:
     side = next((side for side in SIDES if role.startswith(side)), "")
     part = role.removeprefix(side)
     if not label.part or (not side and not part.startswith(label.part)):
-        return Role(joint, "geometry", _PLACES[part])
+        return Role(joint, "geometry", _PLACES.get(part, "its place in the hand"))
     if not side:
         return Role(joint, "name", f'"{label.word}"')
     return Role(joint, "name", f'"{label.word}", {side} by {"name" if label.side else "place"}')

@@ -78,7 +78,7 @@ def _is_a_damaged_copy(rest: RestShape, branch: Sequence[int], sound: Sequence[i
     least = COINCIDENT * max(whole for _, whole in steps)
     changed = [step for step, whole in steps if abs(step - whole) > least]
     if len(branch) < len(sound):
-        return not changed
+        return all(ratio(*it) > 0.95 for it in steps) or not changed
     return len(steps) > 1 and len(changed) == 1 and changed[0] <= least
 
 
@@ -116,7 +116,9 @@ def _readings(rest: RestShape, branch: Sequence[int]) -> dict[Chain, float]:
 def _without_finger(rest: RestShape, chain: Chain) -> Chain:
     """Where fingers hang from the forearm, none of them is the hand."""
     root, middle, tip = chain
-    if middle is None or tip is None or not is_fan(rest, middle) or is_fan(rest, tip):
+    if middle is None or tip is None or is_fan(rest, tip):
+        return chain
+    if rest.children[tip] and not is_fan(rest, middle):  # claws are fingers of one bone
         return chain
     length = rest.distance(middle, tip)
     gaps = [rest.distance(tip, child) for child in rest.child_bones(middle)]

@@ -6,6 +6,7 @@ from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.roles.named_limbs import SLOT_SCORES
 from iktools.rig.roles.shape import SLOTS, Found, RestShape, limbs_of, roots_of
+from iktools.rig.roles.vocabulary import PART_OF_LONE_WORD
 
 _UPRIGHT = 0.5  # the cosine of the most that a trunk leans from +Y
 _HANGING = 0.6  # the cosine of the most that standing legs turn from the trunk's line
@@ -16,6 +17,8 @@ def is_humanoid(rest: RestShape, bones: Sequence[int], found: Found) -> bool:
     if not _has_enough(rest, found):
         return False
     if not (arms and legs) and _is_a_creature(rest, bones, "arm" if arms else "leg"):
+        return False
+    if _is_a_machine_on_legs(rest, found):
         return False
     trunk = trunk_direction(rest, found)
     if trunk is None:
@@ -33,6 +36,16 @@ def is_humanoid(rest: RestShape, bones: Sequence[int], found: Found) -> bool:
         return (is_plain and not is_on_haunches) or not _is_on_all_fours(rest, arms, legs)
     is_in_line = bool(hangs) and min(hangs) > _HANGING and max(hangs) > 0.8
     return is_in_line and not (arms and _crawls(rest, arms, legs, has_tail))
+
+
+def _is_a_machine_on_legs(rest: RestShape, found: Found) -> bool:
+    """Whether names speak of legs, and of nothing else that a humanoid has."""
+    said = {rest.labels[joint].word for joint in found.values()} - PART_OF_LONE_WORD.keys()
+    legs = {joint for leg in limbs_of(found, "leg") for joint in leg}
+    parts = {rest.labels[it].part for it in found.values() if rest.labels[it].word in said}
+    others = parts - {"", "thigh", "leg", "shin", "foot", "toe", "heel", "hip"}
+    is_given = any(rest.labels[it].part and not rest.labels[it].word for it in found.values())
+    return not others and not is_given and any(rest.labels[it].part for it in legs)
 
 
 def _crawls(

@@ -31,10 +31,11 @@ class RestShape:
     """Points and directions here are (3,), since there is only the one pose."""
 
     def __init__(self, rig: Rig, given: Found) -> None:
-        self.skeleton = rig.skeleton
+        self.rig, self.skeleton = rig, rig.skeleton
         self.labels = read_labels(rig.skeleton, given)
         self.frames: Floats = rig.rest_world[:, :3, :, 0]
         self.points: Floats = rig.rest_world[:, 3, :, 0].T
+        self.bone_points = self.points[list(rig.skeleton.bones)]
         self._coordinates = self.points.tolist()
         roots = tuple(joint for joint, above in enumerate(rig.skeleton.parents) if above < 0)
         self.children = (*rig.skeleton.children, roots)  # so that NO_PARENT has children too

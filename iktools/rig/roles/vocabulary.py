@@ -56,7 +56,9 @@ _PARTS = {
     "wing": "wing wings ala aile flugel asa крыло 翼 羽 翅膀",
     "other": """hair ponytail skirt cape cloak coat cloth dress sleeve scarf ribbon belt armor
         armour pad guard weapon sword shield gun prop breast bust ear horn antenna tentacle fin
-        hat plume halo feather forehead camera light mesh geo 髪 スカート 袖""",
+        antennae antler tusk whisker mandible pincer palp pedipalp fang chelicera flipper turbine
+        turb rotor propeller thruster hat plume halo feather forehead camera light mesh geo
+        髪 スカート 袖""",
 }
 
 _KINDS = {
@@ -69,7 +71,8 @@ _KINDS = {
         ダミー キャンセル""",
     "control": "ik fk ctrl ctl control controller con mch org tweak vis wgt drv driver",
     "deform": "def deform",
-    "plain": "bone joint jnt bind bip skel rig base bend stretch middle mid rear main body back",
+    "plain": """bone joint jnt bind bip skel rig base bend stretch middle mid front hind rear main
+        body back""",
 }
 
 
@@ -84,3 +87,18 @@ WORDS = SIDE_OF.keys() | PART_OF.keys() | KIND_OF.keys()
 
 PART_OF_LONE_WORD = {"main": "hand", "back": "spine", "body": "spine"}
 """Words that name a part only in a name that has no other: `Main_G`, but not `arm_main_L`."""
+
+FINGER_OF = _meanings(
+    {
+        "thumb": _PARTS["thumb"],
+        "index": "index pointer indice 人指 食指",
+        "middle": "middle mid medio majeur 中指",
+        "ring": "ring anular annulaire 薬指 无名指",
+        "pinky": "pinky pinkie little small menique auriculaire 小指",
+    }
+)
+PALM_WORDS = {"palm", "metacarpal", "carpal", "meta"}
+END_WORDS = {"end", "nub", "tip", "leaf", "site", "endsite", "先"}
+EYE_WORDS = {"eye", "eyeball", "ojo", "oeil", "auge", "olho", "глаз", "目", "眼"}
+JAW_WORDS = {"jaw"}
+NEAR_THE_EYE = {"lid", "brow", "lash", "lashes", "blink", "corner", "inner", "outer", "upper"}

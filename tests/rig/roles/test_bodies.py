@@ -23,6 +23,7 @@ from tests.support.conventions import (
     without,
     wrong_roles,
 )
+from tests.support.creatures import animal
 
 STYLES = ["mixamo", "unreal 4", "smpl", "biped", "genesis 8"]
 each_style = pytest.mark.parametrize("name", STYLES)
@@ -250,19 +251,6 @@ def test_other_things_get_no_roles(name):
     for bones in (NOT_BODIES[name], nameless(NOT_BODIES[name])):
         body = find_body(rig_of(bones))
         assert (body.is_humanoid, body.roles) == (False, {})
-
-
-def animal(text):
-    """Lines as in a convention, with `name:x,y,z` for each bone."""
-    bones, index = [], {"": -1}
-    for line in text.splitlines():
-        for side, sign in (("L", 1), ("R", -1))[: 1 + ("*" in line)]:
-            above, chain = line.replace("*", side).split(">")
-            parent = index[above.strip()]
-            for name, at in (entry.split(":") for entry in chain.split()):
-                bones.append(Bone(name, parent, np.array(at.split(","), float) * (sign, 1, 1)))
-                parent = index[name] = len(bones) - 1
-    return bones
 
 
 ANIMALS = {
