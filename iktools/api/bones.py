@@ -17,6 +17,8 @@ from iktools.rig.character import Character
 from iktools.rig.roles.body import RoleSource
 from iktools.scene.stage import Actor
 
+FROM_ROLES = "its roles"
+
 
 @dataclass(frozen=True)
 class LocalTransform(Record):
@@ -51,6 +53,13 @@ class RoleSummary(Record):
     reason: str
 
 
+@dataclass(frozen=True)
+class LegSummary(Record):
+    name: str
+    bones: Sequence[str]  # from its root to its foot
+    reason: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class BonesReport(PoseReport):
     command: str = "bones"
@@ -60,6 +69,8 @@ class BonesReport(PoseReport):
     humanoid: bool
     facing: Point | None  # of the rest pose, in the world
     roles: Mapping[str, RoleSummary]
+    legs: Sequence[LegSummary]
+    twists: Mapping[str, Sequence[str]]  # by the role of the segment whose roll they spread
     bones: Sequence[Bone]
     filter: str | None = field(metadata=NOT_IN_JSON)
     bone_count: int = field(metadata=NOT_IN_JSON)
@@ -99,6 +110,14 @@ def bones(
                 skeleton.label(role.joint), skeleton.nodes[role.joint], role.source, role.reason
             )
             for name, role in body.roles.items()
+        },
+        legs=[
+            LegSummary(it.name, [*map(skeleton.label, it.chain.bones)], it.reason or FROM_ROLES)
+            for it in character.legs
+        ],
+        twists={
+            role: [skeleton.label(it.joint) for it in twists]
+            for role, twists in body.twists.items()
         },
         bones=bone_records(actor, actor.world(), 0, shown, units),
         filter=filter,

@@ -13,7 +13,7 @@ from iktools.errors import InputError, located, quoted, unknown
 from iktools.ik.reaching import free_setup
 from iktools.maths.arrays import column
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Point, Record
-from iktools.rig.limbs import LIMB_ROLES
+from iktools.rig.limbs import LIMB_NAME
 from iktools.rig.references import fold
 from iktools.scene import keyed
 from iktools.scene.codes import Code
@@ -168,8 +168,9 @@ def _probe(entity: Entity, chain: str) -> tuple[list[Component], ChainComponent]
     """
     assert entity.character is not None
     character, order = entity.character, entity.run_order
+    is_limb = LIMB_NAME.fullmatch(fold(chain)) is not None
     for index, component in enumerate(order):
-        is_default_name = fold(chain) in LIMB_ROLES and component.type == "IKLimb"
+        is_default_name = is_limb and component.type == "IKLimb"
         if component.name == chain and not is_default_name:
             if component.error:
                 raise InputError(f"the component {quoted(chain)} is in error: {component.error}")
@@ -179,10 +180,12 @@ def _probe(entity: Entity, chain: str) -> tuple[list[Component], ChainComponent]
     if ".." in chain:
         root, _, tip = chain.rpartition("..")
         bones = character.chain_between(*map(character.find, (root, tip)))
-    elif fold(chain) in LIMB_ROLES:
+    elif is_limb:
         bones = character.limb(chain).chain
     else:
-        error = unknown("chain", chain, [*LIMB_ROLES, *(component.name for component in order)])
+        error = unknown(
+            "chain", chain, [*character.limbs, *(component.name for component in order)]
+        )
         raise InputError(f"{error} Any other chain is written ROOT..TIP.")
     for index, component in enumerate(order):
         if isinstance(component, ChainComponent) and component.setup.bones == bones:

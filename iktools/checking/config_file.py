@@ -20,7 +20,7 @@ from iktools.formats.validation import (
     branch_by,
     validate,
 )
-from iktools.rig.references import find_role_name
+from iktools.rig.references import find_override_name, find_role_name
 
 CONFIG_VERSION = 1
 
@@ -69,6 +69,7 @@ Selector = Annotated[
     str, _checked_by(lambda name: rules_named([name])), _one_of([*RULES, *GROUPS, "all"])
 ]
 Role = Annotated[str, _checked_by(find_role_name)]
+RoleOrLeg = Annotated[str, _checked_by(find_override_name)]
 Level = Annotated[Severity, any_case("severity", SEVERITIES)]
 Patterns = list[Name]
 Clips = Annotated[Patterns, BeforeValidator(_all_or_none, json_schema_input_type=Patterns | bool)]
@@ -88,7 +89,7 @@ class SectionSpec(StrictModel):
     thresholds: Annotated[dict[str, ThresholdValues], _checked_by(_require_known_thresholds)] = (
         Field({}, description="By rule: its limit, or a table of its thresholds.")
     )
-    roles: dict[Role, Name] = Field({}, description="The bone that has each role.")
+    roles: dict[RoleOrLeg, Name] = Field({}, description="The bone that has each role.")
     required_roles: list[Role] | None = Field(None, description="Roles that a rig must have.")
     loops: Clips | None = Field(None, description="The clips that loop.")
     locomotion: Clips | None = Field(None, description="The clips that walk or run.")
@@ -103,7 +104,7 @@ class SectionSpec(StrictModel):
             rules_named(self.ignore),
             {rule: level for name, level in self.severity.items() for rule in rules_named([name])},
             {find_rule(name).name: _by_name(values) for name, values in self.thresholds.items()},
-            {find_role_name(role): bone for role, bone in self.roles.items()},
+            {find_override_name(role): bone for role, bone in self.roles.items()},
             self.required_roles,
             self.loops,
             self.locomotion,

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from iktools.api.bones import Bone, BonesReport
+from iktools.api.bones import FROM_ROLES, Bone, BonesReport
 from iktools.diagnose.units import fixed
 from iktools.render.terminal import Terminal, styled
 from iktools.render.text import counted, printable
+from iktools.rig.roles import FINGER_ROLES
 
 _DEEPEST_BRANCH = 20  # characters; deeper than that, only the nearest branches are drawn
 
@@ -16,17 +17,22 @@ _DEEPEST_BRANCH = 20  # characters; deeper than that, only the nearest branches 
 def print_bones(report: BonesReport, terminal: Terminal) -> None:
     terminal.pose_heading(report.entity, report)
     kind = f"humanoid, facing {_axis_name(report.facing)}" if report.facing else "not a humanoid"
+    if not report.humanoid:
+        kind += f", {counted(len(report.legs), 'leg')}" if report.legs else ", no legs"
     scale = f"1 model unit = {report.model_to_world:.4g} {report.unit}"
     terminal.line(f"{counted(report.bone_count, 'bone')}, {kind}; {scale}")
     shown = {bone.role for bone in report.bones}
     roles = [
         ((name, "cyan"), role.bone, role.source, (role.reason, "dim"))
         for name, role in report.roles.items()
-        if report.filter is None or name in shown
+        if (name not in FINGER_ROLES if report.filter is None else name in shown)
     ]
     if roles:
         terminal.blank()
         terminal.table(("role", "bone", "from", "because"), roles, indent=0)
+    if report.filter is None:
+        _print_small_bones(report, terminal)
+        _print_legs(report, terminal)
     if report.bones:
         terminal.blank()
         print_tree(report.bones, report.unit, terminal, as_tree=report.filter is None)
@@ -34,6 +40,26 @@ def print_bones(report: BonesReport, terminal: Terminal) -> None:
         terminal.blank()
         _print_clips(report, terminal)
     terminal.notes(report.notes)
+
+
+def _print_small_bones(report: BonesReport, terminal: Terminal) -> None:
+    """Fingers are too many for the table. The tree shows their roles."""
+    fingers = sum(role in report.roles for role in FINGER_ROLES)
+    if fingers:
+        terminal.line((f"{counted(fingers, 'finger bone')} with roles: see the tree.", "dim"))
+    if twists := [bone for bones in report.twists.values() for bone in bones]:
+        terminal.line((f"Twist bones: {', '.join(twists)}", "dim"))
+
+
+def _print_legs(report: BonesReport, terminal: Terminal) -> None:
+    legs = [
+        ((leg.name, "cyan"), ", ".join(leg.bones), (leg.reason, "dim"))
+        for leg in report.legs
+        if leg.reason != FROM_ROLES
+    ]
+    if legs:
+        terminal.blank()
+        terminal.table(("leg", "bones", "because"), legs, indent=0)
 
 
 def print_tree(bones: Sequence[Bone], unit: str, terminal: Terminal, as_tree: bool = True) -> None:

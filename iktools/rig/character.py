@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from iktools.errors import InputError, listed, located, quoted, unknown
@@ -10,8 +11,10 @@ from iktools.rig.chains import BoneChain, chain_through, marker_at
 from iktools.rig.hinges import HingeAxis, find_hinge, rest_joint
 from iktools.rig.limbs import LIMB_ROLES, Limb, find_limbs, sole_of
 from iktools.rig.model import Rig
-from iktools.rig.references import BoneIndex, find_role_name, fold
-from iktools.rig.roles import Body, find_body
+from iktools.rig.references import BoneIndex, find_override_name, fold, is_leg_name
+from iktools.rig.roles import ROLES, SIDES, Body, find_body
+
+NO_LEG = "none"
 
 
 class Character:
@@ -22,14 +25,23 @@ class Character:
         self.skeleton = rig.skeleton
         by_name = BoneIndex(rig.skeleton)
         self._overrides: dict[str, int] = {}
+        self._given_legs: dict[str, list[int]] = {}  # root and foot, or nothing for "none"
         for role, reference in (role_overrides or {}).items():
             with located(role):
-                joint = by_name.find(reference)
-                if joint in self._overrides.values():
-                    raise InputError(f"the bone {quoted(reference)} already has another role")
-                self._overrides[find_role_name(role)] = joint
+                self._override(find_override_name(role), reference, by_name)
         self._index = BoneIndex(rig.skeleton, lambda: self.role_joints)
         self._hinges: dict[tuple[BoneChain, int], HingeAxis | None] = {}
+
+    def _override(self, name: str, reference: str, bones: BoneIndex) -> None:
+        root, dots, foot = reference.rpartition("..")
+        if is_leg_name(name) and (dots or reference == NO_LEG):
+            self._given_legs[name] = [bones.find(root), bones.find(foot)] if dots else []
+        elif name not in ROLES:
+            raise InputError(f'a leg is written ROOT..FOOT, or "{NO_LEG}" to leave it out')
+        elif (joint := bones.find(reference)) in self._overrides.values():
+            raise InputError(f"the bone {quoted(reference)} already has another role")
+        else:
+            self._overrides[name] = joint
 
     @cached_property
     def body(self) -> Body:
@@ -41,6 +53,26 @@ class Character:
 
     @cached_property
     def limbs(self) -> dict[str, Limb]:
+        """By name. A leg that the user gave replaces any that has its name or one of its bones."""
+        limbs = dict(self._found_limbs)
+        for name, ends in self._given_legs.items():
+            if not ends:
+                limbs.pop(name, None)
+                continue
+            with located(name):
+                leg = self.leg_between(*ends)
+                if len(leg.chain.joints) < 2:
+                    raise InputError("a leg needs two segments, and this has one")
+            side = next((side for side in SIDES if name.startswith(side)), None)
+            bones = set(leg.chain.joints)
+            limbs = {
+                n: it for n, it in limbs.items() if n == name or bones.isdisjoint(it.chain.joints)
+            }
+            limbs[name] = replace(leg, name=name, side=side, reason="overridden")
+        return limbs
+
+    @cached_property
+    def _found_limbs(self) -> dict[str, Limb]:
         return find_limbs(self.rig, self.body)
 
     @cached_property
@@ -66,14 +98,21 @@ class Character:
     @property
     def overrides(self) -> dict[str, str]:
         """The roles that the user gave, as a scene or roles file would hold them."""
-        return {role: self.reference(joint) for role, joint in self._overrides.items()}
+        legs = {
+            name: "..".join(map(self.reference, ends)) or NO_LEG
+            for name, ends in self._given_legs.items()
+        }
+        return {role: self.reference(joint) for role, joint in self._overrides.items()} | legs
 
     def limb(self, name: str) -> Limb:
         limb = fold(name)
-        if limb not in LIMB_ROLES:
-            raise unknown("limb", name, LIMB_ROLES)
         if limb in self.limbs:
             return self.limbs[limb]
+        if self.legs and not self.body.is_humanoid:
+            cause = f"it is not a humanoid. Use {listed(self.limbs)}"
+            raise InputError(f"the rig has no limb {quoted(name)}: {cause}.")
+        if limb not in LIMB_ROLES:
+            raise unknown("limb", name, LIMB_ROLES)
         root, middle, _ = LIMB_ROLES[limb]
         if not self.body.roles:
             cause = "it is not a humanoid. Name the bones of a chain, or override the roles"
@@ -85,7 +124,7 @@ class Character:
 
     def chain_between(self, root: int, tip: int) -> BoneChain:
         """Every bone from `root` down to `tip`, which may be the detached end of a limb."""
-        for chain in (limb.chain for limb in self.limbs.values()):
+        for chain in (limb.chain for limb in self._found_limbs.values()):
             if chain.tip_kind == "detached" and (chain.joints[0], chain.end) == (root, tip):
                 return chain
         chain_through(self.skeleton, [root, tip])
@@ -94,13 +133,15 @@ class Character:
     def leg_between(self, root: int, foot: int) -> Limb:
         """A leg that the user names. Its foot may be a control bone that is not below it."""
         chain = self._chain_to_control(root, foot) or self.chain_between(root, foot)
-        return Limb(self.skeleton.label(root), "leg", None, chain, sole_of(self.body, chain))
+        return Limb(
+            self.skeleton.label(root), "leg", None, chain, sole_of(self.rig, self.body, chain)
+        )
 
     def _chain_to_control(self, root: int, foot: int) -> BoneChain | None:
         """It ends in a virtual tip, on the bone below `root` that is nearest to the foot."""
         skeleton, at_rest = self.skeleton, self.rig.rest_world[:, 3]
         below = [bone for bone in skeleton.bones if skeleton.is_below(bone, root)]
-        limbs = [(limb.chain.joints[0], limb.chain.end) for limb in self.limbs.values()]
+        limbs = [(limb.chain.joints[0], limb.chain.end) for limb in self._found_limbs.values()]
         if not below or (root, foot) in limbs or foot in (*skeleton.lineage(root), *below):
             return None
         distances = vectors.length(at_rest[:, [root, *below]] - at_rest[:, [foot]])[:, 0]

@@ -1,5 +1,6 @@
 """A body's limbs. There may be any number, each with any number of segments."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, cast
@@ -11,7 +12,7 @@ from iktools.maths.arrays import Floats
 from iktools.rig.chains import BoneChain, marker_at, segment_lengths
 from iktools.rig.model import Rig
 from iktools.rig.pose import Marker
-from iktools.rig.roles import SIDES, Body, is_twist_name
+from iktools.rig.roles import SIDES, Body, FoundLeg, is_twist_name
 
 LIMB_ROLES = {
     side + limb: tuple(side + part for part in parts)
@@ -19,6 +20,9 @@ LIMB_ROLES = {
     for side in SIDES
 }
 """Each limb's root, middle and end role."""
+
+LIMB_NAME = re.compile(r"(left|right|centre)(front|middle|back)?(arm|leg)([0-9]{0,3})")
+"""A limb's name: its side, its row, its kind and, among many, its number from the front."""
 
 LimbKind = Literal["arm", "leg"]
 
@@ -39,24 +43,31 @@ class Limb:
     side: str | None  # one of SIDES, or None where that is not known
     chain: BoneChain
     sole: Sole
+    reason: str = ""  # why it was taken, unless roles say so
+
+    @property
+    def is_humanoid(self) -> bool:
+        """Whether it is one of the four limbs of the roles, of which anatomy knows the folds."""
+        return self.name in LIMB_ROLES and not self.reason
 
     @property
     def words(self) -> str:
         """What a sentence calls it, such as "left arm"."""
-        return f"{self.side} {self.kind}" if self.name in LIMB_ROLES else self.name
+        parts = LIMB_NAME.fullmatch(self.name)
+        return " ".join(filter(None, parts.groups())) if parts else self.name
 
     @property
     def joint_words(self) -> str:
         """The same for its middle joint, such as "left elbow"."""
         joint = "knee" if self.kind == "leg" else "elbow"
-        return f"{self.side if self.name in LIMB_ROLES else self.name} {joint}"
+        return f"{self.words.removesuffix(' ' + self.kind)} {joint}"
 
     def held_by(self, marker: Marker) -> "Limb":
         return replace(self, sole=replace(self.sole, marker=marker))
 
 
 def find_limbs(rig: Rig, body: Body) -> dict[str, Limb]:
-    """The limbs whose upper and lower bone are known."""
+    """The limbs whose upper and lower bone have roles, then a creature's legs."""
     limbs = {}
     for name, roles in LIMB_ROLES.items():
         root, middle, end = map(body.joint, roles)
@@ -69,17 +80,34 @@ def find_limbs(rig: Rig, body: Body) -> dict[str, Limb]:
         else:
             tip = marker_at(rig, middle, _estimated_tip(rig, root, middle))
         chain, kind = BoneChain((root, middle), tip, end), cast(LimbKind, name[-3:])
-        limbs[name] = Limb(name, kind, name.removesuffix(kind), chain, sole_of(body, chain))
+        limbs[name] = Limb(name, kind, name.removesuffix(kind), chain, sole_of(rig, body, chain))
+    taken = {joint for limb in limbs.values() for joint in limb.chain.joints}
+    for leg in body.legs:
+        if leg.name not in limbs and taken.isdisjoint(leg.joints):
+            chain = _chain_of(rig, leg)
+            sole = sole_of(rig, body, chain)
+            limbs[leg.name] = Limb(leg.name, "leg", leg.side or None, chain, sole, leg.reason)
     return limbs
 
 
-def sole_of(body: Body, chain: BoneChain) -> Sole:
-    """Its marker is the toe where the roles know one, else the ankle."""
+def _chain_of(rig: Rig, leg: FoundLeg) -> BoneChain:
+    last, foot = leg.joints[-1], leg.foot
+    if foot is not None and rig.skeleton.is_below(foot, last):
+        return BoneChain(leg.joints, Marker(foot), foot)
+    tip = leg.tip if foot is None else rig.rest_world[:, 3, foot]
+    return BoneChain(leg.joints, marker_at(rig, last, tip), foot)
+
+
+def sole_of(rig: Rig, body: Body, chain: BoneChain) -> Sole:
+    """Its marker is the toe where there is one, else the ankle."""
     ankle = toe = chain.tip if chain.end is None else Marker(chain.end)
     for side in SIDES:
         foot, joint = (body.joint(side + part) for part in ("foot", "toebase"))
         if foot is not None and foot == chain.end and joint is not None:
             toe = Marker(joint)
+    for leg in body.legs:
+        if leg.foot is not None and leg.foot == chain.end:
+            toe = marker_at(rig, leg.foot, leg.tip) if leg.toe is None else Marker(leg.toe)
     return Sole(ankle, toe, toe)
 
 

@@ -17,7 +17,7 @@ from iktools.rig.kinematics import world_transforms
 from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
 from iktools.rig.references import fold, loose_spellings
-from iktools.rig.roles import ROLES
+from iktools.rig.roles import MAIN_ROLES, ROLES
 from iktools.rig.skeleton import NO_PARENT, Skeleton
 
 Pairs = dict[int, int]
@@ -79,7 +79,7 @@ def pair_by_role(source: Character, target: Character) -> Pairs:
     """The declared roles of `source` that `target` has, or declares."""
     taken = set(target.role_joints.values())
     extra = {
-        r: j for r, j in target.rig.declared.roles.items() if r not in ROLES and j not in taken
+        r: j for r, j in target.rig.declared.roles.items() if r not in MAIN_ROLES and j not in taken
     }
     roles = target.role_joints | extra
     return {

@@ -14,7 +14,7 @@ from iktools.feet.soles import Soles
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
-from iktools.rig.limbs import LIMB_ROLES, limb_points
+from iktools.rig.limbs import limb_points
 from iktools.rig.motion import Motion
 
 _ROLLED_ROUND = -0.8  # the cosine between a knee's axis and the line through the hips
@@ -41,7 +41,7 @@ class LimbMeter:
         self.joints_in_use = {it for end in (*ends, *self._top) for it in skeleton.lineage(end)}
         self._soles = Soles(character, self.legs) if self.legs else None
         # Only of a humanoid's limbs does anatomy say which way they fold.
-        self._hinged = [row for row, limb in enumerate(self.limbs) if limb.name in LIMB_ROLES]
+        self._hinged = [row for row, limb in enumerate(self.limbs) if limb.is_humanoid]
         self._knees = [n for n, row in enumerate(self._hinged) if self.limbs[row].kind == "leg"]
         self._chains = [self.limbs[row].chain for row in self._hinged]
         self._above_middles = [skeleton.parents[chain.joints[1]] for chain in self._chains]

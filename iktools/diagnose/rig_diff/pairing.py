@@ -11,7 +11,7 @@ from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.matching import Layout, pair_by_place, pair_by_unique_name
-from iktools.rig.roles import SIDES
+from iktools.rig.roles import MAIN_ROLES, SIDES
 from iktools.rig.skeleton import Skeleton
 
 _LEAST_TURN = np.radians(5.0)
@@ -65,7 +65,7 @@ class Pairing:
     def ik_bones(self) -> set[int]:
         """The old joints that IK is likely to use."""
         if self.old.body.is_humanoid:
-            return set(self.old.role_joints.values())
+            return {joint for role, joint in self.old.role_joints.items() if role in MAIN_ROLES}
         return set(self.old.skeleton.bones)
 
     def label(self, old_joint: int) -> str:

@@ -221,7 +221,7 @@ def _trunks(rest: RestShape) -> list[int]:
 def _explained(role: str, joint: int, label: Label) -> Role:
     side = next((side for side in SIDES if role.startswith(side)), "")
     part = role.removeprefix(side)
-    if not label.part or (not side and not part.startswith(label.part)):
+    if not label.part or (not side and not part.startswith((label.part, "jaw"))):
         return Role(joint, "geometry", _PLACES.get(part, "its place in the hand"))
     if not side:
         return Role(joint, "name", f'"{label.word}"')

@@ -47,7 +47,7 @@ def find_legs(rest: RestShape) -> Standing | None:
         return None
     flesh = Flesh(rest)
     body = _Creature(rest, flesh, with_ends(rest, flesh, mirror, limbs), twins)
-    ups = [it + 0.0 for it in (Y, Z, -Z, X, -X, -Y) if abs(it @ mirror.across) < 0.6]
+    ups = [it + 0.0 for it in (Y, Z, -Z, X, -X) if abs(it @ mirror.across) < 0.6]
     options = [(up, body.standing(up)) for up in ups]
     up, stands = max(options, key=lambda it: body.merit(*it), default=(Y, dict[int, str]()))
     if not stands or _are_fingers(rest, [body.limbs[at] for at in stands], branches):
@@ -140,6 +140,7 @@ class _Creature:
         size = float(np.median(np.ptp(self.body, axis=1)) + np.ptp(heights)) / 2.0
         return bool(
             count > 1
+            and (up[1] > 0.5 or abs(low[down].min()) < 0.15 * length)  # as it stands on its origin
             and (count > 2 or all(self.limbs[at].kind != "arm" for at in standing))
             and drop >= (0.72 if count < 4 else 0.2 if count < 6 else 0.0)
             and length > (0.3 if count < 4 else 0.1) * size

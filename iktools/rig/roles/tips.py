@@ -47,7 +47,8 @@ def _leading_joints(mesh: Mesh) -> Ints:
     skin, every = mesh.skin, np.arange(mesh.vertices.shape[1])
     if skin is None:
         return np.full(len(every), mesh.joint)
-    return skin.joints[skin.influences[skin.weights.argmax(axis=0), every]]
+    leaders: Ints = skin.joints[skin.influences[skin.weights.argmax(axis=0), every]]
+    return leaders
 
 
 def with_ends(

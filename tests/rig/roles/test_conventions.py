@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from iktools.rig.character import Character
-from iktools.rig.legs import humanoid_legs, pelvis_joints
 from iktools.rig.roles import SIDES, find_body
 from tests.support import conventions as made
 from tests.support.conventions import CONVENTIONS, convention, moved, posed, renamed, rig_of, turn
@@ -100,6 +99,6 @@ def test_roles_are_distinct_bones_with_short_reasons(name):
 @pytest.mark.parametrize("name", ["mixamo", "rigify", "rigify, flattened"])
 def test_the_pelvis_that_sinks_takes_the_head_along(name):
     character = Character(rig_of(convention(name)))
-    (pelvis,) = pelvis_joints(character, [leg.bones for leg in humanoid_legs(character)])
+    (pelvis,) = character.pelvis_joints(character.legs)
     for role in ("head", "leftupleg", "rightupleg"):
         assert character.skeleton.is_below(character.role_joints[role], pelvis)

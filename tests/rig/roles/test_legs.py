@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from iktools.formats import load
 from iktools.rig.clip import Clip
 from iktools.rig.roles import find_body
 from iktools.rig.tracks import Track
 from tests.support.conventions import moved, nameless, renamed, rig_of, turn
 from tests.support.creatures import CREATURES, animal
-from tests.support.real_rigs import SHARED, load_rig, needs_shared
+from tests.support.real_rigs import SHARED, needs_shared
 
 CHANGES = {
     "as it is": lambda bones: bones,
@@ -94,7 +95,7 @@ def test_a_clip_tells_that_raised_limbs_are_legs():
 def test_real_creatures_get_exactly_their_legs():
     wrong = []
     for file, names in json.loads((SHARED / "creatures/legs.json").read_text()).items():
-        rig = load_rig(SHARED / file)
+        rig = load(SHARED / file)
         nodes = [rig.skeleton.nodes[rig.skeleton.names.index(name)] for name in names]
         bare = replace(rig, skeleton=replace(rig.skeleton, names=("",) * len(rig.skeleton)))
         variants = [rig, bare, *(replace(it, clips=(), read_meshes=tuple) for it in (rig, bare))]
