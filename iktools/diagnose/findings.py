@@ -1,10 +1,11 @@
 """A rule, one place where it fired, and the findings that are one fault seen many times."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from iktools.records import Record
+from iktools.records import NOT_IN_JSON, Record
+from iktools.rig.model import Rig
 
 Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
@@ -31,6 +32,13 @@ class Finding(Record):
     measured: float | None = None
     limit: float | None = None
     unit: str | None = None
+    frame: int | None = None  # of its worst moment, at the clip's or the scene's frame rate
+    time: float | None = field(default=None, metadata=NOT_IN_JSON)  # that moment
+
+    def at_rate(self, frame_rate: float) -> "Finding":
+        """With its `frame`, if it has a time at all. A range with no worst moment has its first."""
+        time = self.from_ if self.time is None else self.time
+        return self if time is None else replace(self, time=time, frame=round(time * frame_rate))
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,12 @@ Thresholds = Mapping[str, Mapping[str, float]]
 
 class NotJudged(Exception):
     """A rule applies, but lacks what it needs. The message is a clause: "the rig has no legs"."""
+
+
+def require_skin(rig: Rig) -> Rig:
+    if not rig.skin:
+        raise NotJudged((rig.has_skin and rig.mesh_problem) or "the rig has no skinned mesh")
+    return rig
 
 
 @dataclass(frozen=True)

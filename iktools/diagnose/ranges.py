@@ -1,6 +1,7 @@
 """Merging faulty frames into a few ranges of time."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,11 @@ class TimeRange:
     worst: float
     worst_time: float
     worst_frame: int
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """Those of a finding."""
+        return {"from_": self.start, "to": self.end, "time": self.worst_time}
 
 
 def ranges_over(limit: float, values: Floats, times: Floats) -> list[TimeRange]:

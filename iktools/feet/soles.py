@@ -40,7 +40,7 @@ def sole_level(rig: Rig, legs: Sequence[Limb], up: Floats = vectors.UP) -> float
     estimated = any(leg.chain.end is None for leg in legs)
     if plausible(0.0) or (estimated and abs(lowest_joint) < 0.25 * leg_length):
         return 0.0
-    skinned = [mesh for mesh in rig.meshes if mesh.skin and mesh.vertices.size]
+    skinned = rig.skin.meshes
     bottoms = [
         float(vectors.dot(posed_vertices(mesh, world[..., 0]), up).min()) for mesh in skinned
     ]

@@ -16,6 +16,7 @@ from iktools.rig.kinematics import world_transforms
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT, Skeleton
 from iktools.rig.skin import Mesh
+from iktools.rig.skin_map import SkinMap
 
 METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 
@@ -65,6 +66,26 @@ class Rig:
     @cached_property
     def meshes(self) -> Sequence[Mesh]:
         return self.read_meshes()
+
+    @cached_property
+    def mesh_problem(self) -> str | None:
+        """Why the meshes cannot be decoded, as a clause. Most work goes on without them."""
+        try:
+            _ = self.meshes
+        except InputError as error:
+            return (
+                f"the mesh cannot be read: {str(error).removeprefix(f'{self.path}: ').rstrip('.')}"
+            )
+        return None
+
+    @property
+    def readable_meshes(self) -> Sequence[Mesh]:
+        return () if self.mesh_problem else self.meshes
+
+    @cached_property
+    def skin(self) -> SkinMap:
+        """False if there is no skinned mesh that can be read."""
+        return SkinMap(self.readable_meshes if self.has_skin else (), len(self.skeleton))
 
     @cached_property
     def rest_world(self) -> Floats:

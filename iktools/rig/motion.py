@@ -22,6 +22,7 @@ Frames: TypeAlias = slice | Ints
 Measure = TypeVar("Measure")
 
 DEFAULT_FPS = 30.0
+_USUAL_RATES, _SLOWEST_RATE = (30.0, 24.0, 25.0, 60.0, 50.0, 120.0), 11.0
 SAME_TIME = 1e-4  # seconds
 _JOINT_FRAMES_AT_ONCE = 100_000
 _CHUNKS_KEPT = 5  # an edit of no more than this is worked out once; a longer one, on each reading
@@ -69,6 +70,13 @@ class Motion:
     def label(self) -> str:
         """Its name, or else that of its clip, which may be an `@index`."""
         return self.name or (self.source.label if self.source else "")
+
+    @cached_property
+    def frame_rate(self) -> float:
+        """What its keys were made at: as its file says, or as they are spaced; else 30."""
+        tracks = self.source.tracks if self.is_as_keyed and self.source else ()
+        keys = max((track.times for track in tracks), key=len, default=self.times)
+        return self.character.rig.declared.frame_rate or _rate_of(keys)
 
     def chunks(self) -> Iterator[tuple[slice, Pose]]:
         for frames in batches.chunks(len(self.times), chunk_size(len(self.skeleton))):
@@ -146,6 +154,16 @@ def times_of_keys(tracks: Iterable[Track], fps: float) -> Floats:
     frames_of_keys = np.append(0.0, counts.cumsum())
     times: Floats = np.interp(np.arange(frames_of_keys[-1] + 1.0), frames_of_keys, keys)
     return times
+
+
+def _rate_of(keys: Floats) -> float:
+    gaps = np.diff(keys)[:-1]  # a clip may end between two frames
+    if len(gaps) > 1 and np.ptp(gaps) < 0.1 * gaps.mean() < 0.1 / _SLOWEST_RATE:
+        return round(float(1.0 / gaps.mean()), 2)
+    for rate in _USUAL_RATES:  # what is left of keys that were thinned out still lies on frames
+        if np.abs(keys * rate - np.rint(keys * rate)).max() < 0.01:
+            return rate
+    return DEFAULT_FPS
 
 
 def chunk_size(joints: int) -> int:

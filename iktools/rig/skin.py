@@ -29,19 +29,21 @@ class Mesh:
     material: str = ""  # its name
 
 
-def posed_vertices(mesh: Mesh, world: Floats) -> Floats:
-    """(3, vertices), given one frame's `world` transforms (3, 4, joints).
+def shares_of(skin: Skin) -> Floats:
+    """Its weights, relative to their sum. A vertex with no weight follows its first influence."""
+    totals = skin.weights.sum(axis=0)
+    shares: Floats = skin.weights / np.where(totals > 0.0, totals, np.inf)
+    shares[0] += totals <= 0.0
+    return shares
 
-    Weights count relative to their sum. A vertex with no weight follows its first influence.
-    """
+
+def posed_vertices(mesh: Mesh, world: Floats) -> Floats:
+    """(3, vertices), given one frame's `world` transforms (3, 4, joints)."""
     skin = mesh.skin
     if skin is None:
         return transforms.apply_to_point(world[:, :, mesh.joint, None], mesh.vertices)
-    totals = skin.weights.sum(axis=0)
-    shares = skin.weights / np.where(totals > 0.0, totals, np.inf)
-    shares[0] += totals <= 0.0
     moves = transforms.multiply(world[:, :, skin.joints], skin.inverse_binds)
     posed = np.zeros(mesh.vertices.shape)
-    for influence, share in zip(skin.influences, shares, strict=True):
+    for influence, share in zip(skin.influences, shares_of(skin), strict=True):
         posed += share * transforms.apply_to_point(moves.take(influence, axis=2), mesh.vertices)
     return posed

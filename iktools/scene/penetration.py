@@ -21,8 +21,9 @@ _KNEE_TO_HEAD = 1.5  # leg lengths
 class Depths:
     """How far each sole of one entity is under the ground, gathered chunk by chunk."""
 
-    def __init__(self, entity: Entity, soles: Soles) -> None:
+    def __init__(self, entity: Entity, soles: Soles, fps: float) -> None:
         self.entity = entity
+        self._fps = fps
         self._soles = soles
         self._chunks: list[Floats] = []  # ([depth, leg length], legs, frames)
 
@@ -50,12 +51,11 @@ class Depths:
                     bone=bone,
                     node=skeleton.nodes[leg.sole.ankle.joint],
                     clip=layers[0].clip.label if len(layers) == 1 else None,
-                    from_=span.start,
-                    to=span.end,
                     measured=span.worst,
                     limit=limit,
                     unit="L",
-                )
+                    **span.keys,
+                ).at_rate(self._fps)
 
     def _fix(self) -> str:
         if self.entity.soles:
@@ -97,5 +97,5 @@ def depths_to_watch(scene: Scene) -> list[Depths]:
             legs = [leg for leg in entity.character.legs if leg.chain.end is not None]
             soles = entity.soles or (Soles(entity.character, legs) if legs else None)
             if soles and scene.supports_for(entity):
-                watched.append(Depths(entity, soles))
+                watched.append(Depths(entity, soles, scene.fps))
     return watched

@@ -140,14 +140,15 @@ class Context(Generic[AnyComponent]):
         )
         path = self.scene.path or (entity.character and entity.character.rig.path)
         where = {"file": str(path) if path else None, "entity": entity.name, "clip": played}
-        return rule.finding(message, fix, component=self.component.name, **where, **more)
+        found = rule.finding(message, fix, component=self.component.name, **where, **more)
+        return found.at_rate(self.scene.fps)
 
     def ranges(
         self, mask: Bools, badness: Floats, longest_pause: float = 0.0
     ) -> Iterator[tuple[int, dict[str, Any]]]:
         """For each stretch of `mask`: its worst frame, and its times as a finding's keys."""
         for span in ranges_where(mask, badness, self.times, longest_pause):
-            yield span.worst_frame, {"from_": span.start, "to": span.end}
+            yield span.worst_frame, span.keys
 
     def scene_point(self, world: Floats, size: Floats | float) -> str:
         """A point to act on. A scene file keeps glTF's axes, so those are given as well."""
