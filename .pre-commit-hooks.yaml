@@ -6,4 +6,5 @@
   # A changed rig can break a scene that has not changed, so the folders in `args` are checked whole.
   args: [.]
   pass_filenames: false
-  files: (?i)\.(glb|gltf|vrm|vrma|bin|json)$|(^|/)(\.?iktools|pyproject)\.toml$
+  # pre-commit matches no pattern against a deleted file. Unchanged files come from the cache.
+  always_run: true

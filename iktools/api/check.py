@@ -17,7 +17,7 @@ from iktools.checking.rigs import CheckedFile, Job
 from iktools.checking.run import check_files, findings_in_order
 from iktools.checking.settings import Section
 from iktools.diagnose.catalogue import rules_named
-from iktools.diagnose.findings import SEVERITIES, Finding, Severity
+from iktools.diagnose.findings import SEVERITIES, Finding, Severity, Skipped
 from iktools.errors import InputError, located, unknown
 from iktools.formats.files import typed_path
 from iktools.records import NOT_IN_JSON, Record
@@ -34,6 +34,7 @@ class Summary(Record):
 class CheckReport(Report):
     command: str = "check"
     files: Sequence[CheckedFile]
+    skipped: Sequence[Skipped]  # what could not be judged
     summary: Summary
     fail_on: Severity
     passed: bool  # every file was read, and no finding fails
@@ -72,6 +73,8 @@ def check(
     if not paths:
         raise InputError("name a file or a folder to check")
     flags = Section(select=_rules("--select", select) or None, ignore=_rules("--ignore", ignore))
+    if not (flags.select or rules_named(["all"])) - flags.ignore:
+        raise InputError("--ignore leaves no rule to run")
     configs = Configs(given_config(config, isolated), flags)
     files = find_files([os.fspath(path) for path in paths], configs.excludes)
     first = typed_path(paths[0]) if is_folder(typed_path(paths[0])) else files[0].parent
@@ -100,6 +103,7 @@ def check(
     return CheckReport(
         findings=findings,
         files=checked,
+        skipped=list(dict.fromkeys(it for result in results for it in result.skipped)),
         summary=Summary(counts["error"], counts["warning"], counts["note"]),
         fail_on=threshold,
         passed=all(file.kind for file in checked)

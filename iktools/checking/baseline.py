@@ -1,6 +1,7 @@
 """Findings that a project has accepted for now, so that only new ones fail."""
 
 import json
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,7 +20,7 @@ from iktools.records import Record
 
 BASELINE_VERSION = 1
 
-_LEEWAY = 0.5  # of the accepted measure: a fault that grows by more is news again
+_LEEWAY = 0.5  # of the accepted fault: one that grows by more is news again
 
 
 class Key(NamedTuple):
@@ -42,6 +43,26 @@ def key_of(finding: Finding) -> Key:
 class Measure:
     value: float
     unit: str | None
+    limit: float | None = None  # kept for a solve, where it is the reach or a joint's stop
+
+    @property
+    def digits(self) -> int:
+        """As it is written. A miss is the difference of two numbers, which takes more."""
+        return 3 if self.limit is None else 5
+
+    @property
+    def rounding(self) -> float:
+        return 10.0 ** (math.floor(math.log10(abs(self.value) or 1e-12)) + 1 - self.digits)
+
+
+def _measure_of(finding: Finding) -> Measure | None:
+    if finding.measured is None:
+        return None
+    return Measure(finding.measured, finding.unit, finding.limit if _is_solve(finding) else None)
+
+
+def _is_solve(finding: Finding) -> bool:
+    return RULES[finding.rule].group == "solve"
 
 
 @dataclass(frozen=True)
@@ -51,11 +72,14 @@ class Baseline:
     def accepts(self, finding: Finding) -> bool:
         if (key := key_of(finding)) not in self.entries:
             return False
-        known, limit = self.entries[key], finding.limit or 0.0
+        known = self.entries[key]
         if known is None or known.unit != finding.unit:
             return True
-        growth = excess(finding) - abs(known.value - limit)
-        return growth <= _LEEWAY * max(abs(known.value), abs(limit))
+        limit = (finding.limit or 0.0) if known.limit is None else known.limit
+        accepted = abs(known.value - limit)
+        # A slide of 0.06 L is the fault itself. A target 0.62 m from an arm of 0.61 m is not.
+        fault = accepted if _is_solve(finding) else max(accepted, known.value)
+        return excess(finding) <= accepted + _LEEWAY * fault + known.rounding
 
     def updated(
         self, findings: Iterable[Finding], was_checked: Callable[[Key], bool]
@@ -67,7 +91,7 @@ class Baseline:
             if not was_checked(key) and os.path.lexists(key.path)
         }
         for it in sorted(findings, key=excess):
-            entries[key_of(it)] = None if it.measured is None else Measure(it.measured, it.unit)
+            entries[key_of(it)] = _measure_of(it)
         return Baseline(entries)
 
 
@@ -77,7 +101,9 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
     for key, measure in baseline.entries.items():
         entry: dict[str, Any] = key._asdict() | {"path": shown(Path(key.path), path.parent)}
         if measure:
-            entry |= {"measured": float(f"{measure.value:.3g}"), "unit": measure.unit}
+            for name, number in (("measured", measure.value), ("limit", measure.limit)):
+                entry[name] = number and float(f"{number:.{measure.digits}g}")
+            entry["unit"] = measure.unit
         lines.append("\n    " + json.dumps({k: v for k, v in entry.items() if v is not None}))
     text = (
         f'{{\n  "version": {BASELINE_VERSION},\n  "entries": [{",".join(sorted(lines))}\n  ]\n}}\n'
@@ -102,7 +128,9 @@ def _entries(entries: Sequence[Any], folder: Path) -> Iterable[tuple[Key, Measur
         with located(f"entries[{index}]"):
             _require_well_formed(entry)
         key = Key(*map(entry.get, Key._fields))
-        measure = Measure(entry["measured"], entry.get("unit")) if "measured" in entry else None
+        measure = None
+        if "measured" in entry:
+            measure = Measure(entry["measured"], entry.get("unit"), entry.get("limit"))
         yield key._replace(path=shown(folder / key.path.replace("\\", "/"))), measure
 
 
@@ -110,11 +138,11 @@ def _require_well_formed(entry: Any) -> None:
     if not isinstance(entry, dict) or not (entry.get("rule") and entry.get("path")):
         raise InputError('expected an object with a "rule" and a "path"')
     for name, value in entry.items():
-        if name == "measured":
+        if name in ("measured", "limit"):
             if not isinstance(value, int | float) or not abs(value) < sys.float_info.max:
-                raise InputError("measured: expected a finite number")
+                raise InputError(f"{name}: expected a finite number")
         elif name not in (*Key._fields, "unit"):
-            raise unknown("key", name, (*Key._fields, "measured", "unit"))
+            raise unknown("key", name, (*Key._fields, "measured", "limit", "unit"))
         elif not isinstance(value, str | None):
             raise InputError(f"{name}: expected text")
 

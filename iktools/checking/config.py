@@ -10,7 +10,7 @@ from typing import Any
 
 from iktools import capacity
 from iktools.checking.settings import Config, Section, Settings, clip_matches
-from iktools.diagnose.findings import Finding
+from iktools.diagnose.findings import Finding, Skipped
 from iktools.errors import InputError, located, quoted
 from iktools.formats.files import absolute, read_bytes, shown, typed_path
 from iktools.formats.text import decode_text
@@ -67,6 +67,15 @@ class Configs:
             replace(it, file=file, severity=settings(it.clip).severity.get(it.rule, it.severity))
             for it in findings
             if it.rule in settings(it.clip).enabled
+        ]
+
+    def wanted(self, path: Path, skipped: Iterable[Skipped]) -> list[Skipped]:
+        """What was `skipped` in `path`, with its file. A rule that is off is not missed."""
+        enabled, file = cache(lambda clip: self.settings(path, clip).enabled), shown(path)
+        return [
+            replace(it, file=file)
+            for it in skipped
+            if it.rule is None or it.rule in enabled(it.clip)
         ]
 
 

@@ -1,21 +1,23 @@
 """What checking one file needs and gives, and checking a rig with its clips."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from iktools.checking.config import Configs
 from iktools.checking.pictures import Picture, sketch_rig
 from iktools.diagnose.clip_rules import check_motions
-from iktools.diagnose.findings import Finding
+from iktools.diagnose.findings import Finding, Skipped
 from iktools.diagnose.rig_rules import check_rig, is_prop
 from iktools.errors import InputError, located
 from iktools.formats.files import shown
 from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.character import Character
 from iktools.rig.model import Rig
-from iktools.rig.motion import Motion
+from iktools.rig.motion import DEFAULT_FPS, Motion
 from iktools.rig.references import BoneIndex
 
 
@@ -43,6 +45,7 @@ class FileResult:
     file: CheckedFile
     findings: Sequence[Finding] = ()  # a scene's may be about its models
     pictures: Mapping[Finding, Sequence[Picture]] = field(default_factory=dict)
+    skipped: Sequence[Skipped] = ()
     inputs: frozenset[Path] = frozenset()  # the other files that were read
 
 
@@ -51,18 +54,27 @@ def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     with located("roles"):
         character = Character(rig, roles_for(rig, {**settings.roles, **job.roles}))
     if is_prop(character):
-        return FileResult(CheckedFile(shown(path), "prop"))
+        reason = "the file has no skin and no body, so it is taken for a prop"
+        unplayed = [Skipped(None, clip.label, None, reason) for clip in rig.clips]
+        return FileResult(CheckedFile(shown(path), "prop"), skipped=configs.wanted(path, unplayed))
     clips = [
         (Motion.of_clip(character, clip), configs.settings(path, clip.label).for_clip_rules)
         for clip in rig.clips
     ]
-    found = check_rig(character, settings.thresholds, settings.required_roles)
-    findings = configs.judged(path, found + check_motions(clips))
-    checked = CheckedFile(shown(path), "rig", len(clips))
-    if not job.wants_pictures:
-        return FileResult(checked, findings)
+    skipped = [it for motion, _ in clips for it in _unseen_frames(motion)]
+    found = check_rig(character, settings.thresholds, settings.required_roles, skipped=skipped)
+    findings = configs.judged(path, found + check_motions(clips, skipped))
+    skipped = configs.wanted(path, skipped)
+    pictures = sketch_rig(character, findings, clips) if job.wants_pictures else {}
+    return FileResult(CheckedFile(shown(path), "rig", len(clips)), findings, pictures, skipped)
 
-    return FileResult(checked, findings, sketch_rig(character, findings, clips))
+
+def _unseen_frames(motion: Motion) -> Iterator[Skipped]:
+    if motion.source and not motion.source.tracks:
+        yield Skipped(None, motion.label, None, "it moves no bone")
+    elif (np.diff(motion.times) > 2 / DEFAULT_FPS).any():
+        reason = "a stray key lies so far from the rest that most frames up to it were left out"
+        yield Skipped(None, motion.label, None, reason)
 
 
 def roles_for(rig: Rig, roles: Mapping[str, str]) -> Mapping[str, str]:

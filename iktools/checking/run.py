@@ -6,7 +6,7 @@ from pathlib import Path
 
 from iktools.checking.rigs import CheckedFile, FileResult, Job, check_rig_file
 from iktools.checking.workers import map_files
-from iktools.diagnose.findings import SEVERITIES, Finding
+from iktools.diagnose.findings import SEVERITIES, Finding, Skipped
 from iktools.errors import InputError, located
 from iktools.formats import load_rig_or_scene
 from iktools.formats.files import shown
@@ -39,7 +39,8 @@ def check_file(job: Job, path: Path) -> FileResult:
         cause = str(error).removeprefix(f"{Path(name)}: ")
     except MemoryError:
         cause = "there is not enough memory to check it"
-    return FileResult(CheckedFile(name, None, error=cause))
+    unread = Skipped(name, None, None, cause)
+    return FileResult(CheckedFile(name, None, error=cause), skipped=[unread])
 
 
 def findings_in_order(results: Sequence[FileResult]) -> list[Finding]:

@@ -11,7 +11,7 @@ from iktools import capacity
 from iktools.checking.config import Configs
 from iktools.checking.pictures import Pictures, sketch_rig, sketch_scene
 from iktools.checking.rigs import CheckedFile, FileResult, Job, roles_for
-from iktools.diagnose.findings import Finding, Thresholds
+from iktools.diagnose.findings import Finding, Skipped, Thresholds
 from iktools.diagnose.rig_rules import check_rig
 from iktools.diagnose.rig_rules.scales import IMPLAUSIBLE_SIZE, MODEL_UNITS
 from iktools.diagnose.units import Units
@@ -59,9 +59,10 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
         surveyed, found = _check_solves(playback, times, job.configs, path)
         start, findings = playback.at(times[:1]), []
         pictures: Pictures = {}
+        skipped = [] if surveyed else [Skipped(shown(path), None, None, "it has no IK component")]
         for entity in scene.entities:
             if entity.character and entity.is_rigged and not entity.is_ground:
-                of_model, of_entity = _check_entity(start, entity, job.configs, path)
+                of_model, of_entity = _check_entity(start, entity, job.configs, path, skipped)
                 found += of_entity
                 findings += of_model
                 if job.wants_pictures:
@@ -70,7 +71,7 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
         if job.wants_pictures:
             pictures |= sketch_scene(playback, surveyed, own)
     checked = CheckedFile(shown(path), "scene", entity_lines=_name_lines(path) if own else {})
-    return FileResult(checked, own + findings, pictures, frozenset(library.paths))
+    return FileResult(checked, own + findings, pictures, skipped, frozenset(library.paths))
 
 
 def _check_solves(
@@ -99,7 +100,7 @@ def _check_solves(
 
 
 def _check_entity(
-    stage: Stage, entity: Entity, configs: Configs, path: Path
+    stage: Stage, entity: Entity, configs: Configs, path: Path, skipped: list[Skipped]
 ) -> tuple[list[Finding], list[Finding]]:
     """The rig rules' findings: those of the model's file, judged, and those that the scene adds.
 
@@ -111,7 +112,10 @@ def _check_entity(
     rules = settings.thresholds, settings.required_roles
     alone = check_rig(character, *rules) if model else []
     chains = [chain for component in entity.components for chain in component.chains]
-    placed = check_rig(character, *rules, chains, stage.placement(entity.name))
+    unjudged: list[Skipped] = []
+    placed = check_rig(character, *rules, chains, stage.placement(entity.name), unjudged)
+    if model is None or not configs.excludes(model):
+        skipped += configs.wanted(model or path, unjudged)
     if stage.scene.unit != "m":
         placed = [it for it in placed if it.rule not in (IMPLAUSIBLE_SIZE.name, MODEL_UNITS.name)]
     added = [replace(it, entity=entity.name) for it in placed if not _is_among(it, alone)]

@@ -53,9 +53,7 @@ def _in_workers(
     from multiprocessing import active_children
 
     others = set(active_children())
-    # Ctrl-C is for this process to answer, or each worker would print a traceback.
-    deafen = signal.SIGINT, signal.SIG_IGN
-    with ProcessPoolExecutor(count, initializer=signal.signal, initargs=deafen) as pool:
+    with ProcessPoolExecutor(count, initializer=_start_worker) as pool:
         try:
             largest_first = sorted(paths, key=_size, reverse=True)
             futures = {pool.submit(work, path): path for path in largest_first}
@@ -67,6 +65,21 @@ def _in_workers(
             for worker in set(active_children()) - others:
                 worker.terminate()
             raise
+
+
+def _start_worker() -> None:
+    from multiprocessing import parent_process
+    from threading import Thread
+
+    def exit_with_parent() -> None:
+        """A parent that is killed cannot stop its workers, which would hold its stdout open."""
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    # Ctrl-C is for the parent to answer, or each worker would print a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _cores() -> int:

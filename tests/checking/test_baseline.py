@@ -5,7 +5,8 @@ import pytest
 
 import iktools
 from tests.support import cli
-from tests.support.projects import healthy, kicking, reversed_knee, write
+from tests.support.projects import healthy, kicking, reversed_knee, scene, write
+from tests.support.real_rigs import SAMPLES
 
 
 def against_baseline(*paths):
@@ -76,3 +77,25 @@ def test_the_configs_baseline_holds_from_any_folder_and_system(monkeypatch):
 def test_a_bad_baseline_is_refused(content, message):
     write("base.json", content)
     assert message in cli.refusal("check", healthy("hero.glb"), "--baseline", "base.json")
+
+
+def reaching(miss, scale=1.0):
+    """The sample's right arm is 0.61 m long, and its shoulder at (-0.18, 1.43, 0)."""
+    target = [-0.18 * scale, 1.43 * scale, 0.61 * scale + miss]
+    limb = {"type": "IKLimb", "role": "rightarm", "target": target}
+    return scene("reach.json", SAMPLES / "humanoid.glb", limb, scale=scale)
+
+
+@pytest.mark.parametrize("has_limit", [True, False], ids=["today's", "the first release's"])
+@pytest.mark.parametrize(("miss", "passes"), [(0.01, True), (0.014, True), (0.018, False)])
+def test_the_slack_is_a_share_of_the_miss_and_not_of_the_reach(has_limit, miss, passes):
+    iktools.check(reaching(0.01), write_baseline="base.json")
+    if not has_limit:
+        old = [{key: it[key] for key in it if key != "limit"} for it in entries()]
+        write("base.json", {"version": 1, "entries": old})
+    assert iktools.check(reaching(miss), baseline="base.json").passed == passes
+
+
+def test_an_accepted_miss_is_news_again_when_the_arm_gets_shorter():
+    iktools.check(reaching(0.01), write_baseline="base.json")
+    assert not iktools.check(reaching(0.132, scale=0.8), baseline="base.json").passed

@@ -91,6 +91,7 @@ def test_junit_fails_what_the_run_fails(level, failures):
         "tests": "4",
         "failures": f"{failures}",
         "errors": "1",
+        "skipped": "0",
     }
     assert len(root.findall("testsuite/testcase/failure")) == failures
     assert any("<script>" in case.get("name") for case in root.iter("testcase"))
@@ -123,8 +124,15 @@ def test_sarif_has_all_that_github_requires():
         lines[place["artifactLocation"]["uri"]] = place["region"]["startLine"]
     assert lines == {"art/cut.glb": 1, "art/a%2C%20b%25.glb": 1, "art/far.json": 4}
     assert all(Path(unquote(uri)).exists() for uri in lines)
-    prints = [it["partialFingerprints"]["primaryLocationLineHash"] for it in run["results"]]
+    prints = [it["partialFingerprints"]["iktools/v1"] for it in run["results"]]
     assert len(set(prints)) == len(prints)
+
+
+def test_sarif_with_an_unreadable_file_uploads_whole_and_without_warnings():
+    (run,) = json.loads(report("sarif"))["runs"]
+    assert "unreadable" in [result["ruleId"] for result in run["results"]]
+    assert [it["executionSuccessful"] for it in run["invocations"]] == [True]
+    assert "primaryLocationLineHash" not in json.dumps(run)
 
 
 def test_a_sarif_fingerprint_outlives_a_change_in_the_numbers():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from iktools.diagnose.clip_rules.measures import Measured, Readings
-from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.ranges import ranges_over
 from iktools.feet.clip_contacts import PLANTED_HEIGHT, find_contacts
 from iktools.maths import vectors
@@ -32,16 +32,20 @@ FOOT_SLIDE = Rule(
 
 def sliding_feet(clip: Measured) -> Iterator[Finding]:
     settings, readings = clip.settings, clip.readings
-    if readings is None or readings.feet is None or settings.locomotion is False:
+    if settings.locomotion is False:
         return
+    if readings is None or readings.feet is None:
+        raise NotJudged("no legs were found")
     limit = FOOT_SLIDE.threshold(settings.thresholds)
     height = FOOT_SLIDE.threshold(settings.thresholds, "planted")
     up, declared = clip.character.body.up, bool(settings.locomotion)
     contacts = find_contacts(readings.feet, clip.times, up, height, declared)
     has_feet = all(foot.chain.end is not None for foot in clip.meter.legs)
-    # An estimated tip is not where the leg touches the ground, so only the config opts it in.
-    if not (declared or (contacts.is_locomotion and has_feet)):
+    if not (declared or contacts.is_locomotion):
         return
+    # An estimated tip is not where the leg touches the ground, so only the config opts it in.
+    if not (declared or has_feet):
+        raise NotJudged("a leg has no foot bone")
     speed = float(vectors.length(contacts.ground_velocity)[0])
     ground = f", on ground that passes at {speed:.3g} m/s" if speed else ""
     for index, foot in enumerate(clip.meter.legs):
@@ -83,7 +87,7 @@ FOOT_PENETRATION = Rule(
 def sunken_feet(clip: Measured) -> Iterator[Finding]:
     readings, meter = clip.readings, clip.meter
     if readings is None or meter.rest.feet is None:
-        return
+        raise NotJudged("no legs were found")
     limit = FOOT_PENETRATION.threshold(clip.settings.thresholds, "unplaced")
     length = float(meter.rest.feet.leg_lengths.mean())
     lowest = readings.soles.min(axis=0)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from iktools.diagnose.clip_rules.measures import Measured
-from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.ranges import ranges_over
+from iktools.rig.limbs import LIMB_ROLES
 
 HYPEREXTENSION = Rule(
     "hyperextension",
@@ -24,7 +25,9 @@ HYPEREXTENSION = Rule(
 
 def reversed_joints(clip: Measured) -> Iterator[Finding]:
     if clip.readings is None:
-        return
+        raise NotJudged("no limbs were found")
+    if not any(limb.name in LIMB_ROLES for limb in clip.meter.limbs):
+        raise NotJudged("only a humanoid's limbs are known to bend one way")
     limit = HYPEREXTENSION.threshold(clip.settings.thresholds)
     backwards = -np.degrees(clip.readings.bends)
     for limb, angles in zip(clip.meter.limbs, backwards, strict=True):
@@ -54,7 +57,7 @@ BONE_STRETCH = Rule(
 
 def stretched_limbs(clip: Measured) -> Iterator[Finding]:
     if clip.readings is None:
-        return
+        raise NotJudged("no limbs were found")
     limit = BONE_STRETCH.threshold(clip.settings.thresholds)
     at_rest = clip.meter.rest.lengths[:, 0].tolist()
     for limb, lengths, rest in zip(clip.meter.limbs, clip.readings.lengths, at_rest, strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from iktools.diagnose.clip_rules.measures import Measured
-from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds
+from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold, Thresholds
 from iktools.diagnose.ranges import ranges_over
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
@@ -40,6 +40,8 @@ _WORDING = {
 
 
 def rotation_pops(clip: Measured) -> Iterator[Finding]:
+    if not clip.meter.limbs:
+        raise NotJudged("no limbs were found")
     for tracks in _by_timeline(clip):
         times = times_of_keys(tracks, DEFAULT_FPS)
         found = list(_pops(clip, tracks, times))

@@ -48,7 +48,10 @@ def _page(report: CheckReport) -> Iterator[str]:
             title = _title("error", wording.UNREADABLE, "")
             yield f'<article class="error"><div>{title}<p>{text(errors[path])}</p></div></article>'
         yield from (_card(repeats, report) for repeats in fold_repeats(grouped[path]))
-    yield from _clean_files([path for path in grouped if not counts[path]])
+    if skipped := wording.skipped_by_file(report):
+        yield f"<h2>{wording.NOT_JUDGED.capitalize()}</h2>"
+        yield from (f"<p>{text(it)}</p>" for sentences in skipped.values() for it in sentences)
+    yield from _clean_files([path for path in grouped if not counts[path] and path not in skipped])
     yield f"<footer>iktools {iktools.__version__}, failing on {report.fail_on}s</footer>\n</html>\n"
 
 

@@ -12,6 +12,7 @@ from iktools.render.text import printable
 def document(report: CheckReport) -> str:
     root = Element("testsuites", name="iktools check")
     errors = {file.path: file.error or "" for file in report.unreadable}
+    skipped = wording.skipped_by_file(report)
     for path, findings in wording.by_file(report).items():
         suite = SubElement(root, "testsuite", name=printable(path))
         if path in errors:
@@ -19,6 +20,8 @@ def document(report: CheckReport) -> str:
         elif not findings:
             _add_case(suite, "check")
         _add_findings(suite, findings, report)
+        if text := " ".join(skipped.get(path, ())):
+            _add_problem(_add_case(suite, wording.NOT_JUDGED), "skipped", text, text)
         _count(suite)
     _count(root)
     indent(root)
@@ -54,5 +57,6 @@ def _add_problem(case: Element, tag: str, message: str, text: str) -> Element:
 
 
 def _count(element: Element) -> None:
-    for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for attribute, tag in tags.items():
         element.set(attribute, str(sum(1 for _ in element.iter(tag))))

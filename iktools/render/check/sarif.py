@@ -32,6 +32,11 @@ def document(report: CheckReport) -> str:
     for finding in (*broken, *report.findings):
         uses[key_of(finding)] += 1
         results.append(_result(finding, line_of(finding), uses[key_of(finding)]))
+    skipped = [
+        {"level": "note", "message": _message(f"{wording.NOT_JUDGED.capitalize()}: {sentence}")}
+        for sentences in wording.skipped_by_file(report).values()
+        for sentence in sentences
+    ]
     driver = {
         "name": "iktools",
         "semanticVersion": iktools.__version__,
@@ -39,7 +44,8 @@ def document(report: CheckReport) -> str:
     }
     run = {
         "tool": {"driver": driver},
-        "invocations": [{"executionSuccessful": not broken}],
+        # GitHub rejects a whole upload that was not successful, so an unreadable file is a result.
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": skipped}],
         "results": results,
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -65,13 +71,17 @@ def _result(finding: Finding, line: int, occurrence: int) -> dict[str, Any]:
     }
     # Of what the finding is about and not of its numbers, so that an alert outlives a re-export.
     digest = sha256(json.dumps(key_of(finding)).encode()).hexdigest()[:16]
-    # In a SARIF message, [text](address) is a link.
-    text = wording.full_message(Repeats((finding,))).replace("](", "] (")
     return {
         "ruleId": finding.rule,
         "ruleIndex": list(_RULES).index(finding.rule),
         "level": finding.severity,
-        "message": {"text": printable(text)},
+        "message": _message(wording.full_message(Repeats((finding,)))),
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{occurrence}"},
+        # primaryLocationLineHash is for GitHub's upload action, which warns of any other value.
+        "partialFingerprints": {"iktools/v1": f"{digest}:{occurrence}"},
     }
+
+
+def _message(text: str) -> dict[str, str]:
+    """In a SARIF message, [text](address) is a link."""
+    return {"text": printable(text.replace("](", "] ("))}

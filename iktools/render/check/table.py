@@ -11,6 +11,7 @@ from iktools.render.terminal import SEVERITY_STYLES, Terminal
 from iktools.render.text import counted
 
 _MOST_PLACES = 5  # of one rule in one file
+_MOST_NAMES = 3  # of the clips, and of the files, that were skipped for one reason
 
 
 def print_check(report: CheckReport, terminal: Terminal, verbose: bool = False) -> None:
@@ -34,10 +35,19 @@ def print_check(report: CheckReport, terminal: Terminal, verbose: bool = False) 
             terminal.blank()
     if not shows_notes:
         _print_folded_notes([it for it in report.findings if it.severity == "note"], terminal)
-    print_summary(report, terminal)
+    print_summary(report, terminal, verbose)
 
 
-def print_summary(report: CheckReport, terminal: Terminal) -> None:
+def print_summary(report: CheckReport, terminal: Terminal, verbose: bool = False) -> None:
+    if verbose:
+        sentences = [it for each in wording.skipped_by_file(report).values() for it in each]
+    else:
+        sentences = wording.skip_sentences(wording.left_out(report), _MOST_NAMES)
+    if sentences:
+        terminal.line((wording.NOT_JUDGED, "bold yellow"))
+        for sentence in sentences:
+            terminal.line(sentence, indent=2)
+        terminal.blank()
     if note := wording.baseline_note(report):
         terminal.line(note)
     verdict = ("PASSED", "bold green") if report.passed else ("FAILED", "bold red")

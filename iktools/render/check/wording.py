@@ -1,24 +1,36 @@
 """What every format says alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from iktools.api.check import CheckReport
-from iktools.diagnose.findings import Finding, Repeats
-from iktools.errors import listed
+from iktools.diagnose.findings import Finding, Repeats, Skipped
+from iktools.errors import listed, quoted
 from iktools.render.text import counted, time_range
 
 UNREADABLE = "unreadable"
 """Stands where a rule's name would, for a file that could not be checked."""
 
+NOT_JUDGED = "not judged"
+
 _MOST_RANGES = 3
 
 
 def by_file(report: CheckReport) -> dict[str, list[Finding]]:
-    """Every file that was checked, and after them the scenes' models that have findings."""
+    """Every file that was checked, and after them the scenes' models that have something to say."""
     grouped: dict[str, list[Finding]] = {file.path: [] for file in report.files}
     for finding in report.findings:
         grouped.setdefault(finding.file or "", []).append(finding)
+    for skipped in report.skipped:
+        grouped.setdefault(skipped.file or "", [])
     return grouped
+
+
+def skipped_by_file(report: CheckReport) -> dict[str, list[str]]:
+    """For the formats that tie each message to a file."""
+    grouped: dict[str, list[Skipped]] = {}
+    for it in left_out(report):
+        grouped.setdefault(it.file or "", []).append(it)
+    return {path: skip_sentences(skipped) for path, skipped in grouped.items()}
 
 
 def place(repeats: Repeats) -> str:
@@ -54,9 +66,51 @@ def tally(report: CheckReport) -> str:
         (kinds.count("prop"), "prop"),
     )
     sentences = [f"{_joined(found) or 'no findings'} in {_joined(read)}."] if read else []
+    if gaps := left_out(report):
+        sentences.append(f"{_extent(gaps)} not fully judged.")
     if report.unreadable:
         sentences.append(f"{counted(len(report.unreadable), 'file')} could not be read.")
     return " ".join(sentences)
+
+
+def left_out(report: CheckReport) -> list[Skipped]:
+    """What was skipped in the files that could be read."""
+    unreadable = {file.path for file in report.unreadable}
+    return [it for it in report.skipped if it.file not in unreadable]
+
+
+def skip_sentences(skipped: Sequence[Skipped], most: int | None = None) -> list[str]:
+    """One for each reason: 'foot-slide in "walk" of fox.glb: no legs were found.'
+
+    Only the first `most` rules, clips and files are named.
+    """
+    groups: dict[str, list[Skipped]] = {}
+    for it in skipped:
+        groups.setdefault(it.reason, []).append(it)
+    sentences = []
+    for reason, group in groups.items():
+        rules = _named((it.rule for it in group), "rule", most and 2 * most)
+        files = _named((it.file for it in group), "file", most)
+        clips = {(it.file, it.clip): quoted(it.clip) for it in group if it.clip is not None}
+        named = _named(clips.values(), "clip", most)
+        if len({file for file, _ in clips}) > 1:
+            named = counted(len(clips), "clip")
+        where = " of ".join(filter(None, (named, files)))
+        sentences.append(f"{' in '.join(filter(None, (rules, where)))}: {reason}.")
+    return sentences
+
+
+def _named(names: Iterable[str | None], noun: str, most: int | None) -> str:
+    unique = list(dict.fromkeys(filter(None, names)))
+    return counted(len(unique), noun) if most and len(unique) > most else _joined(unique)
+
+
+def _extent(skipped: Sequence[Skipped]) -> str:
+    """Such as "3 clips and 1 file were"."""
+    clips = len({(it.file, it.clip) for it in skipped if it.clip is not None})
+    files = len({it.file for it in skipped if it.clip is None})
+    verb = "was" if clips + files == 1 else "were"
+    return f"{_joined(_counts((files, 'file'), (clips, 'clip')))} {verb}"
 
 
 def baseline_note(report: CheckReport) -> str:
