@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from iktools.api.bones import BonesReport, bones
     from iktools.api.check import CheckReport, check
     from iktools.api.diff import DiffReport, diff
+    from iktools.api.draw import DrawReport, draw
     from iktools.api.init import InitReport, init
     from iktools.api.local_transforms import local_transforms
     from iktools.api.reach import ReachReport, ReachSweep, reach
@@ -35,6 +36,7 @@ _EXPORTS = {
     "api.bones": ("BonesReport", "bones"),
     "api.check": ("CheckReport", "check"),
     "api.diff": ("DiffReport", "diff"),
+    "api.draw": ("DrawReport", "draw"),
     "api.init": ("InitReport", "init"),
     "api.local_transforms": ("local_transforms",),
     "api.reach": ("ReachReport", "ReachSweep", "reach"),
@@ -59,6 +61,7 @@ __all__ = [
     "CheckReport",
     "ComponentState",
     "DiffReport",
+    "DrawReport",
     "Finding",
     "IktoolsError",
     "InitReport",
@@ -75,6 +78,7 @@ __all__ = [
     "bones",
     "check",
     "diff",
+    "draw",
     "init",
     "local_transforms",
     "reach",

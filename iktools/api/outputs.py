@@ -4,10 +4,14 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from iktools.errors import InputError
 from iktools.formats import MODEL_SUFFIXES, output_format
 from iktools.formats.files import is_same_file, write_atomically
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
@@ -33,3 +37,21 @@ def require_writable(output: Path, inputs: Iterable[Path], force: bool) -> None:
     output_format(output)
     if exists and not force:
         raise InputError(f"{output}: the file exists. Pass --force to replace it.")
+
+
+def require_picture(output: Path, inputs: Iterable[Path], force: bool) -> None:
+    """The same for a sheet of pictures."""
+    if output.suffix.lower() != ".png" or os.path.isdir(output):  # noqa: PTH112 (never raises)
+        raise InputError(f"{output}: a sheet is written as a PNG. Name a .png file.")
+    if any(is_same_file(output, path) for path in inputs):
+        raise InputError(f"{output}: this is an input, and would be overwritten.")
+    if os.path.isfile(output) and not force:  # noqa: PTH113 (never raises)
+        raise InputError(f"{output}: the file exists. Pass --force to replace it.")
+
+
+def write_picture(path: Path, sheet: "Image") -> None:
+    from iktools.picture.sheet import png
+
+    with suppress(OSError, ValueError):  # the write then fails, and says why
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, png(sheet))

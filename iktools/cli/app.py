@@ -19,6 +19,7 @@ COMMANDS = (
     "diff",
     "bake",
     "view",
+    "draw",
     "samples",
     "smoke",
     "init",

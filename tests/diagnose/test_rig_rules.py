@@ -90,7 +90,8 @@ FAULTS = {
 
 
 def test_every_rule_has_a_fixture():
-    assert {rule.name for rule in RIG_RULES} == {*FAULTS, "skin-weights"}
+    of_skin = {"skin-weights", "bind-mismatch", "stray-vertices", "extra-influences"}
+    assert {rule.name for rule in RIG_RULES} == {*FAULTS, *of_skin}
 
 
 @pytest.mark.parametrize("yaw", [0, 90, 180, 37])

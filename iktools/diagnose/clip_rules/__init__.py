@@ -29,4 +29,8 @@ def check_motions(
     """Judge clips, solves or edits. A character's rest pose is measured once for all of them."""
     meter = cache(LimbMeter)
     clips = (Measured(motion, settings, meter(motion.character)) for motion, settings in motions)
-    return [it for clip in clips for it in run_rules(_TESTS, clip, skipped, clip.motion.label)]
+    return [
+        finding.at_rate(clip.motion.frame_rate)
+        for clip in clips
+        for finding in run_rules(_TESTS, clip, skipped, clip.motion.label)
+    ]

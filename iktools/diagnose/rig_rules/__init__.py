@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from iktools.diagnose.findings import Finding, Rule, Skipped, run_rules
-from iktools.diagnose.rig_rules import bends, data, limbs, scales
+from iktools.diagnose.rig_rules import bends, data, limbs, scales, skin
 from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.maths.arrays import Floats
 from iktools.maths.transforms import IDENTITY
@@ -20,10 +20,13 @@ _TESTS = (
     (limbs.ASYMMETRIC_LIMBS, limbs.asymmetric_limbs),
     (data.DUPLICATE_BONE_NAME, data.duplicate_bone_names),
     (data.SKIN_WEIGHTS, data.unbalanced_weights),
+    (skin.BIND_MISMATCH, skin.misbound_skin),
+    (skin.STRAY_VERTICES, skin.stray_vertices),
     (scales.IMPLAUSIBLE_SIZE, scales.implausible_size),
     (bends.REVERSED_REST_BEND, bends.reversed_knees),
     (scales.MODEL_UNITS, scales.model_units),
     (bends.STRAIGHT_LIMB, bends.straight_limbs),
+    (skin.EXTRA_INFLUENCES, skin.extra_influences),
 )
 
 RIG_RULES: tuple[Rule, ...] = tuple(rule for rule, _ in _TESTS)

@@ -63,7 +63,8 @@ def straight_limbs(placed: PlacedRig) -> Iterator[Finding]:
         bend = float(np.degrees(vectors.angle_between(segments[:, :-1], segments[:, 1:]).max()))
         if bend < limit:
             yield STRAIGHT_LIMB.finding(
-                f"The {words} needs a pole: at rest it bends by only {bend:.1f}°.",
+                f"The {words} needs a pole: at rest it bends by only {bend:.1f}° at "
+                f"{placed.name(chain.joints[1])}.",
                 measured=bend,
                 limit=limit,
                 unit="deg",

@@ -72,9 +72,9 @@ SKIN_WEIGHTS = Rule(
 
 
 def unbalanced_weights(placed: PlacedRig) -> Iterator[Finding]:
-    limit, rig = SKIN_WEIGHTS.threshold(placed.thresholds), placed.character.rig
+    limit, rig = SKIN_WEIGHTS.threshold(placed.thresholds), placed.skinned
     sums: dict[tuple[int, str], dict[int, Floats]] = {}
-    for mesh in rig.meshes if rig.has_skin else ():
+    for mesh in rig.meshes:
         if mesh.skin is not None:  # the primitives of a mesh may share their weights
             weights = mesh.skin.weights
             sums.setdefault((mesh.joint, mesh.name), {})[id(weights)] = weights.sum(axis=0)

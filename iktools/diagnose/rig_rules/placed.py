@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from iktools.diagnose.findings import Thresholds
+from iktools.diagnose.findings import Thresholds, require_skin
 from iktools.errors import quoted
 from iktools.maths import transforms
 from iktools.maths.arrays import Floats
 from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.character import Character
+from iktools.rig.model import Rig
 from iktools.rig.skeleton import Skeleton
 
 
@@ -25,6 +26,11 @@ class PlacedRig:
     @property
     def skeleton(self) -> Skeleton:
         return self.character.skeleton
+
+    @property
+    def skinned(self) -> Rig:
+        """The rig, for a rule that needs its skin."""
+        return require_skin(self.character.rig)
 
     @cached_property
     def world(self) -> Floats:
