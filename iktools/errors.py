@@ -1,7 +1,10 @@
 """The exceptions that iktools raises, and the wording of "did you mean"."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
 
 _MOST_LISTED = 8
 _LONGEST_QUOTED = 120
@@ -24,6 +27,17 @@ def located(place: object) -> Iterator[None]:
         if place is None or str(error).startswith(f"{place}: "):
             raise
         raise InputError(f"{place}: {error}") from None
+
+
+def optional_module(name: str, needed_by: str) -> Any:
+    """A compiled package that is left out of an install on platforms where it has no wheel."""
+    try:
+        return import_module(name)
+    except ImportError:
+        install = f"{sys.executable} -m pip install {name}"
+        raise InputError(
+            f"{needed_by} needs the package {name}, which is not installed. Install it: {install}"
+        ) from None
 
 
 def quoted(name: object) -> str:
@@ -57,11 +71,13 @@ def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:
     return sorted(close, key=lambda candidate: -scores[candidate])[:count]
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """An error for a name that is not among `known`, with the nearest ones, or else all."""
+def unknown(kind: str, name: str, known: Iterable[str], *, list_all: bool = False) -> InputError:
+    """An error for a name that is not among `known`, with the nearest ones, or else all.
+
+    With `list_all` it gives both, for when a near name may well be the wrong one.
+    """
     choices = list(dict.fromkeys(known))
+    hint = f"Choose from {listed(choices)}." if choices else "There are none."
     if close := nearest(name, choices):
-        hint = f"Did you mean {listed(close)}?"
-    else:
-        hint = f"Choose from {listed(choices)}." if choices else "There are none."
+        hint = f"Did you mean {listed(close)}?" + f" {hint}" * list_all
     return InputError(f"unknown {kind} {quoted(name)}. {hint}")

@@ -184,7 +184,10 @@ def _probe(entity: Entity, chain: str) -> tuple[list[Component], ChainComponent]
         bones = character.limb(chain).chain
     else:
         error = unknown(
-            "chain", chain, [*character.limbs, *(component.name for component in order)]
+            "chain",
+            chain,
+            [*character.limbs, *(component.name for component in order)],
+            list_all=True,
         )
         raise InputError(f"{error} Any other chain is written ROOT..TIP.")
     for index, component in enumerate(order):

@@ -112,7 +112,7 @@ class Character:
             cause = f"it is not a humanoid. Use {listed(self.limbs)}"
             raise InputError(f"the rig has no limb {quoted(name)}: {cause}.")
         if limb not in LIMB_ROLES:
-            raise unknown("limb", name, LIMB_ROLES)
+            raise unknown("limb", name, [*LIMB_ROLES, *self.limbs], list_all=True)
         root, middle, _ = LIMB_ROLES[limb]
         if not self.body.roles:
             cause = "it is not a humanoid. Name the bones of a chain, or override the roles"

@@ -46,13 +46,15 @@ class BoneIndex:
         self._roles = roles
 
     def find(self, reference: str) -> int:
-        """`@node`, `role:NAME`, an exact name, a bare role, or a loosely spelt name."""
+        """`@node`, `role:NAME`, a bone's name, a bare role, a node's name, or a loose spelling."""
         if re.fullmatch(r"@[0-9]{1,9}", reference):
             return self._node(int(reference[1:]))
         if reference[:5].casefold() == "role:":
             return self._role(find_role_name(reference[5:]))
         matches = self._by_name.get(reference, [])
-        if not matches and fold(reference) in self._roles():
+        # A mesh that is called "head" must not hide the bone that has that role.
+        is_bone = any(self._skeleton.is_bone[joint] for joint in matches)
+        if not is_bone and fold(reference) in self._roles():
             return self._roles()[fold(reference)]
         for spelling in sorted(loose_spellings(reference), key=len, reverse=True):
             matches = matches or self._by_loose_name.get(spelling, [])

@@ -160,7 +160,7 @@ def effector_for(
     character: Character, role: str, target: Target, poles: Mapping[BoneChain, Target] | None = None
 ) -> Effector:
     if fold(role) not in PART_OF_ROLE:
-        raise unknown("effector", role, PART_OF_ROLE)
+        raise unknown("effector", role, PART_OF_ROLE, list_all=True)
     role = fold(role)
     if role != "head":
         limb = character.limb(PART_OF_ROLE[role]).chain
