@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 
 from iktools.capacity import LARGEST_NUMBER
-from iktools.errors import InputError, quoted
+from iktools.errors import InputError, located, quoted
+from iktools.rig.model import Stated, metres_in
 
 Numbers = str | float | Sequence[float]
 """Numbers, or text such as "0.4,1,-0.3"."""
@@ -46,6 +47,15 @@ def positive(name: str, value: float) -> float:
     if not math.isfinite(value) or value <= 0.0:
         raise InputError(f"{name}: must be over 0, not {value:g}")
     return number(name, value)
+
+
+def stated_by(unit: str | float | None, up: str | None) -> Stated:
+    """What `--unit` and `--up` say about a BVH."""
+    axis = None if up is None else up.strip().lower().removeprefix("+")
+    if axis not in (None, "y", "z"):
+        raise InputError(f"--up: expected y or z, not {quoted(up)}")
+    with located("--unit"):
+        return Stated(None if unit is None else metres_in(unit), axis)
 
 
 PathLike = str | os.PathLike[str]

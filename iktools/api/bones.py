@@ -1,7 +1,7 @@
 """`iktools bones`: what the bones are called, which role each has, and where it is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 from iktools.api.arguments import PathLike
@@ -88,9 +88,15 @@ def bones(
     opened, times = open_subject(subject, **options), one_time(time)
     entity, units = opened.rigged(), opened.units
     unsolved = frozenset(() if solved else [entity.name])
+    header = opened.header([entity], times)
+    assert entity.character is not None
+    if opened.paused and (zero := entity.character.rig.declared.zero_pose) and not solved:
+        as_stored = replace(entity, captured=zero, layers=())
+        opened = replace(opened, scene=opened.scene.with_entity(as_stored), paused=False)
+        header["notes"] += ("This is the zero pose. For IK the body rests on its motion's floor.",)
     actor = opened.playback(times).at(times, unsolved).actor(entity.name)
     character, skeleton, body = actor.character, actor.skeleton, actor.character.body
-    header, shown = opened.header([entity], times), list(skeleton.bones)
+    shown = list(skeleton.bones)
     if filter is not None:
         from iktools.rig.search import matching_bones
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from iktools.api.arguments import PathLike
+from iktools.api.arguments import PathLike, stated_by
 from iktools.api.reports import Report
 from iktools.api.subjects import read_roles
 from iktools.checking.baseline import BaselineUse, Ledger
@@ -61,6 +61,8 @@ def check(
     write_baseline: PathLike | None = None,
     model: PathLike | None = None,
     roles: PathLike | Mapping[str, str] | None = None,
+    unit: str | float | None = None,
+    up: str | None = None,
     jobs: int | None = 1,
     pictures: bool = False,
     on_progress: Callable[[int, int], None] | None = None,
@@ -86,7 +88,8 @@ def check(
         typed_path(write_baseline) if write_baseline else None,
     )
 
-    job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures)
+    stated = stated_by(unit, up)
+    job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures, stated)
     results = check_files(job, files, jobs, on_progress)
     checked = [result.file for result in results]
     if model and not any(file.kind in ("scene", None) for file in checked):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from iktools.api.arguments import PathLike
+from iktools.api.arguments import PathLike, stated_by
 from iktools.api.reports import Report
 from iktools.api.subjects import read_roles
 from iktools.checking.config import Configs, given_config
@@ -21,7 +21,7 @@ from iktools.formats import RIG_SUFFIXES, load_rig_or_scene
 from iktools.formats.files import shown, typed_path
 from iktools.records import Record
 from iktools.rig.character import Character
-from iktools.rig.model import Rig
+from iktools.rig.model import Rig, Stated
 
 ALL_CHANGE_KINDS: Mapping[str, ChangeKind] = {
     "file-added": ChangeKind("Only the new folder has this rig.", "never"),
@@ -51,6 +51,8 @@ def diff(
     new: PathLike,
     *,
     roles: PathLike | Mapping[str, str] | None = None,
+    unit: str | float | None = None,
+    up: str | None = None,
     config: PathLike | None = None,
     isolated: bool = False,
     jobs: int | None = 1,
@@ -61,7 +63,10 @@ def diff(
     In folders, a file that cannot be read is listed with its error. The rest is as for `check`.
     """
     before, after = (typed_path(path) for path in (old, new))
-    comparer = _Comparer(Configs(given_config(config, isolated), Section()), read_roles(roles))
+    stated = stated_by(unit, up)
+    comparer = _Comparer(
+        Configs(given_config(config, isolated), Section()), read_roles(roles), stated
+    )
     if is_folder(before) != is_folder(after):
         odd = after if is_folder(before) else before
         cause = "this is a file, and the other a folder" if odd.exists() else "no such folder"
@@ -70,7 +75,12 @@ def diff(
         olds = _old_of_new(before, after, comparer.configs)
         results = map_files(partial(comparer.in_folders, olds), list(olds), jobs, on_progress)
     else:
-        results = [(ComparedFile(shown(after)), comparer.rigs(_rig(before), _rig(after), after))]
+        results = [
+            (
+                ComparedFile(shown(after)),
+                comparer.rigs(_rig(before, stated), _rig(after, stated), after),
+            )
+        ]
     changes = [replace(change, file=file.path) for file, found in results for change in found]
     return DiffReport(
         old=shown(before),
@@ -85,6 +95,7 @@ def diff(
 class _Comparer:
     configs: Configs
     roles: Mapping[str, str]
+    stated: Stated
 
     def rigs(self, old: Rig, new: Rig, path: Path) -> list[Change]:
         roles = {**self.configs.settings(path).roles, **self.roles}
@@ -96,7 +107,9 @@ class _Comparer:
     ) -> tuple[ComparedFile, list[Change]]:
         file = ComparedFile(shown(path))
         try:
-            old, new = (_rig(it) if os.path.lexists(it) else None for it in (olds[path], path))
+            old, new = (
+                _rig(it, self.stated) if os.path.lexists(it) else None for it in (olds[path], path)
+            )
             if all(is_prop(Character(rig)) for rig in (old, new) if rig):
                 return file, []
             if old and new:
@@ -122,8 +135,8 @@ def _old_of_new(old: Path, new: Path, configs: Configs) -> dict[Path, Path]:
     return {new / place: old / place for place in places}
 
 
-def _rig(path: Path) -> Rig:
-    if isinstance(source := load_rig_or_scene(path), Rig):
+def _rig(path: Path, stated: Stated) -> Rig:
+    if isinstance(source := load_rig_or_scene(path, stated), Rig):
         return source
     raise InputError(
         f"{source.path}: this is no rig. To try a scene on a new export, use "

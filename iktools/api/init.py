@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from iktools.api.arguments import PathLike
+from iktools.api.arguments import PathLike, stated_by
 from iktools.api.outputs import write_output
 from iktools.api.reports import Report
 from iktools.api.starters import Json, Starter, Starters
 from iktools.api.subjects import read_roles
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, located
-from iktools.formats import load
 from iktools.formats.files import shown, typed_path
 from iktools.records import NOT_IN_JSON
 from iktools.rig.character import Character
@@ -48,13 +47,15 @@ def init(
     *,
     force: bool = False,
     roles: PathLike | Mapping[str, str] | None = None,
+    unit: str | float | None = None,
+    up: str | None = None,
 ) -> InitReport:
     """Write a scene for `rig`: by default NAME.scene.json, and with the `output` "-" nothing."""
     model = typed_path(rig)
     path = Path(output or f"{model.stem}.scene.json")
     is_written = path != Path("-")
-    library, overrides = Library(), read_roles(roles)
-    library.add(load(model))
+    library, overrides = Library(stated_by(unit, up)), read_roles(roles)
+    library.rig(model)
     if is_written and not force and os.path.lexists(path):
         raise InputError(f"{path}: it exists already. Choose another name, or pass --force.")
     with located(model):
@@ -94,6 +95,10 @@ class _Draft:
 
     def scene(self, clip: Clip | None, starters: Sequence[Starter], model: str) -> Json:
         entity: Json = {"name": _ENTITY, "model": model}
+        if (stated := self._library.stated).unit:
+            entity["modelUnit"] = stated.unit
+        if stated.up:
+            entity["modelUp"] = stated.up
         if self._roles:
             entity["roles"] = dict(self._roles)
         if clip:

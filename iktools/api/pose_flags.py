@@ -32,6 +32,8 @@ class PoseOptions(TypedDict, total=False):
     rotation: Numbers | None
     scale: Numbers | None
     space: str
+    unit: str | float | None
+    up: str | None
 
 
 ANIMATION_FLAGS = ("clip", "clip_file", "pose_file")

@@ -61,10 +61,16 @@ StepResult = tuple[str] | tuple[str, float, float]
 
 
 def smoke(
-    rig: PathLike | None = None, *, roles: PathLike | Mapping[str, str] | None = None
+    rig: PathLike | None = None,
+    *,
+    roles: PathLike | Mapping[str, str] | None = None,
+    unit: str | float | None = None,
+    up: str | None = None,
 ) -> SmokeReport:
     """Pose, solve, bake and reload a humanoid; by default the one that comes with iktools."""
-    opened = open_subject(samples_folder() / "humanoid.glb" if rig is None else rig, roles=roles)
+    opened = open_subject(
+        samples_folder() / "humanoid.glb" if rig is None else rig, roles=roles, unit=unit, up=up
+    )
     character = opened.rigged().character
     assert character is not None
     steps = []

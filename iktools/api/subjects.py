@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from iktools import capacity
-from iktools.api.arguments import PathLike, number, positive
+from iktools.api.arguments import PathLike, number, positive, stated_by
 from iktools.api.pose_flags import (
     ANIMATION_FLAGS,
     PLACEMENT_FLAGS,
@@ -25,7 +25,7 @@ from iktools.formats.files import read_bytes, typed_path
 from iktools.formats.text import decode_text, parse_typed_json
 from iktools.maths.arrays import Floats
 from iktools.maths.spaces import SPACES, Space
-from iktools.rig.model import Rig
+from iktools.rig.model import Rig, Stated
 from iktools.scene.library import Library
 from iktools.scene.model import Entity, Scene, frame_times
 from iktools.scene.stage import Playback
@@ -82,19 +82,21 @@ class Opened:
     def _notes(self, entity: Entity) -> tuple[str, ...]:
         clips = entity.character.rig.clips if entity.character else ()
         is_posed = not self.paused and (entity.layers or entity.captured)
+        own = entity.character.rig.notes if entity.character and not entity.is_ground else ()
         if is_posed or not (clips or entity.layers) or entity.is_ground:
-            return entity.notes
+            return (*own, *entity.notes)
         how = "Leave out --rest to play it." if entity.layers else "Pose it with --clip NAME."
         has = f"{len(clips)} clip{'s' * (len(clips) != 1)}" if clips else "an animation"
-        return (*entity.notes, f"{entity.name} is measured at rest, and has {has}. {how}")
+        return (*own, *entity.notes, f"{entity.name} is measured at rest, and has {has}. {how}")
 
 
 def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
     """`subject` is a rig file, a scene file, or an entity of the scene in `options`."""
     if strangers := set(options) - set(PoseOptions.__annotations__):
         raise TypeError(str(unknown("keyword", min(strangers), PoseOptions.__annotations__)))
-    space, library = find_space(options.get("space", "gltf")), Library()
-    source, named = _read_subject(os.fspath(subject), options.get("scene"))
+    stated = stated_by(options.get("unit"), options.get("up"))
+    space, library = find_space(options.get("space", "gltf")), Library(stated)
+    source, named = _read_subject(os.fspath(subject), options.get("scene"), stated)
     roles, model = read_roles(options.get("roles")), options.get("model")
     if isinstance(source, Rig):
         scene = _bare_scene(source, library, roles, model)
@@ -109,13 +111,14 @@ def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
     paused = options.get("rest", False) or (isinstance(source, Rig) and not is_posed)
     file = source if isinstance(source, SceneFile) else None
     opened = Opened(scene, named, paused, Units(space, scene.unit), library, file)
+    told = {key: it for key, it in (("modelUnit", stated.unit), ("modelUp", stated.up)) if it}
     if not (is_posed or model or roles or any(options.get(f) is not None for f in PLACEMENT_FLAGS)):
-        return opened
+        return replace(opened, flag_keys=told)
     entity, keys = apply_pose_flags(opened.rigged(), library, space, options)
     assert entity.character is not None
     keys |= {"model": full_path(model), "bones": None} if model else {}
     keys |= {"roles": entity.character.overrides} if roles else {}
-    return replace(opened, scene=scene.with_entity(entity), flag_keys=keys)
+    return replace(opened, scene=scene.with_entity(entity), flag_keys=keys | told)
 
 
 def find_space(name: str) -> Space:
@@ -128,14 +131,16 @@ def one_time(time: float) -> Floats:
     return np.array([number("--time", time)])
 
 
-def _read_subject(subject: str, scene: PathLike | None) -> tuple[Rig | SceneFile, str | None]:
+def _read_subject(
+    subject: str, scene: PathLike | None, stated: Stated
+) -> tuple[Rig | SceneFile, str | None]:
     scene = scene or os.environ.get(SCENE_VARIABLE)
     if not scene or subject == "-" or os.path.isfile(typed_path(subject)):  # noqa: PTH113 (never raises)
         path = typed_path(subject)
         if subject.isidentifier() and not os.path.lexists(path):
             cause = f"no such file. For an entity, give its scene as --scene or {SCENE_VARIABLE}."
             raise InputError(f"{subject}: {cause}")
-        return load_rig_or_scene(path), None
+        return load_rig_or_scene(path, stated), None
     source = load_rig_or_scene(typed_path(scene))
     if not isinstance(source, SceneFile):
         raise InputError(f"{scene}: this is a rig, and --scene takes a scene file")
@@ -143,7 +148,7 @@ def _read_subject(subject: str, scene: PathLike | None) -> tuple[Rig | SceneFile
     if isinstance(entities, list):
         names = [str(entity.get("name")) for entity in entities if isinstance(entity, dict)]
         if subject not in names and Path(subject).suffix.lower() in (*RIG_SUFFIXES, ".json"):
-            return load_rig_or_scene(typed_path(subject)), None
+            return load_rig_or_scene(typed_path(subject), stated), None
         if subject not in names and "None" not in names:
             raise InputError(f"{source.path}: {unknown('entity', subject, names)}")
     return source, subject

@@ -16,7 +16,7 @@ from iktools.errors import InputError, located
 from iktools.formats.files import shown
 from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.character import Character
-from iktools.rig.model import Rig
+from iktools.rig.model import UNSTATED, Rig, Stated
 from iktools.rig.motion import DEFAULT_FPS, Motion
 from iktools.rig.references import BoneIndex
 
@@ -27,6 +27,7 @@ class CheckedFile(Record):
     kind: Literal["rig", "prop", "scene"] | None  # None if it could not be read
     clips: int = 0  # how many were checked
     error: str | None = None
+    notes: Sequence[str] = ()  # on how it was read
     entity_lines: Mapping[str, int] = field(default_factory=dict, metadata=NOT_IN_JSON)
 
 
@@ -38,6 +39,7 @@ class Job:
     model: Path | None  # stands in for each scene's rig
     roles: Mapping[str, str]  # from the command line
     wants_pictures: bool
+    stated: Stated = UNSTATED
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     findings = configs.judged(path, found + check_motions(clips, skipped))
     skipped = configs.wanted(path, skipped)
     pictures = sketch_rig(character, findings, clips) if job.wants_pictures else {}
-    return FileResult(CheckedFile(shown(path), "rig", len(clips)), findings, pictures, skipped)
+    checked = CheckedFile(shown(path), "rig", len(clips), notes=rig.notes)
+    return FileResult(checked, findings, pictures, skipped)
 
 
 def _unseen_frames(motion: Motion) -> Iterator[Skipped]:

@@ -21,6 +21,7 @@ from iktools.formats.files import read_bytes, shown
 from iktools.formats.text import decode_text
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
+from iktools.rig.model import UNSTATED, Stated
 from iktools.rig.references import fold
 from iktools.scene.library import Library
 from iktools.scene.loading import ModelOverride, build_scene
@@ -33,22 +34,26 @@ from iktools.scene.survey import Surveyed, findings_of, survey
 class _ConfiguredLibrary(Library):
     """Gives each model the roles that the config has for it, where the scene names no others."""
 
-    def __init__(self, configs: Configs) -> None:
-        super().__init__()
+    def __init__(self, configs: Configs, stated: Stated) -> None:
+        super().__init__(stated)
         self._configs = configs
 
-    def character(self, path: Path, roles: Mapping[str, str] | None = None) -> Character:
+    def character(
+        self, path: Path, roles: Mapping[str, str] | None = None, stated: Stated = UNSTATED
+    ) -> Character:
         own = roles or {}
         configured = {
             role: bone
             for role, bone in self._configs.settings(path).roles.items()
             if role not in map(fold, own) and bone not in own.values()
         }
-        return super().character(path, {**roles_for(self.rig(path), configured), **own})
+        return super().character(
+            path, {**roles_for(self.rig(path, stated), configured), **own}, stated
+        )
 
 
 def check_scene_file(job: Job, source: SceneFile) -> FileResult:
-    path, library = source.path, _ConfiguredLibrary(job.configs)
+    path, library = source.path, _ConfiguredLibrary(job.configs, job.stated)
     override = (
         ModelOverride(None, job.model, tuple(job.roles.items())) if job.model or job.roles else None
     )

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import iktools
 from iktools.cli.exits import ExitCode, fail_if, print_error
-from iktools.cli.options import AllowOutside, Json
+from iktools.cli.options import AllowOutside, Json, Unit, Up
 from iktools.errors import InputError, unknown
 
 EXAMPLES = """
@@ -57,6 +57,8 @@ def command(
     write_baseline: Annotated[str | None, _file("Accept the findings into this baseline.")] = None,
     model: Annotated[str | None, _file("Run the scenes with this file for their rig.")] = None,
     roles: RolesFile = None,
+    unit: Unit = None,
+    up: Up = None,
     jobs: Jobs = None,
     allow_outside: AllowOutside = False,
 ) -> None:
@@ -77,6 +79,8 @@ def command(
             write_baseline=write_baseline,
             model=model,
             roles=roles,
+            unit=unit,
+            up=up,
             jobs=jobs,
             pictures=chosen == "html",
             on_progress=on_progress,

@@ -6,7 +6,7 @@ from typer import Argument
 import iktools
 from iktools.cli.check import ConfigFile, Isolated, Jobs, RolesFile, Verbose
 from iktools.cli.exits import ExitCode, fail_if, print_error
-from iktools.cli.options import AllowOutside, Json
+from iktools.cli.options import AllowOutside, Json, Unit, Up
 
 EXAMPLES = """
 iktools diff demo/humanoid.glb demo/fox.glb
@@ -23,6 +23,8 @@ def command(
     isolated: Isolated = False,
     roles: RolesFile = None,
     jobs: Jobs = None,
+    unit: Unit = None,
+    up: Up = None,
     allow_outside: AllowOutside = False,
 ) -> None:
     """Say what a new export changes for IK, and whether that breaks it."""
@@ -30,7 +32,15 @@ def command(
 
     with progress_line("comparing") as show:
         report = iktools.diff(
-            old, new, roles=roles, config=config, isolated=isolated, jobs=jobs, on_progress=show
+            old,
+            new,
+            roles=roles,
+            unit=unit,
+            up=up,
+            config=config,
+            isolated=isolated,
+            jobs=jobs,
+            on_progress=show,
         )
     if json:
         from iktools.render.json_output import print_json

@@ -4,7 +4,7 @@ from typer import Argument, Option
 
 import iktools
 from iktools.cli.check import RolesFile
-from iktools.cli.options import AllowOutside, Json
+from iktools.cli.options import AllowOutside, Json, Unit, Up
 
 EXAMPLES = """
 iktools init demo/humanoid.glb
@@ -13,7 +13,7 @@ iktools init demo/fox.glb -o - | iktools state -
 
 
 def command(
-    rig: Annotated[str, Argument(metavar="RIG", help="A glTF, GLB or VRM file.")],
+    rig: Annotated[str, Argument(metavar="RIG", help="A glTF, GLB, VRM, FBX or BVH file.")],
     output: Annotated[
         str | None,
         Option("-o", "--output", metavar="FILE", help="- for stdout. [default: NAME.scene.json]"),
@@ -21,6 +21,8 @@ def command(
     force: Annotated[bool, Option("--force", help="Overwrite the file if it exists.")] = False,
     roles: RolesFile = None,
     json: Json = False,
+    unit: Unit = None,
+    up: Up = None,
     allow_outside: AllowOutside = False,
 ) -> None:
     """Write a working scene for a rig, to start from."""
@@ -28,7 +30,7 @@ def command(
     from iktools.render.json_output import print_json
     from iktools.render.terminal import Terminal
 
-    report = iktools.init(rig, output, force=force, roles=roles)
+    report = iktools.init(rig, output, force=force, roles=roles, unit=unit, up=up)
     if json:
         print_json(report)
     elif report.output is None:

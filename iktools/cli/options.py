@@ -25,6 +25,10 @@ Clips = Annotated[
     Option("--clips", metavar="PATTERN", help="The clips that match, such as 'run*'. Repeatable."),
 ]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 if a target is missed.")]
+Unit = Annotated[
+    str | None, Option("--unit", metavar="UNIT", help="A BVH's unit: m, cm, mm, in, or in metres.")
+]
+Up = Annotated[str | None, Option("--up", metavar="y|z", help="A BVH's up axis.")]
 
 
 def _allow_outside(allowed: bool) -> bool:
@@ -45,7 +49,7 @@ def _text(metavar: str, purpose: str) -> tuple[Any, None]:
 
 _POSE_FLAGS: dict[str, tuple[Any, Any]] = {
     "clip": _text("NAME|@INDEX", "Play this clip; it holds its last pose past the end."),
-    "clip_file": _text("FILE", "Take the clip from this file (Mixamo, .vrma)."),
+    "clip_file": _text("FILE", "Take the clip from this file (Mixamo, BVH, .vrma)."),
     "pose_file": _text("FILE", "Measure a pose captured from a running game."),
     "rest": (Annotated[bool, Option("--rest", help="Edit mode: paused, in the rest pose.")], False),
     "scene": _text("FILE", "The scene that SUBJECT is an entity of. [env: IKTOOLS_SCENE]"),
@@ -60,6 +64,8 @@ _POSE_FLAGS: dict[str, tuple[Any, Any]] = {
         ],
         "gltf",
     ),
+    "unit": (Unit, None),
+    "up": (Up, None),
     "allow_outside": (AllowOutside, False),
 }
 

@@ -4,7 +4,7 @@ from typer import Argument, Option
 
 import iktools
 from iktools.cli.exits import fail_if
-from iktools.cli.options import AllowOutside, Json
+from iktools.cli.options import AllowOutside, Json, Unit, Up
 
 EXAMPLES = """
 iktools smoke
@@ -20,6 +20,8 @@ def command(
         str | None,
         Option(metavar="FILE", help='Role overrides, as JSON: {"leftarm": "UpperArm.L"}.'),
     ] = None,
+    unit: Unit = None,
+    up: Up = None,
     allow_outside: AllowOutside = False,
     json: Json = False,
 ) -> None:
@@ -28,7 +30,7 @@ def command(
     from iktools.render.smoke import print_smoke
     from iktools.render.terminal import Terminal
 
-    report = iktools.smoke(rig, roles=roles)
+    report = iktools.smoke(rig, roles=roles, unit=unit, up=up)
     if json:
         print_json(report)
     else:

@@ -1,15 +1,16 @@
 """Everything that one rig file holds."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from iktools.capacity import LARGEST_PRODUCT
-from iktools.errors import InputError
+from iktools.errors import InputError, quoted
 from iktools.maths.arrays import Floats
 from iktools.rig.clip import Clip
 from iktools.rig.kinematics import world_transforms
@@ -39,10 +40,19 @@ class Stated:
     """What the user says about a file whose format has no way to."""
 
     unit: float | None = None  # metres in one of its units
-    up: Literal["y", "z"] | None = None
+    up: str | None = None  # "y" or "z"
 
 
 UNSTATED = Stated()
+
+
+def metres_in(unit: str | float) -> float:
+    """`unit` is the name of one, or a number of metres."""
+    with suppress(ValueError):
+        metres = METRES_IN.get(str(unit).strip().lower()) or float(unit)
+        if 1e-9 <= metres <= 1e9:
+            return metres
+    raise InputError(f"expected m, cm, mm, in or the metres in one unit, not {quoted(unit)}")
 
 
 class Original(Protocol):

@@ -11,7 +11,7 @@ from iktools.maths import transforms
 from iktools.maths.spaces import GLTF, Space
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip, find_clip
-from iktools.rig.model import Rig
+from iktools.rig.model import UNSTATED, Rig, Stated
 from iktools.rig.motion import Motion
 from iktools.scene.keyed import Keyed, constant
 from iktools.scene.model import Entity
@@ -21,31 +21,38 @@ if TYPE_CHECKING:
 
 
 class Library:
-    def __init__(self) -> None:
+    """`stated` is from the command line, and overrides what a scene states about its files."""
+
+    def __init__(self, stated: Stated = UNSTATED) -> None:
+        self.stated = stated
         self.paths: set[Path] = set()  # everything that was read
-        self._rigs: dict[Path, Rig] = {}
-        self._characters: dict[tuple[Path, tuple[tuple[str, str], ...]], Character] = {}
+        self._rigs: dict[tuple[Path, Stated], Rig] = {}
+        self._characters: dict[tuple[Rig, tuple[tuple[str, str], ...]], Character] = {}
         self._surfaces: dict[Rig, Surface] = {}
 
-    def rig(self, path: Path) -> Rig:
-        if path not in self._rigs:
-            self.add(load(path))
-        return self._rigs[path]
+    def rig(self, path: Path, stated: Stated = UNSTATED) -> Rig:
+        key = path, Stated(self.stated.unit or stated.unit, self.stated.up or stated.up)
+        if key not in self._rigs:
+            self._rigs[key] = load(*key)
+            self.paths.add(path)
+        return self._rigs[key]
 
     def add(self, rig: Rig) -> None:
         assert rig.path is not None
         self.paths.add(rig.path)
-        self._rigs[rig.path] = rig
+        self._rigs[rig.path, self.stated] = rig
 
     def side_files(self) -> set[Path]:
         """Those that the models keep their buffers and images in."""
         originals = filter(None, (rig.original for rig in self._rigs.values()))
         return {path for original in originals for path in original.side_files()}
 
-    def character(self, path: Path, roles: Mapping[str, str] | None = None) -> Character:
-        key = path, tuple((roles or {}).items())
+    def character(
+        self, path: Path, roles: Mapping[str, str] | None = None, stated: Stated = UNSTATED
+    ) -> Character:
+        rig = self.rig(path, stated)
+        key = rig, tuple((roles or {}).items())
         if key not in self._characters:
-            rig = self.rig(path)
             with located("roles"):
                 self._characters[key] = Character(rig, roles)
         return self._characters[key]
@@ -59,17 +66,18 @@ class Library:
         return self._surfaces[rig]
 
     def clip(
-        self, character: Character, name: str | None, source: Path | None
+        self, character: Character, name: str | None, source: Path | None, stated: Stated = UNSTATED
     ) -> tuple[Clip, tuple[str, ...]]:
         """The character's own clip, or one from the file `source`, with notes for the user."""
         if source is None:
             return _chosen_clip(character.rig, name), ()
         from iktools.edits.transfer import transfer
 
-        owner = self.character(source)
+        owner = self.character(source, None, stated)
         with located(source):
             moved = transfer(Motion.of_clip(owner, _chosen_clip(owner.rig, name)), character)
-        return moved.motion.as_clip(), _unmatched_note(source, "tracks", moved.unmatched)
+        notes = tuple(f"{source.name}: {note}" for note in owner.rig.notes)
+        return moved.motion.as_clip(), notes + _unmatched_note(source, "tracks", moved.unmatched)
 
     def with_captured_pose(self, entity: Entity, path: Path, space: Space = GLTF) -> Entity:
         """`entity` in the pose that the file holds, and at its place if the file gives one."""

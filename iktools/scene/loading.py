@@ -84,9 +84,9 @@ def _entity(spec: EntitySpec, place: str, folder: Path, library: Library) -> Ent
     character = None
     if spec.model:
         with located(f"{place}.model"):
-            library.rig(beside(folder, spec.model))
+            library.rig(beside(folder, spec.model), spec.stated)
         with located(place):
-            character = library.character(beside(folder, spec.model), spec.roles)
+            character = library.character(beside(folder, spec.model), spec.roles, spec.stated)
     elif spec.bones:
         with located(f"{place}.bones"):
             rig = _inline_rig(spec.bones)
@@ -124,7 +124,7 @@ def _with_layers(entity: Entity, spec: EntitySpec, folder: Path, library: Librar
     notes: dict[str, None] = {}
     for each in spec.animation if isinstance(spec.animation, list) else [spec.animation]:
         source = beside(folder, each.source) if each.source else None
-        clip, unmatched = library.clip(entity.character, each.clip, source)
+        clip, unmatched = library.clip(entity.character, each.clip, source, spec.stated)
         weight = values.keyed_numbers(each.weight)
         layers.append(Layer(clip, each.speed, each.offset, each.loop, weight))
         notes |= dict.fromkeys(unmatched)

@@ -1,10 +1,11 @@
 """The keys of a scene and of its entities."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from iktools import capacity
+from iktools.errors import InputError
 from iktools.formats.validation import (
     WHOLE,
     Name,
@@ -15,6 +16,7 @@ from iktools.formats.validation import (
     branch,
     branch_by,
 )
+from iktools.rig.model import Stated, metres_in
 from iktools.scene.components.table import AnyComponent
 from iktools.scene.values import KeyedPosition, KeyedRotation, Rotation, Scale, Vector, WeightKeys
 
@@ -64,11 +66,26 @@ class Animation(StrictModel):
     ] = 1.0
 
 
+def _known_unit(unit: Any) -> Any:
+    try:
+        return metres_in(unit)
+    except InputError as error:
+        raise ValueError(error) from None
+
+
+ModelUnit = Annotated[
+    float,
+    BeforeValidator(_known_unit, json_schema_input_type=Literal["m", "cm", "mm", "in"] | float),
+]
+
+
 class EntitySpec(StrictModel):
     name: Name
     description: str | None = None
     notes: list[str] = Field(default_factory=list)
     model: Name | None = None
+    model_unit: ModelUnit | None = None
+    model_up: Literal["y", "z"] | None = None
     bones: (
         Annotated[list[InlineBone], Field(min_length=1, max_length=capacity.NODES.most)] | None
     ) = None
@@ -89,6 +106,11 @@ class EntitySpec(StrictModel):
     roles: dict[str, Name] = Field(default_factory=dict)
     spawn_at: Number | None = None
     components: list[AnyComponent] = Field(default_factory=list)
+
+    @property
+    def stated(self) -> Stated:
+        """About its model and the sources of its clips, where those are BVH files."""
+        return Stated(self.model_unit, self.model_up)
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

@@ -35,7 +35,20 @@ def print_check(report: CheckReport, terminal: Terminal, verbose: bool = False) 
             terminal.blank()
     if not shows_notes:
         _print_folded_notes([it for it in report.findings if it.severity == "note"], terminal)
+    _print_reading_notes(report, terminal)
     print_summary(report, terminal, verbose)
+
+
+def _print_reading_notes(report: CheckReport, terminal: Terminal) -> None:
+    """Each is said once, for all the files that it is true of."""
+    paths: dict[str, list[str]] = {}
+    for file in report.files:
+        for note in file.notes:
+            paths.setdefault(note, []).append(file.path)
+    for note, (first, *others) in paths.items():
+        terminal.line((f"{first}{f' and {len(others)} more' if others else ''}: {note}", "dim"))
+    if paths:
+        terminal.blank()
 
 
 def print_summary(report: CheckReport, terminal: Terminal, verbose: bool = False) -> None:
