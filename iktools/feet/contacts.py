@@ -32,9 +32,7 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
     above = np.where(hits.hit, stance.points[1] - hits.height, np.inf)
     lifts = ((stance.heights if grounded else above) - stance.rest_heights)[SOLE, 0]
     if settings.enter_height is None and settings.exit_height is None:
-        # Shipped clips plant their feet a little over or under the rest pose's floor.
-        lowest = lowest_nearby(lifts, round(LOOKAHEAD_SECONDS * fps))
-        lifts = lifts - np.minimum(lowest, _HIGHEST_FLOOR * foot.length)
+        lifts = over_own_floor(lifts, foot.length, fps)
     height = lifts.min(axis=0)
     # A sprint slides faster than a stroll, and its planted foot is still the slow one.
     usual_speed = mean_nearby(speed, round(0.5 * LOOKAHEAD_SECONDS * fps))
@@ -62,6 +60,13 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
     foot.steps.skating[:] = skating & hits.hit[SOLE, 0].any(axis=0)
     _note_skids(foot, moves[::2] * fps, contact | skating)
     return contact
+
+
+def over_own_floor(lifts: Floats, leg_length: Floats, fps: float) -> Floats:
+    """Shipped clips plant their feet a little over or under the rest pose's floor."""
+    lowest = lowest_nearby(lifts, round(LOOKAHEAD_SECONDS * fps))
+    over: Floats = lifts - np.minimum(lowest, _HIGHEST_FLOOR * leg_length)
+    return over
 
 
 def _note_skids(foot: Foot, velocities: Floats, down: Bools) -> None:

@@ -49,7 +49,7 @@ def ground_goals(animated: Stance, placed: Placed, steps: Steps) -> tuple[Floats
     moves[1] += placed.rise + steps.lift
     goals = animated.tips + moves * placed.hits.hit
     unlocked = goals.copy()
-    unlocked[::2] -= steps.shift[:2] * placed.hits.hit
+    unlocked[::2] -= (steps.shift[:2] - steps.to_tread) * placed.hits.hit
     return goals, unlocked
 
 

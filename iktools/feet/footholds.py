@@ -25,6 +25,7 @@ class Steps:
     """What locking or the gait does to feet. Arrays end in (frames,), or (legs, frames)."""
 
     shift: Floats  # ([x, z, yaw], ...): from where the clip has the foot
+    to_tread: Floats  # ([x, z], ...): the part of that which fits it to a stair
     lift: Floats
     support: Ints  # of the anchor; NO_SUPPORT while the foot is free
     anchor: Floats  # (3, ...)
@@ -41,7 +42,8 @@ class Steps:
 def no_steps(*shape: int) -> Steps:
     flat, three = np.zeros(shape), np.zeros((3, *shape))
     skid, skating = np.zeros((2, *shape)), np.zeros(shape, dtype=bool)
-    return Steps(three, flat, np.full(shape, NO_SUPPORT), three.copy(), flat.copy(), skid, skating)
+    free = np.full(shape, NO_SUPPORT)
+    return Steps(three, skid.copy(), flat, free, three.copy(), flat.copy(), skid, skating)
 
 
 class Foot:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from iktools.feet import contacts, gait, locking
+from iktools.feet import contacts, gait, locking, treads
 from iktools.feet.contacts import detect_contact
 from iktools.feet.easing import Easing, find_easing
 from iktools.feet.footholds import Foot, Steps, no_steps
@@ -50,7 +50,7 @@ class History:
         shift = between(steps.shift)
         shift[:2] = np.where(kept, (held - stance.points[:, MARKER])[::2], shift[:2])
         troubles = (each[..., first] for each in (steps.dragged, steps.skid, steps.skating))
-        now = Steps(shift, between(steps.lift), support, anchor, *troubles)
+        now = Steps(shift, between(steps.to_tread), between(steps.lift), support, anchor, *troubles)
         if (easing := self.easing) is None:
             return now, None
         return now, Easing(
@@ -68,7 +68,7 @@ def simulate(
 ) -> History:
     """All hold every frame from time 0. Feet take no hold while the component is not `active`."""
     steps = no_steps(*stance.leg_length.shape)
-    for run in batches.true_runs(active) if settings.gait or settings.lock else ():
+    for run in batches.true_runs(active):
         for leg, foot in enumerate(_step(stance, ground, run, settings, fps)):
             for field in fields(Steps):
                 getattr(steps, field.name)[..., leg, run] = getattr(foot.steps, field.name)
@@ -91,4 +91,6 @@ def _step(
             else:
                 contact = contacts.authored(intervals, np.arange(run.start, run.stop) / fps)
             locking.lock(foot, contact, lock, fps, is_stride=intervals is None)
+    for foot in feet if settings.grounding else ():
+        treads.fit_to_treads(foot, fps)
     return feet

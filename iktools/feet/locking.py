@@ -21,6 +21,7 @@ _LEAD_IN_SECONDS = 0.2
 _MOST_TWIST = math.radians(60.0)
 _SETTLED = 0.2  # of the release distance: a foot that was dragged free locks again this near home
 _HALF_LIVES_TO_NOTHING = 16
+_LIFTING_SPEED, _CLEAR_OF_GROUND = 0.15, 0.04  # in leg lengths (a second)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,10 @@ def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float, is_stri
                 continue
             end, dragged = _first_slip(foot, hold, slice(frame + 1, run.stop), under, release)
             foot.plant(hold, np.arange(frame, end))
-            _let_go(foot, hold, end, settings.half_life * fps)
+            last = foot.held(hold, np.array([max(end - 2, 0), end - 1]))[0]
+            if is_stride and end == run.stop < foot.frames:
+                last += _peel_off(foot, slice(frame, end), fps)
+            _let_go(foot, last, end, settings.half_life * fps)
             if dragged:
                 foot.steps.dragged[end] = dragged
             frame = first_frame(lambda f: _is_home(foot, f, release), end + 1, run.stop)
@@ -109,11 +113,29 @@ def _first_slip(
     return end, distance if distance > release[end] else 0.0
 
 
-def _let_go(foot: Foot, hold: Foothold, frame: int, half_life_frames: float) -> None:
-    """Inertialise: the offset keeps its value and speed, and a critically damped spring ends it."""
+def _peel_off(foot: Foot, held: slice, fps: float) -> Floats:
+    """Let the marker follow the clip as it rises. Gives what that adds to the last two shifts.
+
+    Thresholds end a contact a frame or two into the swing, and the foot would have to catch up.
+    """
+    height = foot.stance.heights[MARKER, 0, held] / foot.length[held]
+    rising = np.diff(height, prepend=height[0]) * fps > _LIFTING_SPEED
+    down = max(np.flatnonzero(~rising)[-1], len(height) - 1 - round(_LEAD_IN_SECONDS * fps), 1)
+    added = np.zeros((3, len(height) + 1))
+    if down < len(height) - 1:
+        # What the lock was cancelling before the rise is slide. The rest is the swing's start.
+        cancelled = np.diff(foot.steps.shift[:, held][:, down - 1 :])
+        share = vectors.smoothstep((height[down + 1 :] - height[down]) / _CLEAR_OF_GROUND)
+        added[:, down + 2 :] = np.cumsum((cancelled[:, :1] - cancelled[:, 1:]) * share, axis=1)
+        foot.steps.shift[:, held] += added[:, 1:]
+        foot.steps.support[held][down + 1 :] = NO_SUPPORT
+    return added[:, -2:]
+
+
+def _let_go(foot: Foot, last: Floats, frame: int, half_life_frames: float) -> None:
+    """Inertialise: the `last` (3, 2) shifts run on, and a critically damped spring ends them."""
     if frame >= foot.frames:
         return
-    last = foot.held(hold, np.array([max(frame - 2, 0), frame - 1]))[0]
     offset, speed = last[:, 1:], last[:, 1:] - last[:, :1]
     count = min(math.ceil(_HALF_LIVES_TO_NOTHING * half_life_frames), foot.frames - frame)
     elapsed = np.arange(1.0, count + 1)

@@ -11,6 +11,7 @@ from tests.support.scenes import (
     hero,
     keys,
     limb,
+    rope,
     solved,
     swept,
     track,
@@ -133,7 +134,8 @@ def test_a_quadruped_is_grounded_through_its_listed_legs():
     )
     raised = [result.at(paw % "Paw")[1] - rest.at(paw % "Paw")[1] for paw in paws]
     assert raised == pytest.approx([0.03, -0.06] * 2, abs=1e-4)
-    assert '"legs"' in solved(fox | {"components": [GROUNDING]}, FLOOR).first.error
+    assert len(solved(fox | {"components": [GROUNDING]}, FLOOR).first.feet) == 4
+    assert '"legs"' in solved(rope([1, 1], GROUNDING), FLOOR).first.error
 
 
 @pytest.mark.parametrize("direction", [1, -1])
@@ -196,8 +198,8 @@ def test_planted_soles_of_real_clips_stay_on_the_surface(name, clip, speed, terr
     )
     error = np.abs(gap - np.maximum(lifts.min(axis=0), 0))[planted]
     assert gap.min() > -1e-3 * leg
-    # On stairs, a planted foot that rolls or slides over an edge is eased rather than snapped.
-    assert (error < 0.01 * leg).mean() >= (1 if terrain == "ramp" else 0.85)
+
+    assert (error < 0.01 * leg).mean() >= (1 if terrain == "ramp" else 0.95)
 
 
 @pytest.mark.parametrize("direction", [1, -1])

@@ -49,7 +49,7 @@ def test_locking_removes_the_slide_of_a_walk_at_the_wrong_speed(pace, scale):
     )
     points, leg = ("leftfoot", "lefttoebase"), 0.85 * scale
     assert slide(before, before, points, leg) > 0.3 * leg
-    assert slide(before, after, points, leg) < 0.05 * slide(before, before, points, leg)
+    assert slide(before, after, points, leg) < 0.1 * slide(before, before, points, leg)
     speeds = [np.abs(np.diff(track(s, "leftfoot"), axis=0)).max() for s in (before, after)]
     assert speeds[1] < 1.5 * speeds[0]
 

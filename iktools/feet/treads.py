@@ -1,0 +1,119 @@
+"""Stairs: moving each footfall along the ground until the whole foot is on one tread."""
+
+import numpy as np
+
+from iktools.feet import contacts
+from iktools.feet.footholds import Foot
+from iktools.feet.stance import MARKER, SOLE, Stance
+from iktools.maths import batches, transforms, vectors
+from iktools.maths.arrays import Bools, Floats
+
+# Lengths are shares of the leg's.
+_DOWN = 0.03
+_LEAST_RISER = 0.02
+_MARGIN = 0.08  # kept to each edge, where the tread is deep enough
+_MOVES = np.arange(-20, 21) * 0.02
+_LONGEST_FOOTFALL = 1.5  # seconds; a foot that stays longer is fitted by how it lands
+_NEAR_SECONDS, _BLEND_SECONDS = 0.07, 0.3
+
+
+def fit_to_treads(foot: Foot, fps: float) -> None:
+    """Write the moves into the foot's steps."""
+    stance, steps = foot.stance.shifted(foot.steps.shift[:, None]), foot.steps
+    lifts = (stance.heights - stance.rest_heights)[SOLE, 0]
+    down = contacts.over_own_floor(lifts, foot.length, fps).min(axis=0) + steps.lift
+    down = (down < _DOWN * foot.length) | steps.locked
+    moves, longest = np.zeros((3, foot.frames)), round(_LONGEST_FOOTFALL * fps)
+    edges = _meets_edge(foot, stance, round(_NEAR_SECONDS * fps))
+    for run in batches.true_runs(down) if edges.any() else ():
+        landing = slice(run.start, min(run.stop, run.start + longest))
+        stands = run.start == 0 and run.stop > longest  # it has no swing in which to get there
+        if edges[landing].any() and not stands:
+            move = _onto_one_tread(foot, batches.take(stance, landing), landing)
+            if move is not None:
+                moves[:, run], moves[:, landing] = move[:, -1:], move
+    if moves.any():
+        steps.to_tread[:] = _eased_in_the_air(moves, down, round(_BLEND_SECONDS * fps))[::2]
+        steps.shift[:2] += steps.to_tread
+        _move_anchors(foot, moves)
+
+
+def _meets_edge(foot: Foot, stance: Stance, frames: int) -> Bools:
+    """(frames,): whether the sole is over a riser, or crosses one within that many `frames`."""
+    points = stance.points[:, SOLE, 0]
+    hits = stance.ground_under(foot.ground, points[:, :, None])
+    heights = np.where(hits.hit, hits.height, np.nan)[:, 0]
+    slopes = np.hypot(hits.normal[0], hits.normal[2]) / np.maximum(hits.normal[1], 0.1)
+    points, heights, slopes = (
+        np.concatenate((it, batches.previous(it)), axis=-2)
+        for it in (points, heights, slopes[:, 0])
+    )
+    explained = slopes.max(axis=0) * vectors.length(np.ptp(points[::2], axis=1))
+    rise = np.fmax.reduce(heights) - np.fmin.reduce(heights)
+    is_riser = rise > explained + _LEAST_RISER * foot.length
+    return ~contacts.lowest_nearby(~is_riser, frames)
+
+
+def _onto_one_tread(foot: Foot, stance: Stance, frames: slice) -> Floats | None:
+    """(3, frames): the least move, ahead or aside, that keeps the sole on one level tread.
+
+    A foot that is longer than the treads overhangs a lower one.
+    """
+    ground, length = batches.take(foot.ground, frames), foot.length[frames.start]
+    if any(np.ptp(it.to_world, axis=-1).any() for it in ground.supports):
+        return None
+    flat, choices = _LEAST_RISER * length, []
+    for yaw in stance.heading[0] + np.array([0.0, 0.5 * np.pi]):
+        along = length * np.array([[np.cos(yaw)], [0.0], [-np.sin(yaw)]])
+        points = stance.points[:, SOLE] + along[:, None, None] * _MOVES[:, None]
+        hits = stance.ground_under(ground, points)  # (points, moves, frames)
+        for tread in np.unique(np.round(hits.height[hits.hit] / flat)) * flat:
+            over = np.where(hits.hit, hits.height - tread, -np.inf)
+            whole, borne = (np.abs(over) <= flat).all(axis=0), np.abs(over.max(axis=0)) <= flat
+            for overhangs, on_tread in enumerate((whole, borne)):
+                if on_tread.any(axis=0).all() and not on_tread.all():
+                    move = _least_move(on_tread)
+                    # Holding back a slide is worse than landing a little further off.
+                    choices.append((overhangs + np.abs(move).max() + np.ptp(move), along * move))
+    return min(choices, key=lambda choice: choice[0])[1] if choices else None
+
+
+def _least_move(on_tread: Bools) -> Floats:
+    """(frames,) from `on_tread` (moves, frames). A foot that slides off the tread is held back."""
+    moves = _MOVES[:, None]
+    low = np.where(on_tread, moves, np.inf).min(axis=0)
+    high = np.where(on_tread, moves, -np.inf).max(axis=0)
+    margin = np.clip(0.5 * (high.min() - low.max()), 0.0, _MARGIN)
+    low, high = low + margin, high - margin
+    steady = np.clip(0.0, low.max(), high.min()) if margin else 0.5 * (low.max() + high.min())
+    least: Floats = np.clip(steady, low, high)
+    return least
+
+
+def _eased_in_the_air(moves: Floats, down: Bools, blend: int) -> Floats:
+    """Each swing leads from one footfall's move to the next. A long one passes through none."""
+    eased = moves.copy()
+    for run in batches.true_runs(~down):
+        count = run.stop - run.start
+        span = min(count, 2 * blend) + 1
+        leaving = 1.0 - vectors.smoothstep(np.arange(1, count + 1) / span)
+        before = moves[:, run.start - 1, None] if run.start else 0.0
+        after = moves[:, run.stop, None] if run.stop < len(down) else 0.0
+        eased[:, run] = before * leaving + after * leaving[::-1]
+    return eased
+
+
+def _move_anchors(foot: Foot, moves: Floats) -> None:
+    """A lock's anchor goes along, and on to the support that it is then over."""
+    steps = foot.steps
+    frames = np.flatnonzero(steps.locked & moves.any(axis=0))
+    if not len(frames):
+        return
+    ground, stance = foot.ground.during(frames), batches.take(foot.stance, frames)
+    to_world = ground.transforms_of(steps.support[frames])
+    anchors = transforms.apply_to_point(to_world, steps.anchor[:, frames]) + moves[:, frames]
+    hits = stance.ground_under(ground, anchors[:, None])
+    anchors[1] = hits.height[0] + stance.rest_heights[MARKER, 0]
+    steps.support[frames] = hits.support[0]
+    to_support = transforms.inverse(ground.transforms_of(hits.support[0]))
+    steps.anchor[:, frames] = transforms.apply_to_point(to_support, anchors)
