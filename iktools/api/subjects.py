@@ -82,7 +82,8 @@ class Opened:
     def _notes(self, entity: Entity) -> tuple[str, ...]:
         clips = entity.character.rig.clips if entity.character else ()
         is_posed = not self.paused and (entity.layers or entity.captured)
-        own = entity.character.rig.notes if entity.character and not entity.is_ground else ()
+        rig = entity.character.rig if entity.character and not entity.is_ground else None
+        own = (*rig.notes, *(f"{it}." for it in rig.unapplied)) if rig else ()
         if is_posed or not (clips or entity.layers) or entity.is_ground:
             return (*own, *entity.notes)
         how = "Leave out --rest to play it." if entity.layers else "Pose it with --clip NAME."

@@ -64,6 +64,7 @@ def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
         for clip in rig.clips
     ]
     skipped = [it for motion, _ in clips for it in _unseen_frames(motion)]
+    skipped += [Skipped(None, None, None, reason) for reason in rig.unapplied]
     found = check_rig(character, settings.thresholds, settings.required_roles, skipped=skipped)
     findings = configs.judged(path, found + check_motions(clips, skipped))
     skipped = configs.wanted(path, skipped)

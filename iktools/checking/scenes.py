@@ -117,7 +117,7 @@ def _check_entity(
     rules = settings.thresholds, settings.required_roles
     alone = check_rig(character, *rules) if model else []
     chains = [chain for component in entity.components for chain in component.chains]
-    unjudged: list[Skipped] = []
+    unjudged = [Skipped(None, None, None, reason) for reason in character.rig.unapplied]
     placed = check_rig(character, *rules, chains, stage.placement(entity.name), unjudged)
     if model is None or not configs.excludes(model):
         skipped += configs.wanted(model or path, unjudged)

@@ -89,7 +89,7 @@ def load_rig_or_scene(path: Path, stated: Stated = UNSTATED) -> Rig | SceneFile:
         is_piped = path is STANDARD_INPUT
         data = _standard_input() if is_piped else read_bytes(path, capacity.MODEL_BYTES)
         if _signed_format(data) is None:
-            _refuse_other_formats(data)
+            _refuse_other_formats(data, path)
             if not _is_gltf(text := decode_text(data), path):
                 capacity.TEXT_BYTES.require(len(data))
                 return SceneFile(path, parse_typed_json(text))
@@ -102,7 +102,7 @@ def decode(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
     unsigned = (it for it in FORMATS if it.signature is None and suffix in it.suffixes)
     found = _signed_format(data) or next(unsigned, None)
     if found is None:
-        _refuse_other_formats(data)
+        _refuse_other_formats(data, path)
     found = found or GLTF
     read = import_module(f"{__name__}.{found.reader}").read
     with located(path):
@@ -165,13 +165,16 @@ def _signed_format(data: bytes) -> Format | None:
     return next((it for it in FORMATS if it.signature and re.match(it.signature, start)), None)
 
 
-def _refuse_other_formats(data: bytes) -> None:
+def _refuse_other_formats(data: bytes, path: Path) -> None:
     """Raise, saying what the file is, unless it starts as JSON text does."""
     start = _start(data)
+    is_compressed = data.startswith((b"PK\3\4", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"))
+    if is_compressed and path.suffix.lower().startswith(".blend"):  # with gzip or Zstandard
+        start = b"BLENDER"
     for magic, description in _OTHER_FORMATS:
         if start.startswith(magic):
             raise InputError(f"this is {description}, which iktools cannot read. {_EXPORT_ADVICE}")
-    if start.startswith((b"PK\3\4", b"\x1f\x8b")):
+    if is_compressed:
         raise InputError("this is a compressed archive. Unpack it first.")
     if start[:9].lower().startswith((b"<!doctype", b"<html")):
         raise InputError("this is a web page, not a model. Download the raw file.")

@@ -72,6 +72,7 @@ class Rig:
     read_meshes: Callable[[], Sequence[Mesh]] = tuple  # called once, on first use
     original: Original | None = None
     notes: Sequence[str] = ()  # sentences on how the file was read
+    unapplied: Sequence[str] = ()  # clauses on what moves its bones in an engine, and not here
 
     @cached_property
     def meshes(self) -> Sequence[Mesh]:

@@ -24,6 +24,8 @@ Measure = TypeVar("Measure")
 DEFAULT_FPS = 30.0
 _USUAL_RATES, _SLOWEST_RATE = (30.0, 24.0, 25.0, 60.0, 50.0, 120.0), 11.0
 SAME_TIME = 1e-4  # seconds
+_SECONDS_FILLED = 120  # between the keys of a clip, beyond a second for each key
+_FRAMES_TO_STRAYS = 1000
 _JOINT_FRAMES_AT_ONCE = 100_000
 _CHUNKS_KEPT = 5  # an edit of no more than this is worked out once; a longer one, on each reading
 # Differences that are not motion, as shares of a track's own values and of the whole rig's.
@@ -151,6 +153,9 @@ def times_of_keys(tracks: Iterable[Track], fps: float) -> Floats:
     keys = keys[np.append(slots[1:] != slots[:-1], True)]
     counts = np.maximum(np.rint(np.diff(keys) * fps - 0.01), 1.0)
     capacity.FRAMES.require(counts.sum())
+    if counts.sum() > (_SECONDS_FILLED + len(keys)) * fps:
+        # One stray key must not buy hours of frames, all on one smooth curve.
+        counts = np.minimum(counts, max(np.ceil(fps), _FRAMES_TO_STRAYS // len(keys)))
     frames_of_keys = np.append(0.0, counts.cumsum())
     times: Floats = np.interp(np.arange(frames_of_keys[-1] + 1.0), frames_of_keys, keys)
     return times

@@ -1,11 +1,13 @@
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 import iktools
 from tests.support import cli
+from tests.support.faults import LEFT, tiny_body
 from tests.support.gltf import GltfBuilder
-from tests.support.projects import healthy, kicking, prop, scene, write
+from tests.support.projects import healthy, kicking, prop, save, scene, write
 
 
 def waving(path, skinned=True):
@@ -54,3 +56,11 @@ def test_a_scene_with_nothing_to_solve_says_so():
 
 def test_switching_every_rule_off_is_no_pass():
     assert "no rule" in cli.refusal("check", healthy("a.glb"), "--select", "rig", "--ignore", "all")
+
+
+def test_a_stray_key_buys_little_work_and_is_named():
+    draft = tiny_body()
+    draft.key_turns("kick", "leftleg", LEFT, np.array([0, 0.5, 1, 30_000]), [0, -40, 0, 0])
+    report = iktools.check(save("stray.glb", draft))
+    assert "hyperextension" in [it.rule for it in report.findings]
+    assert [it.clip for it in report.skipped if "stray key" in it.reason] == ["kick"]

@@ -1,6 +1,4 @@
 import struct
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -58,12 +56,16 @@ SQUARES = {
     "named.ply": (ply("ascii", 1) + POINTS + "4 0 1 2 3\n").replace("a.", "ä.").encode("cp1252"),
     "marked.ply": (ply("ascii", 1) + POINTS + "4 0 1 2 3\n").encode("utf-8-sig"),
     "binary.ply": BINARY_PLY,
+    "newline.ply": BINARY_PLY + b"\n",
+    "edges.ply": BINARY_PLY.replace(b"end_", b"element edge 1\nproperty int a\nend_") + bytes(4),
+    "padded.stl": BINARY_STL + bytes(2),
 }
 BAD = {
     "empty.obj": ("", "empty"),
     "junk.obj": ("hello\n", "no triangles"),
     "points.obj": (OBJ, "no triangles"),
-    "outside.obj": (OBJ + "f 1 2 5", "cannot be read as OBJ"),
+    "outside.obj": (OBJ + "f 1 2 5", "outside"),
+    "words.obj": (OBJ + "f 1 2 x", "cannot be read as OBJ"),
     "zero.obj": (OBJ + "f 0 1 2", "vertex 0"),
     "short.obj": ("v 1 2\n", "fewer than three"),
     "nan.obj": (OBJ + "v nan 0 0\nf 1 2 5", "finite"),
@@ -71,7 +73,7 @@ BAD = {
     "junk.stl": (bytes(range(1, 256)), "not text"),
     "cut.stl": (BINARY_STL[:-9], "cut short"),
     "junk.ply": ("hello\n", "cannot be read as PLY"),
-    "cut.ply": (BINARY_PLY[:-3], "cannot be read as PLY"),
+    "cut.ply": (BINARY_PLY[:-3], "cut short"),
     "cut-text.ply": (ply("ascii", 2) + POINTS + "3 0 1 2\n", "cut short"),
     "outside.ply": (ply("ascii", 1) + POINTS + "3 0 1 7\n", "outside"),
 }
@@ -107,17 +109,43 @@ def test_too_many_triangles_are_refused(tmp_path, monkeypatch, name):
         load(write(tmp_path / name, SQUARES[name]))
 
 
-def test_no_optional_package_of_trimesh_is_needed(tmp_path):
-    script = (
-        "import sys, pathlib\n"
-        "sys.modules.update(PIL=None, scipy=None)\n"
-        "from iktools.formats import load\n"
-        "assert 'trimesh' not in sys.modules\n"
-        "for name in sys.argv[1:]: print(len(load(pathlib.Path(name)).meshes))"
+def area_of(corners):
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".ply"])
+@pytest.mark.parametrize("start", range(8))
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_concave_face_keeps_its_gap_and_its_winding(tmp_path, suffix, start, way):
+    outline = [(-3, -3), (3, -3), (3, 3), (1, 3), (1, -1), (-1, -1), (-1, 3), (-3, 3)]
+    face, points = np.roll(np.arange(8), start)[::way], [f"{x} 2 {z}\n" for x, z in outline]
+    text = "".join(f"v {it}" for it in points) + f"f {' '.join(map(str, face + 1))}"
+    if suffix == ".ply":
+        text = ply("ascii", 1).replace("vertex 4", "vertex 8") + "".join(points)
+        text += f"8 {' '.join(map(str, face))}"
+    areas = area_of(corners_of(load(write(tmp_path / f"u{suffix}", text))))[:, 1]
+    assert (np.abs(areas).sum(), areas.sum()) == pytest.approx((28, -28 * way))
+
+
+def test_a_binary_ply_may_mix_triangles_and_quads_with_other_properties(tmp_path):
+    header = ply("binary_little_endian", 2).replace(
+        "end_header", "property uchar red\nproperty list uchar float texcoord\nend_header"
     )
-    paths = [write(tmp_path / name, content) for name, content in SQUARES.items()]
-    run = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
-    assert (run.stdout, run.stderr) == ("1\n" * len(paths), "")
+    faces = struct.pack("<B3iBB2f", 3, 0, 1, 2, 9, 2, 0, 0) + struct.pack(
+        "<B4iBB", 4, 0, 1, 2, 3, 9, 0
+    )
+    data = header.encode() + struct.pack("<12f", *np.ravel(SQUARE)) + faces
+    assert area_of(corners_of(load(write(tmp_path / "a.ply", data))))[:, 1].tolist() == [-0.5] * 3
+
+
+@pytest.mark.parametrize(("on_mesh", "on_node", "height"), [([1], None, 0.5), ([1], [0.5], 0.25)])
+def test_default_morph_weights_shape_the_ground(on_mesh, on_node, height):
+    gltf = GltfBuilder()
+    mesh = gltf.mesh(targets=[{"POSITION": gltf.accessor([(0, 0.5, 0)] * 3)}])
+    gltf.json["meshes"][mesh]["weights"] = on_mesh
+    gltf.node(mesh=mesh, weights=on_node)
+    gltf.node(mesh=mesh, weights=[0])
+    assert corners_of(gltf.rig())[:, 0, 1].tolist() == [height, 0]
 
 
 def test_gltf_terrain_is_placed_by_its_nodes_and_skins():

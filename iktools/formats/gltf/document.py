@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from iktools import capacity
-from iktools.errors import InputError, located, quoted
+from iktools.errors import InputError, located, optional_module, quoted
 from iktools.formats.fields import Fields
 from iktools.formats.files import beside, read_bytes
+from iktools.formats.gltf.extensions import MESHOPT_EXTENSIONS, require_readable
 from iktools.formats.text import decode_text, parse_exported_json
 
 ALLOW_OUTSIDE_VARIABLE = "IKTOOLS_ALLOW_OUTSIDE"
-MESHOPT_EXTENSIONS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 GLB_MAGIC = b"glTF"
 JSON_CHUNK = b"JSON"
 BINARY_CHUNK = b"BIN\0"
@@ -32,8 +32,7 @@ class Document:
         self._views: dict[int, tuple[memoryview, int]] = {}
         if "asset" not in self.root and "nodes" not in self.root:
             raise InputError('this JSON is not a glTF: it has no "asset" and no "nodes"')
-        if str(self.root.child("asset").data.get("version")).startswith("1"):
-            raise InputError("this is glTF 1.0. Export it again as glTF 2.0.")
+        require_readable(self.root)
 
     def count(self, collection: str) -> int:
         return len(self.root.array(collection))
@@ -117,8 +116,7 @@ class Document:
         return self._decompress(extensions.child(packed)) if packed else self._span(view)
 
     def _decompress(self, packed: Fields) -> memoryview:
-        import meshopt
-
+        meshopt = optional_module("meshopt", "meshopt compression")
         count, stride = packed.integer("count"), packed.integer("byteStride")
         data = bytes(self._span(packed))
         mode, filter_name = packed.text("mode"), packed.text("filter", "NONE")

@@ -69,17 +69,18 @@ class _MeshReader:
         self._bindings: dict[int, tuple[Ints, Floats]] = {}
 
     def mesh(self, joint: int, node: Fields, primitive: Primitive) -> Mesh:
-        source = primitive.source("POSITION")
+        entry = self._document.item("meshes", node.integer("mesh"))
+        weights = _morph_weights(node if "weights" in node else entry)
+        source = (primitive, weights) if any(weights) else primitive.source("POSITION")
         if source not in self._vertices:
             self._reserve(primitive, 3)
-            positions = primitive.attribute("POSITION", "VEC3")
+            positions = primitive.morphed(weights)
             self._vertices[source] = np.ascontiguousarray(positions.T, dtype=float)
         vertices = self._vertices[source]
         if primitive not in self._triangles:
             self._triangles[primitive] = primitive.triangles(vertices.shape[1])
         skin = self._skin(node, primitive, vertices.shape[1])
-        name = self._document.item("meshes", node.integer("mesh")).text("name")
-        name = self._skeleton.names[joint] or name or self._skeleton.label(joint)
+        name = self._skeleton.names[joint] or entry.text("name") or self._skeleton.label(joint)
         colour = _base_colour(self._document, primitive.fields)
         mesh = Mesh(name, joint, vertices, self._triangles[primitive], skin, colour)
         if skin or not _instancing(node).data:
@@ -110,6 +111,11 @@ class _MeshReader:
             cause = f"a vertex follows joint {found.joints_needed - 1} of skins[{index}]"
             raise InputError(f"{primitive.attributes.place}: {cause}, which has only {len(joints)}")
         return Skin(joints, inverse_binds, found.influences, found.weights)
+
+
+def _morph_weights(owner: Fields) -> tuple[float, ...]:
+    """Those of a node or a mesh, which shape it when no clip plays."""
+    return owner.numbers("weights", (0.0,) * len(owner.array("weights")))
 
 
 def _weights(primitive: Primitive, names: list[str], vertex_count: int) -> _Weights:

@@ -1,12 +1,13 @@
 """The triangles and vertex attributes of one mesh primitive, plain or Draco-compressed."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from iktools import capacity
-from iktools.errors import InputError, located
+from iktools.errors import InputError, located, optional_module
 from iktools.formats.fields import Fields
 from iktools.formats.gltf.accessors import WIDTHS, normalized, read_accessor, require_finite
 from iktools.formats.gltf.document import Document
@@ -52,6 +53,19 @@ class Primitive:
             return require_finite(self._draco_attribute(name, WIDTHS[expected_type]), index)
         return require_finite(read_accessor(self._document, index, expected_type), index)
 
+    def morphed(self, weights: Sequence[float]) -> Floats:
+        """(vertices, 3): the positions, with each morph target added at its weight."""
+        positions = self.attribute("POSITION", "VEC3")
+        for target, weight in zip(self.fields.children("targets"), weights, strict=False):
+            if weight and "POSITION" in target:
+                index = self._document.index(target, "POSITION", "accessors")
+                shifts = require_finite(read_accessor(self._document, index, "VEC3"), index)
+                if len(shifts) != len(positions):
+                    cause = f"has {len(shifts):,} entries for {len(positions):,} vertices"
+                    raise target.error("POSITION", cause)
+                positions = positions + weight * shifts.astype(float)
+        return positions
+
     def triangles(self, vertex_count: int) -> Ints:
         """(3, triangles)"""
         if self._draco.data:
@@ -72,14 +86,13 @@ class Primitive:
 
     @cached_property
     def _decoded(self) -> Any:
-        import DracoPy
-
+        draco = optional_module("DracoPy", "Draco compression")
         data, _ = self._document.view(
             self._document.index(self._draco, "bufferView", "bufferViews")
         )
         with located(self._draco.place):
             try:
-                decoded = DracoPy.decode(bytes(data))
+                decoded = draco.decode(bytes(data))
             except Exception as error:  # DracoPy's own errors have no narrower base
                 raise InputError(f"the Draco data is damaged ({error})") from None
             if not len(getattr(decoded, "faces", ())):
@@ -93,6 +106,8 @@ class Primitive:
         if found is None or np.shape(found["data"])[1:] != (width,):
             raise identifiers.error(name, f"the Draco data has no such attribute of width {width}")
         values: Floats = found["data"]
+        if name.startswith("JOINTS_"):  # older encoders stored them as quantised floats
+            values = np.rint(values.astype(float))
         if self._accessor(self.attributes, name).data.get("normalized"):
             return normalized(values)
         return values

@@ -11,6 +11,7 @@ from iktools.errors import located
 from iktools.formats.fields import Fields
 from iktools.formats.gltf.animations import read_clips
 from iktools.formats.gltf.document import Document, unpack
+from iktools.formats.gltf.extensions import unapplied
 from iktools.formats.gltf.vrm import read_declared
 from iktools.maths import quaternions, transforms
 from iktools.rig.model import Rig
@@ -36,6 +37,7 @@ def read_rig(document: Document) -> Rig:
             declared=read_declared(document, skeleton),
             read_meshes=partial(_meshes, document, skeleton),
             original=document,
+            unapplied=unapplied(document.root.children("nodes")),
         )
         rig.require_sane_size()
     return rig

@@ -7,8 +7,9 @@ from iktools import __version__
 from iktools.errors import InputError, listed
 from iktools.formats import Encoded
 from iktools.formats.fields import Fields
-from iktools.formats.gltf.document import MESHOPT_EXTENSIONS, Document
+from iktools.formats.gltf.document import Document
 from iktools.formats.gltf.draft import Draft, Json
+from iktools.formats.gltf.extensions import MESHOPT_EXTENSIONS
 from iktools.formats.gltf.keying import animation_of
 from iktools.rig.character import Character
 from iktools.rig.model import Rig
@@ -36,13 +37,16 @@ def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
     """
     if not isinstance(document := rig.original, Document):
         return _new_file(rig, motions)
-    draft = _self_contained_draft(document)
+    draft, new = _self_contained_draft(document), []
     for motion in motions:
         animation = animation_of(draft, motion)
         if motion.replaces:
             draft.json["animations"][motion.replaces.index] = animation
         else:
             draft.append("animations", animation)
+        new.append(animation)
+    if suffix == ".vrma" and new:  # players take its first clip
+        draft.json["animations"].sort(key=lambda it: it not in new)
     lost = listed(_missing_images(document), "and")
     note = f"The copy still refers to images that could not be read: {lost}."
     return Encoded(draft.to_glb(), (note,) if lost else ())

@@ -96,6 +96,19 @@ def test_draco_holds_positions_triangles_and_weights():
         at_rest(gltf)
 
 
+def test_draco_joints_that_were_quantised_as_floats_are_rounded():
+    gltf = skinned()
+    slots = np.array(FIRST_SLOT, "f4")
+    data = DracoPy.encode(
+        np.array(TRIANGLE, "f4"), [(0, 1, 2)], generic_attributes={5: slots * 0.998, 6: slots}
+    )
+    identifiers = {"JOINTS_0": 5, "WEIGHTS_0": 6}
+    identifiers["POSITION"] = DracoPy.decode(data).get_attribute_by_type(0)["unique_id"]
+    draco = {"bufferView": gltf.view(data), "attributes": identifiers}
+    primitive_of(gltf)["extensions"] = {"KHR_draco_mesh_compression": draco}
+    assert_allclose(sorted(at_rest(gltf)[0].tolist()), np.add(sorted(TRIANGLE), (0, 3, 0)))
+
+
 def test_gpu_instances_are_repeated():
     gltf = holding()
     attributes = {
