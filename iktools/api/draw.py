@@ -71,8 +71,8 @@ def draw(
     header = opened.header([entity], drawn)
     if problem := entity.character.rig.mesh_problem:
         header["notes"] += (f"Only the skeleton is drawn: {problem}.",)
-    names = opened.path and opened.path.name, opened.scene_file and entity.name, header["playing"]
-    sheet = contact_sheet(" · ".join(filter(None, names)), shots, findings)
+    names = [opened.path.name if opened.path else "", entity.name * bool(opened.scene_file)]
+    sheet = contact_sheet(" · ".join(filter(None, [*names, header["playing"]])), shots, findings)
     write_picture(path, sheet)
     return DrawReport(
         **header,
@@ -92,7 +92,7 @@ def _followed(opened: Opened) -> Entity:
 
 
 def _times(opened: Opened, motion: Motion | None, start: float | None, end: float | None) -> Floats:
-    times = opened.sweep_times(motion and motion.frame_rate, start, end)
+    times = opened.sweep_times(motion.frame_rate if motion else None, start, end)
     return times[:1] if opened.paused else times
 
 

@@ -92,6 +92,11 @@ class Soles:
         lowest: Floats = np.minimum(heights[::2], heights[1::2]) - level
         return lowest
 
+    @property
+    def floor(self) -> float:
+        """The Y that `heights` are over."""
+        return self._undersides[1]
+
     @cached_property
     def _level(self) -> float:
         return sole_level(self._character.rig, self.legs, self._up)

@@ -37,8 +37,8 @@ def rasterise(corners: Floats, width: int, height: int) -> tuple[Ints, Floats]:
         packed = clamp(depth, 0.0, _DEPTH_STEPS).astype(np.int64) << 32
         packed |= part.take(triangle).take(span)
         np.maximum.at(nearest, (row * width).take(span) + across, packed)
-    nearest = nearest.reshape(height, width)
-    return nearest.astype(np.int32), (nearest >> 32).astype(np.float32) * np.float32(step)
+    rows = nearest.reshape(height, width)
+    return rows.astype(np.int32), (rows >> 32).astype(np.float32) * np.float32(step)
 
 
 def lighting(corners: Floats) -> Floats:

@@ -4,7 +4,7 @@ A *joint* is an index into these arrays, and a *node* is the index that the file
 node becomes a joint; the *bones* among them are the ones that users see.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -89,6 +89,11 @@ class Skeleton:
             if joint == ancestor:
                 return True
         return False
+
+    def common_ancestor(self, joints: Iterable[int]) -> int | None:
+        """The lowest joint that all of `joints` are below."""
+        lines = [set(self.lineage(joint)[:-1]) for joint in joints]
+        return max(set.intersection(*lines), default=None) if lines else None
 
     def path(self, top: int, bottom: int) -> list[int]:
         """The joints from `top` down to `bottom`, both included."""

@@ -17,8 +17,11 @@ def paths_of(report):
 
 
 def test_a_healthy_rig_passes_in_silence():
-    result = cli.iktools("check", healthy("hero.glb"), "--fail-on", "note")
-    assert (result.code, result.out, result.err) == (0, "PASSED: no findings in 1 rig.\n", "")
+    result = cli.iktools(
+        "check", SAMPLES / "humanoid.glb", "--fail-on", "note", "--ignore", "model-units"
+    )
+    verdict = "PASSED: no findings in 1 rig and 3 clips.\n"
+    assert (result.code, result.out, result.err) == (0, verdict, "")
 
 
 @pytest.mark.parametrize(("level", "code"), [(None, 0), ("error", 0), ("warning", 1), ("note", 1)])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -88,18 +90,63 @@ def stretch(draft):
     draft.key(clip, "leftforearm", "translation", times, places)
 
 
+def hover(draft):
+    clip, times, _ = phases(draft)
+    draft.key_shifts(clip, "hips", times, 0.3 * leg_length(draft) * UP * np.ones(len(times)))
+
+
+def wring(draft):
+    clip, times, phase = phases(draft)
+    shin = draft.world("leftfoot")[:, 3] - draft.world("leftleg")[:, 3]
+    draft.key_turns(clip, "leftfoot", shin, times, 170.0 * np.sin(np.pi * phase))
+
+
+def tremble(draft, degrees=1.0):
+    clip, times, _ = phases(draft)
+    noise = np.random.default_rng(0).normal(0.0, degrees / np.sqrt(3), (4, 3, len(times)))
+    for bone, angles in zip(("spine", "head", "leftarm", "rightforearm"), noise, strict=True):
+        for axis, about_axis in zip((LEFT, UP, AHEAD), angles, strict=True):
+            draft.key_turns(clip, bone, axis, times, about_axis)
+
+
+def face_aside(draft, degrees=90.0, travel=2.0):
+    clip, times, phase = phases(draft)
+    draft.key_turns(clip, "hips", UP, times, np.full(len(times), degrees))
+    draft.key_shifts(clip, "hips", times, travel * leg_length(draft) * draft.left * phase)
+
+
+def start_late(draft):
+    """Squeezed into the last four fifths, so that it lasts as long."""
+    tracks = draft.clips[0][1]
+    end = max(track.times[-1] for track in tracks)
+    tracks[:] = [replace(it, times=0.2 * end + 0.8 * it.times) for it in tracks]
+
+
+def flip_sign(draft):
+    clip, times, _ = phases(draft)
+    keys = quaternions.unroll(draft.sample(clip, "head", "rotation", times))
+    draft.key(clip, "head", "rotation", times, keys * np.where(np.arange(len(times)) < 7, 1, -1))
+
+
 FAULTS = {
     "foot-slide": wobble,
     "foot-penetration": sink,
+    "foot-float": hover,
     "hyperextension": reverse_knee,
+    "joint-twist": wring,
     "rotation-pop": spike,
+    "jitter": tremble,
     "loop-seam": open_loop,
     "bone-stretch": stretch,
+    "root-heading": face_aside,
+    "late-start": start_late,
+    "sign-flip": flip_sign,
 }
 
 
 def test_every_rule_has_a_fixture():
-    assert [rule.name for rule in CLIP_RULES] == list(FAULTS)
+    of_skin = {"self-penetration"}
+    assert {rule.name for rule in CLIP_RULES} == {*FAULTS, *of_skin}
 
 
 @pytest.mark.parametrize("scale", [1, 100, 0.01])
@@ -114,7 +161,8 @@ def test_a_fault_is_found_at_any_size_and_its_twin_is_silent(rule, scale):
         assert finding.measured > finding.limit
         assert 0.0 <= finding.from_ <= finding.to <= 1.0
         assert finding.clip == "walk"
-        assert None not in (finding.bone, finding.node, finding.unit)
+        assert None not in (finding.bone, finding.node, finding.unit, finding.frame)
+        assert finding.from_ <= finding.time <= finding.to
 
 
 @each_real_walk
@@ -127,7 +175,7 @@ def test_a_fault_is_found_in_a_real_walk(name, rule):
     assert rule in rules(draft, loops=True)
 
 
-@pytest.mark.parametrize("rule", FAULTS)
+@pytest.mark.parametrize("rule", [it for it in FAULTS if it != "sign-flip"])
 def test_thresholds_can_be_overridden(rule):
     FAULTS[rule](draft := sample_walker())
     wide = {rule: {"limit": 200.0, "unplaced": 1.0}}
@@ -217,7 +265,7 @@ def test_jumps_and_fast_motion(times, degrees, interpolation, found):
 def test_a_flipped_quaternion_sign_is_no_pop():
     draft = tiny_body()
     draft.key("idle", "leftarm", "rotation", SECOND, quaternions.IDENTITY * (-1.0) ** np.arange(31))
-    assert rules(draft, loops=True) == set()
+    assert rules(draft, loops=True) == {"sign-flip"}
 
 
 def test_a_seam_needs_a_declared_loop():

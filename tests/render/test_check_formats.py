@@ -88,10 +88,10 @@ def test_junit_fails_what_the_run_fails(level, failures):
     )
     assert root.attrib == {
         "name": "iktools check",
-        "tests": "4",
+        "tests": "6",
         "failures": f"{failures}",
         "errors": "1",
-        "skipped": "0",
+        "skipped": "2",
     }
     assert len(root.findall("testsuite/testcase/failure")) == failures
     assert any("<script>" in case.get("name") for case in root.iter("testcase"))

@@ -3,21 +3,30 @@
 from collections.abc import Iterable
 from functools import cache
 
-from iktools.diagnose.clip_rules import feet, joints, pops, seams
-from iktools.diagnose.clip_rules.feet import FOOT_PENETRATION, FOOT_SLIDE
+from iktools.diagnose.clip_rules import feet, floor, heading, joints, keys, pops, seams, skin
+from iktools.diagnose.clip_rules.feet import FOOT_SLIDE
+from iktools.diagnose.clip_rules.floor import FOOT_PENETRATION
 from iktools.diagnose.clip_rules.measures import ClipSettings, LimbMeter, Measured
 from iktools.diagnose.findings import Finding, Rule, Skipped, run_rules
+from iktools.diagnose.skin.rules import JOINT_TWIST, SELF_PENETRATION
 from iktools.rig.motion import Motion
 
 __all__ = ["CLIP_RULES", "FOOT_PENETRATION", "FOOT_SLIDE", "ClipSettings", "check_motions"]
 
 _TESTS = (
     (feet.FOOT_SLIDE, feet.sliding_feet),
-    (feet.FOOT_PENETRATION, feet.sunken_feet),
+    (floor.FOOT_PENETRATION, floor.sunken_feet),
+    (floor.FOOT_FLOAT, floor.floating_feet),
     (joints.HYPEREXTENSION, joints.reversed_joints),
+    (JOINT_TWIST, skin.wrung_joints),
     (pops.ROTATION_POP, pops.rotation_pops),
+    (keys.JITTER, keys.trembling_bones),
     (seams.LOOP_SEAM, seams.loop_seams),
     (joints.BONE_STRETCH, joints.stretched_limbs),
+    (SELF_PENETRATION, skin.buried_arms),
+    (heading.ROOT_HEADING, heading.turned_clips),
+    (keys.LATE_START, keys.late_starts),
+    (keys.SIGN_FLIP, keys.flipped_signs),
 )
 
 CLIP_RULES: tuple[Rule, ...] = tuple(rule for rule, _ in _TESTS)

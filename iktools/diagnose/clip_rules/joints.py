@@ -7,6 +7,9 @@ import numpy as np
 from iktools.diagnose.clip_rules.measures import Measured
 from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.ranges import ranges_over
+from iktools.maths import transforms, vectors
+from iktools.maths.arrays import TINY
+from iktools.rig.chains import BoneChain
 from iktools.rig.limbs import LIMB_ROLES
 
 HYPEREXTENSION = Rule(
@@ -16,7 +19,8 @@ HYPEREXTENSION = Rule(
     summary="A knee or elbow bends the wrong way.",
     explanation="It looks broken, and a solver that keeps the incoming bend makes it worse. A "
     "knee's right way comes from the rig's facing, never from the clips under test. An elbow's "
-    "plane is that of its hinge, and the facing says which way in that plane is right.",
+    "plane is that of its hinge, and the facing says which way in that plane is right. Its "
+    "fold must also be one that no roll of the shoulder allows: over 125° from forwards.",
     fix="In Blender, keep the IK pole in front of the knee or behind the elbow on these frames, "
     "or limit the joint's rotation, and bake the action again.",
     thresholds={"limit": Threshold(10.0, "deg", "the largest bend the wrong way")},
@@ -38,7 +42,7 @@ def reversed_joints(clip: Measured) -> Iterator[Finding]:
                 measured=span.worst,
                 limit=limit,
                 unit="deg",
-                **clip.at(limb.chain.joints[1], span.start, span.end),
+                **clip.during(limb.chain.joints[1], span),
             )
 
 
@@ -65,12 +69,28 @@ def stretched_limbs(clip: Measured) -> Iterator[Finding]:
             continue
         for span in ranges_over(limit, np.abs(lengths / rest - 1.0), clip.times):
             length = lengths[span.worst_frame]
+            culprit, part = _stretcher(clip, limb.chain, span.worst_frame)
             yield BONE_STRETCH.finding(
                 f"The {limb.words} is {'stretched' if length > rest else 'squashed'} by "
                 f"{span.worst:.1%} at {span.worst_time:.2f} s: {length:.3g} m against {rest:.3g} m "
-                "at rest.",
+                f"at rest. It comes from the {part} keys of {clip.name(culprit)}.",
                 measured=span.worst,
                 limit=limit,
                 unit="L",
-                **clip.at(limb.chain.joints[0], span.start, span.end),
+                **clip.during(culprit, span),
             )
+
+
+def _stretcher(clip: Measured, chain: BoneChain, frame: int) -> tuple[int, str]:
+    """The bone whose own keys change the chain's length most, and which of its keys."""
+    skeleton, world = clip.character.skeleton, clip.character.rig.rest_world[..., 0]
+    line = skeleton.lineage(chain.tip.joint)
+    inside = skeleton.path(chain.joints[0], chain.tip.joint)[1:]
+    pose, rest = clip.of_limbs.pose(np.array([frame])), skeleton.rest
+    tip = chain.tip.position(world[:, :, chain.tip.joint, None])
+    below = vectors.length(tip - world[:, 3, np.maximum(line, chain.joints[0])])
+    growth = np.abs(pose.scale[:, line, 0] / (rest.scale[:, line, 0] + TINY) - 1.0).max(axis=0)
+    now, before = (vectors.length(it.translation[:, inside, 0]) for it in (pose, rest))
+    units = transforms.mean_scale(world[:, :, [skeleton.parents[joint] for joint in inside]])
+    causes = [*((it, "scale") for it in line), *((it, "position") for it in inside)]
+    return causes[int(np.argmax([*(growth * below), *(np.abs(now - before) * units)]))]

@@ -6,17 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from iktools.diagnose.findings import Thresholds
+from iktools.diagnose.findings import NotJudged, Thresholds
 from iktools.diagnose.folds import expected_fold, signed_bend
+from iktools.diagnose.ranges import TimeRange
+from iktools.diagnose.skin.rules import SkinMeter, SkinReadings
 from iktools.errors import quoted
-from iktools.feet.clip_contacts import FootTracks, track_feet
+from iktools.feet.clip_contacts import (
+    PLANTED_HEIGHT,
+    Contacts,
+    FootTracks,
+    find_contacts,
+    track_feet,
+)
 from iktools.feet.soles import Soles
-from iktools.maths import transforms, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import Bools, Floats
 from iktools.rig.character import Character
 from iktools.rig.limbs import limb_points
 from iktools.rig.motion import Motion
 
+_WIDEST_ROLL = np.radians(125.0)  # of an upper arm, from where its elbow folds forwards
 _ROLLED_ROUND = -0.8  # the cosine between a knee's axis and the line through the hips
 
 
@@ -27,6 +36,7 @@ class Readings:
     trunk: Floats  # (3, frames): from the thighs to the top of the body
     soles: Floats  # (feet, frames): the height of each above the floor of the rest pose
     feet: FootTracks | None
+    skin: SkinReadings
 
 
 class LimbMeter:
@@ -38,17 +48,30 @@ class LimbMeter:
         skeleton, roles = character.skeleton, character.role_joints
         self._top = [roles[it] for it in ("neck", "head", "leftarm", "rightarm") if it in roles]
         ends = [bone for limb in self.limbs for bone in (*limb.chain.bones, limb.sole.toe.joint)]
-        self.joints_in_use = {it for end in (*ends, *self._top) for it in skeleton.lineage(end)}
+        self.skin = SkinMeter(character)
+        ends += [*self._top, *self.skin.joints]
+        self.joints_in_use = {it for end in ends for it in skeleton.lineage(end)}
         self._soles = Soles(character, self.legs) if self.legs else None
         # Only of a humanoid's limbs does anatomy say which way they fold.
         self._hinged = [row for row, limb in enumerate(self.limbs) if limb.is_humanoid]
         self._knees = [n for n, row in enumerate(self._hinged) if self.limbs[row].kind == "leg"]
+        self._elbows = [n for n in range(len(self._hinged)) if n not in self._knees]
         self._chains = [self.limbs[row].chain for row in self._hinged]
         self._above_middles = [skeleton.parents[chain.joints[1]] for chain in self._chains]
 
     @cached_property
     def rest(self) -> Readings:
         return self.read(self.character.rig.rest_world)
+
+    @cached_property
+    def leg_length(self) -> float:
+        """At rest; 0 with no legs."""
+        return float(self.rest.feet.leg_lengths.mean()) if self.legs and self.rest.feet else 0.0
+
+    @property
+    def floor(self) -> float:
+        """The Y that the soles' heights are over."""
+        return self._soles.floor if self._soles else 0.0
 
     def read(self, world: Floats) -> Readings:
         """`world` is (3, 4, joints, frames). The character must have a limb."""
@@ -57,11 +80,13 @@ class LimbMeter:
         if self._hinged:
             bends[self._hinged] = self._bends(world)
         if self._soles is None:
-            return Readings(lengths, bends, trunk, lengths[:0], None)
+            return Readings(lengths, bends, trunk, lengths[:0], None, self.skin.read(world))
         feet = track_feet(self.legs, world)
         if self._top:
             trunk = world[:, 3, self._top].mean(axis=1) - feet.hips
-        return Readings(lengths, bends, trunk, self._soles.heights(world), feet)
+        return Readings(
+            lengths, bends, trunk, self._soles.heights(world), feet, self.skin.read(world)
+        )
 
     def _bends(self, world: Floats) -> Floats:
         points = np.stack([chain.points(world) for chain in self._chains], axis=2)
@@ -69,7 +94,33 @@ class LimbMeter:
         bends = signed_bend(points[:, 1] - points[:, 0], points[:, 2] - points[:, 1], folds)
         if len(self._knees) == 2:
             bends[self._knees] *= self._knee_sides(points[:, :, self._knees], bends[self._knees])
+        if self._elbows and (bends[self._elbows] < 0.0).any():
+            possible = self._suits_chest(world, points[:, :, self._elbows])
+            bends[self._elbows] = np.where(
+                possible, np.abs(bends[self._elbows]), bends[self._elbows]
+            )
         return bends
+
+    def _suits_chest(self, world: Floats, arms: Floats) -> Bools:
+        """(arms, frames): whether some roll of the shoulder lets an elbow fold the way it does.
+
+        A clip may leave the upper arm unrolled, so its own axes cannot settle that.
+        """
+        body, rest = self.character.body, self.character.rig.rest_world
+        roots = [self._chains[elbow].joints[0] for elbow in self._elbows]
+        chest = self.character.skeleton.common_ancestor(roots)
+        if chest is None:
+            return np.zeros(arms.shape[2:], dtype=bool)
+        turn = transforms.multiply(world[:, :, chest], transforms.inverse(rest[:, :, chest]))
+        sides = np.sign(vectors.dot(rest[:, 3, roots] - rest[:, 3, [chest]], body.left[:, None]))
+        left, forward = (
+            transforms.apply_to_vector(turn, it)[:, None] for it in (body.left, body.forward)
+        )
+        upper = vectors.unit(arms[:, 1] - arms[:, 0])
+        natural = quaternions.rotate(quaternions.between(left * sides, upper), forward)
+        fold = vectors.reject(arms[:, 2] - arms[:, 1], upper)
+        possible: Bools = vectors.angle_between(natural, fold) < _WIDEST_ROLL
+        return possible
 
     @cached_property
     def _folds(self) -> Floats:
@@ -112,6 +163,10 @@ class Measured:
     settings: ClipSettings
     meter: LimbMeter
 
+    @classmethod
+    def of(cls, motion: Motion, settings: ClipSettings | None = None) -> "Measured":
+        return cls(motion, settings or ClipSettings(), LimbMeter(motion.character))
+
     @property
     def character(self) -> Character:
         return self.motion.character
@@ -131,10 +186,29 @@ class Measured:
         """None for a character with no limbs."""
         return self.of_limbs.measure(self.meter.read) if self.meter.limbs else None
 
+    @property
+    def limb_readings(self) -> Readings:
+        """For a rule that cannot do without."""
+        if self.readings is None:
+            raise NotJudged("no limbs were found")
+        return self.readings
+
+    @property
+    def feet(self) -> FootTracks:
+        if self.readings is None or self.readings.feet is None:
+            raise NotJudged("no legs were found")
+        return self.readings.feet
+
+    @cached_property
+    def contacts(self) -> Contacts:
+        height = self.settings.thresholds.get("foot-slide", {}).get("planted", PLANTED_HEIGHT)
+        up, declared = self.character.body.up, bool(self.settings.locomotion)
+        return find_contacts(self.feet, self.times, up, height, declared)
+
     def name(self, joint: int) -> str:
         return quoted(self.character.skeleton.label(joint))
 
-    def at(self, joint: int, start: float, end: float) -> dict[str, Any]:
+    def at(self, joint: int, start: float, end: float, worst: float) -> dict[str, Any]:
         """The keys of a finding that say which bone it is about, and when."""
         skeleton = self.character.skeleton
         return {
@@ -143,4 +217,8 @@ class Measured:
             "clip": self.motion.label,
             "from_": float(start),
             "to": float(end),
+            "time": float(worst),
         }
+
+    def during(self, joint: int, span: TimeRange) -> dict[str, Any]:
+        return self.at(joint, span.start, span.end, span.worst_time)

@@ -82,7 +82,7 @@ def _pops(clip: Measured, tracks: Sequence[Track], times: Floats) -> Iterator[Fi
                     measured=span.worst,
                     limit=limit,
                     unit="deg",
-                    **clip.at(joint, span.start, span.end),
+                    **clip.during(joint, span),
                 )
 
 

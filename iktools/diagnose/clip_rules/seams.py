@@ -55,7 +55,7 @@ def loop_seams(clip: Measured) -> Iterator[Finding]:
                 measured=worst,
                 limit=limit,
                 unit=LOOP_SEAM.thresholds[kind].unit,
-                **clip.at(joint, times[-1], times[-1]),
+                **clip.at(joint, times[-1], times[-1], times[-1]),
             )
             return
 

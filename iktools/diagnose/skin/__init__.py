@@ -1,0 +1,1 @@
+"""The skin in motion, for clips and solves alike: joints that are wrung, and arms in the body."""

@@ -1,0 +1,63 @@
+"""How deep a point is inside the body, by discrete oriented polytopes (26-DOPs) of the skin."""
+
+from itertools import product
+
+import numpy as np
+
+from iktools.maths import transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.character import Character
+
+_DIRECTIONS = vectors.unit(np.array([it for it in product((-1, 0, 1), repeat=3) if any(it)]).T)
+_LEAST_VERTICES = 8
+
+
+class Hulls:
+    """One for each bone of a humanoid's spine, its head and its thighs. Each rides on its bone."""
+
+    def __init__(self, character: Character) -> None:
+        rig, body = character.rig, character.body
+        self.joints = [
+            joint
+            for joint in _carriers(character)
+            if rig.skin and rig.skin.flesh.of(joint).shape[1] >= _LEAST_VERTICES
+        ]
+        self._head = body.joint("head")
+        directions = np.hstack((body.left, body.up, body.forward)) @ _DIRECTIONS
+        # (hulls, 26, 3), in each bone's own space, and scaled to give depths in the model's.
+        self._normals = np.einsum("id,ijh->hdj", directions, rig.rest_world[:, :3, self.joints, 0])
+        self._extents = np.array(
+            [
+                (normals @ rig.skin.flesh.of(joint)).max(axis=1)
+                for joint, normals in zip(self.joints, self._normals, strict=True)
+            ]
+        )
+
+    @property
+    def trunk_width(self) -> float:
+        """Of the widest hull that is not the head's, from left to right."""
+        sides = np.abs(_DIRECTIONS[0]) == 1.0
+        widths = zip(self.joints, self._extents, strict=True)
+        return max((it[sides].sum() for joint, it in widths if joint != self._head), default=0.0)
+
+    def depths(self, world: Floats, points: Floats) -> Floats:
+        """(hulls, points, frames) of `points` (3, points, frames), negative outside.
+
+        `world` is (3, 4, joints, frames). Depths are at the scale that the model has at rest.
+        """
+        if not self.joints:
+            return np.zeros((0, *points.shape[1:]))
+        to_bones = transforms.inverse(world[:, :, self.joints])
+        local = transforms.apply_to_point(to_bones[:, :, :, None], points[:, None])
+        heights = self._normals @ local.reshape(3, len(self.joints), -1).swapaxes(0, 1)
+        depths: Floats = np.subtract(self._extents[..., None], heights, out=heights).min(axis=1)
+        return depths.reshape(local.shape[1:])
+
+
+def _carriers(character: Character) -> list[int]:
+    skeleton, roles = character.skeleton, character.role_joints
+    named = ("hips", "spine", "spine1", "spine2", "head", "leftupleg", "rightupleg")
+    joints = {roles[role] for role in named if role in roles}
+    if "hips" in roles and "head" in roles and skeleton.is_below(roles["head"], roles["hips"]):
+        joints.update(skeleton.path(roles["hips"], roles["head"]))
+    return sorted(joints)

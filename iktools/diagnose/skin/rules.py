@@ -1,0 +1,129 @@
+"""`joint-twist` and `self-penetration`: their readings of any pose, and their words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds
+from iktools.diagnose.ranges import ranges_over
+from iktools.diagnose.skin.hulls import Hulls
+from iktools.diagnose.skin.twist import Twists
+from iktools.errors import quoted
+from iktools.maths.arrays import TINY, Floats
+from iktools.rig.chains import segment_lengths
+from iktools.rig.character import Character
+
+_ELBOW_TO_PALM = np.linspace(0.0, 1.25, 6)[:, None]  # in forearms
+
+JOINT_TWIST = Rule(
+    "joint-twist",
+    "clip",
+    "warning",
+    summary="A clip or a solve twists a joint so far that the skin pinches.",
+    explanation="Linear blend skinning shrinks a limb to a point as the twist between two bones "
+    "nears 180°, like a sweet wrapper. Twist is measured about the limb, from the bind pose, "
+    "between bones whose vertices meet, so a roll that twist bones share is no fault. With no "
+    "mesh the limb's joints are measured.",
+    fix="Share the roll with the bone above, by `iktools fix` or by keying it in Blender, or give "
+    "the limb twist bones.",
+    thresholds={
+        "limit": Threshold(130.0, "deg", "the most twist at a joint"),
+        "ball": Threshold(150.0, "deg", "the most twist at a shoulder or a hip"),
+    },
+)
+
+SELF_PENETRATION = Rule(
+    "self-penetration",
+    "clip",
+    "note",
+    summary="A clip or a solve puts a forearm or hand inside the body.",
+    explanation="It is common where a clip was made for a slimmer body. Six points from elbow to "
+    "palm are tested against convex hulls of the skin on the spine, the head and the thighs. "
+    "Depth is over the arm's length, or over the trunk's width where that is greater.",
+    fix="Swing the upper arm away from the body on these frames, or move the hand's target or "
+    "the elbow's pole outwards.",
+    thresholds={"limit": Threshold(0.10, "L", "the greatest depth")},
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SkinReadings:
+    twists: Floats  # (seams, frames): degrees
+    depths: Floats  # (arms, hulls, frames): over the arm's size, negative outside
+
+
+class SkinMeter:
+    """Takes readings of one character. What it needs of the mesh is worked out once."""
+
+    def __init__(self, character: Character) -> None:
+        self.character = character
+        self.twists, self.hulls = Twists(character), Hulls(character)
+        arms = [limb for limb in character.limbs.values() if limb.kind == "arm"]
+        self.arms = arms if self.hulls.joints else []
+        rest = character.rig.rest_world
+        lengths = [segment_lengths(arm.chain.points(rest)).sum() for arm in self.arms]
+        self.sizes = np.maximum(lengths, self.hulls.trunk_width + TINY)[:, None, None]
+        # A coat or a rest pose with the arms down may have them inside a hull already.
+        self._at_rest = np.maximum(self._depths(rest), 0.0)
+        seams = [joint for seam in self.twists.seams for joint in (seam.upper, seam.lower)]
+        self.joints = {*seams, *self.hulls.joints}
+
+    def read(self, world: Floats) -> SkinReadings:
+        """`world` is (3, 4, joints, frames), in the model's space or the world's."""
+        return SkinReadings(self.twists.measure(world), self._depths(world) - self._at_rest)
+
+    def _depths(self, world: Floats) -> Floats:
+        if not self.arms:
+            return np.zeros((0, 0, world.shape[-1]))
+        ends = (arm.chain.points(world)[:, -2:, None] for arm in self.arms)
+        points = np.hstack([it[:, 0] + (it[:, 1] - it[:, 0]) * _ELBOW_TO_PALM for it in ends])
+        depths = self.hulls.depths(world, points)
+        deepest = depths.reshape(len(depths), len(self.arms), -1, world.shape[-1]).max(axis=2)
+        shares: Floats = deepest.swapaxes(0, 1) / self.sizes
+        return shares
+
+    def wrung_joints(
+        self, readings: SkinReadings, times: Floats, thresholds: Thresholds
+    ) -> Iterator[Finding]:
+        """The caller says in which clip or component, and in which frame."""
+        limits = [JOINT_TWIST.threshold(thresholds, name) for name in ("limit", "ball")]
+        if readings.twists.max(initial=0.0) <= min(limits):
+            return
+        for seam, degrees in zip(self.twists.seams, readings.twists, strict=True):
+            for span in ranges_over(limits[seam.is_ball], degrees, times):
+                left = np.cos(np.radians(0.5 * span.worst))
+                yield JOINT_TWIST.finding(
+                    f"{self._name(seam.lower)} twists {span.worst:.0f}° against "
+                    f"{self._name(seam.upper)} at {span.worst_time:.2f} s. Skin that they share "
+                    f"evenly shrinks to {left:.0%} of its width.",
+                    measured=span.worst,
+                    limit=limits[seam.is_ball],
+                    unit="deg",
+                    **self._at(seam.lower) | span.keys,
+                )
+
+    def buried_arms(
+        self, readings: SkinReadings, times: Floats, thresholds: Thresholds
+    ) -> Iterator[Finding]:
+        limit = SELF_PENETRATION.threshold(thresholds)
+        for arm, depths, size in zip(self.arms, readings.depths, self.sizes.ravel(), strict=True):
+            for span in ranges_over(limit, depths.max(axis=0), times):
+                carrier = self.hulls.joints[int(depths[:, span.worst_frame].argmax())]
+                yield SELF_PENETRATION.finding(
+                    f"The {arm.words}, below {self._name(arm.chain.joints[-1])}, is "
+                    f"{span.worst * size:.3g} m inside the skin of {self._name(carrier)} at "
+                    f"{span.worst_time:.2f} s.",
+                    measured=span.worst,
+                    limit=limit,
+                    unit="L",
+                    **self._at(arm.chain.joints[-1]) | span.keys,
+                )
+
+    def _name(self, joint: int) -> str:
+        return quoted(self.character.skeleton.label(joint))
+
+    def _at(self, joint: int) -> dict[str, Any]:
+        skeleton = self.character.skeleton
+        return {"bone": skeleton.label(joint), "node": skeleton.nodes[joint]}

@@ -1,0 +1,99 @@
+"""How far the skin is wrung at each joint: the twist of a swing-twist decomposition."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from iktools.maths import transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.character import Character
+from iktools.rig.skeleton import NO_PARENT
+
+_LEAST_EDGES = 6
+_END_OF_SEGMENT = 0.95
+_WIDEST_SWING = np.cos(np.radians(120.0))  # past it, twist cannot be told from swing
+
+
+@dataclass(frozen=True)
+class Seam:
+    """Two bones whose skins meet."""
+
+    upper: int
+    lower: int
+    limb: str | None  # None along the spine and the neck
+    is_ball: bool  # a shoulder or a hip
+
+
+class Twists:
+    """Twist is measured between skin neighbours, so twist bones that share it are no fault."""
+
+    def __init__(self, character: Character) -> None:
+        self._character = character
+        directions = _directions(character)
+        self.seams = _seams(character, directions)
+        self._joints = np.array([(it.upper, it.lower) for it in self.seams], dtype=int).T
+        frames = [self._frames(seam, directions[seam.lower][0]) for seam in self.seams]
+        self._axes = np.stack(frames, axis=-1) if frames else np.empty((3, 3, 2, 0))
+
+    def _frames(self, seam: Seam, direction: Floats) -> Floats:
+        """(3, 3, [upper, lower]): axes in each bone that agree when bound, x along the limb."""
+        rig, joints = self._character.rig, [seam.upper, seam.lower]
+        to_bones = transforms.inverse(rig.rest_world[:, :, joints, 0])
+        along = transforms.apply_to_vector(to_bones[:, :, 1], direction)
+        if (binds := rig.skin.inverse_binds(*joints)).size:
+            to_bones = binds
+        x = vectors.unit(transforms.apply_to_vector(transforms.inverse(to_bones[:, :, 1]), along))
+        y = vectors.perpendicular(x)
+        axes: Floats = np.einsum("ijb,kj->ikb", to_bones[:, :3], (x, y, vectors.cross(x, y)))
+        return axes
+
+    def measure(self, world: Floats) -> Floats:
+        """(seams, frames): degrees either way, from `world` (3, 4, joints, frames)."""
+        if not self.seams:
+            return np.zeros((0, world.shape[-1]))
+        axes = vectors.unit(np.einsum("ijbsf,jkbs->ikbsf", world[:, :3, self._joints], self._axes))
+        turn = np.einsum("ijsf,iksf->jksf", axes[:, :, 0], axes[:, :, 1])
+        twist = np.arctan2(turn[2, 1] - turn[1, 2], turn[1, 1] + turn[2, 2])
+        degrees: Floats = np.degrees(np.abs(twist)) * (turn[0, 0] > _WIDEST_SWING)
+        return degrees
+
+
+def _directions(character: Character) -> dict[int, tuple[Floats, str | None]]:
+    """For each bone of the trunk or a limb, twist bones too: its way at rest, and its limb."""
+    skeleton, world, roles = character.skeleton, character.rig.rest_world, character.role_joints
+    found: dict[int, tuple[Floats, str | None]] = {}
+    if "hips" in roles and "head" in roles and skeleton.is_below(roles["head"], roles["hips"]):
+        trunk = skeleton.path(roles["hips"], roles["head"])[1:]
+        found = dict.fromkeys(trunk, (character.body.up[:, 0], None))
+    for name, limb in character.limbs.items():
+        chain, points = limb.chain, limb.chain.points(world)[..., 0]
+        segments = np.diff(points, axis=1).T
+        index_of = {joint: index for index, joint in enumerate(chain.joints)}
+        for bone in skeleton.bones:
+            index = index_of.get(skeleton.parents[bone])
+            if bone not in index_of and index is not None:
+                way = (world[:, 3, bone, 0] - points[:, index]) @ segments[index]
+                if way < _END_OF_SEGMENT * segments[index] @ segments[index]:  # else a finger
+                    index_of[bone] = index
+        if chain.end is not None:
+            index_of[chain.end] = -1
+        found |= {bone: (segments[at], name) for bone, at in index_of.items() if segments[at].any()}
+    return found
+
+
+def _seams(character: Character, directions: dict[int, tuple[Floats, str | None]]) -> list[Seam]:
+    """With no skin, or one of separate pieces, the joints of the limbs stand in."""
+    skeleton, skin, seams = character.skeleton, character.rig.skin, []
+    pairs = (
+        [pair for pair, edges in skin.neighbours.items() if edges >= _LEAST_EDGES] if skin else []
+    )
+    for name, limb in character.limbs.items():
+        if not any(directions.get(lower, (None, None))[1] == name for _, lower in pairs):
+            pairs += pairwise((skeleton.parents[limb.chain.joints[0]], *limb.chain.bones))
+    for upper, lower in pairs:
+        if lower in directions and upper != NO_PARENT:
+            own, above = directions[lower][1], directions.get(upper, (None, None))[1]
+            if above in (own, None):
+                seams.append(Seam(upper, lower, own, is_ball=above != own))
+    return seams
