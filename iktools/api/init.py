@@ -16,6 +16,7 @@ from iktools.api.starters import Json, Starter, Starters
 from iktools.api.subjects import read_roles
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, located
+from iktools.formats import SceneFile, load_rig_or_scene
 from iktools.formats.files import shown, typed_path
 from iktools.records import NOT_IN_JSON
 from iktools.rig.character import Character
@@ -49,24 +50,50 @@ def init(
     roles: PathLike | Mapping[str, str] | None = None,
     unit: str | float | None = None,
     up: str | None = None,
+    model: PathLike | None = None,
 ) -> InitReport:
-    """Write a scene for `rig`: by default NAME.scene.json, and with the `output` "-" nothing."""
-    model = typed_path(rig)
-    path = Path(output or f"{model.stem}.scene.json")
+    """Write a scene for `rig`: by default NAME.scene.json, and with the `output` "-" nothing.
+
+    `rig` may be a Godot scene, whose own model `model` then replaces.
+    """
+    source = typed_path(rig)
+    path = Path(output or f"{source.stem}.scene.json")
     is_written = path != Path("-")
     library, overrides = Library(stated_by(unit, up)), read_roles(roles)
-    library.rig(model)
+    is_godot = source.suffix.lower() == ".tscn"
+    if model and not is_godot:
+        raise InputError(f"{source}: --model swaps the rig of a Godot scene, and this is not one")
+    if not is_godot:
+        library.rig(source)
     if is_written and not force and os.path.lexists(path):
         raise InputError(f"{path}: it exists already. Choose another name, or pass --force.")
-    with located(model):
-        draft = _Draft(library, model, overrides)
-        scene = draft.scene(
-            *draft.choose(), shown(model.parent.resolve() / model.name, path.parent.resolve())
-        )
+    with located(source):
+        if is_godot:
+            scene = _translated(source, typed_path(model) if model else None, library, overrides)
+        else:
+            draft = _Draft(library, source, overrides)
+            scene = draft.scene(*draft.choose(), source.name)
+    for entity in scene["entities"]:
+        if "model" in entity:
+            file = source.parent / entity["model"]
+            entity["model"] = shown(file.parent.resolve() / file.name, path.parent.resolve())
     text = _laid_out(scene) + "\n"
     if is_written:
-        write_output(path, text, [model])
+        write_output(path, text, [source, *library.paths])
     return InitReport(output=shown(path) if is_written else None, scene=scene, text=text)
+
+
+def _translated(path: Path, model: Path | None, library: Library, roles: Mapping[str, str]) -> Json:
+    """The scene that the other commands make of a Godot scene."""
+    file = load_rig_or_scene(path, model=model)
+    if not isinstance(file, SceneFile) or not file.translated_from:
+        raise InputError("this is not a Godot scene")
+    for entity in file.data["entities"] if roles else ():
+        if entity.get("components"):
+            entity["roles"] = entity.get("roles", {}) | dict(roles)
+    build_scene(file.data, path, library)
+    library.paths |= file.translated_from
+    return {"description": f"The IK of {path.name}.", **file.data}
 
 
 class _Draft:

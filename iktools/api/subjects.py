@@ -8,7 +8,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from iktools import capacity
 from iktools.api.arguments import PathLike, number, positive, stated_by
 from iktools.api.pose_flags import (
     ANIMATION_FLAGS,
@@ -20,9 +19,9 @@ from iktools.api.pose_flags import (
 )
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, listed, located, quoted, unknown
-from iktools.formats import RIG_SUFFIXES, SceneFile, load_rig_or_scene
-from iktools.formats.files import read_bytes, typed_path
-from iktools.formats.text import decode_text, parse_typed_json
+from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES, SceneFile, load_rig_or_scene
+from iktools.formats.bone_maps import load_roles
+from iktools.formats.files import typed_path
 from iktools.maths.arrays import Floats
 from iktools.maths.spaces import SPACES, Space
 from iktools.rig.model import Rig, Stated
@@ -97,16 +96,17 @@ def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
         raise TypeError(str(unknown("keyword", min(strangers), PoseOptions.__annotations__)))
     stated = stated_by(options.get("unit"), options.get("up"))
     space, library = find_space(options.get("space", "gltf")), Library(stated)
-    source, named = _read_subject(os.fspath(subject), options.get("scene"), stated)
-    roles, model = read_roles(options.get("roles")), options.get("model")
+    model = typed_path(given) if (given := options.get("model")) else None
+    source, named = _read_subject(os.fspath(subject), options.get("scene"), stated, model)
+    roles = read_roles(options.get("roles"))
     if isinstance(source, Rig):
         scene = _bare_scene(source, library, roles, model)
         named = scene.entities[0].name
     else:
         from iktools.scene.loading import ModelOverride, build_scene
 
-        override = ModelOverride(named, typed_path(model) if model else None, tuple(roles.items()))
-        library.paths.add(source.path)
+        override = ModelOverride(named, model, tuple(roles.items()))
+        library.paths |= {source.path, *source.translated_from}
         scene = build_scene(source.data, source.path, library, override if model or roles else None)
     is_posed = any(options.get(flag) is not None for flag in ANIMATION_FLAGS)
     paused = options.get("rest", False) or (isinstance(source, Rig) and not is_posed)
@@ -133,7 +133,7 @@ def one_time(time: float) -> Floats:
 
 
 def _read_subject(
-    subject: str, scene: PathLike | None, stated: Stated
+    subject: str, scene: PathLike | None, stated: Stated, model: Path | None
 ) -> tuple[Rig | SceneFile, str | None]:
     scene = scene or os.environ.get(SCENE_VARIABLE)
     if not scene or subject == "-" or os.path.isfile(typed_path(subject)):  # noqa: PTH113 (never raises)
@@ -141,14 +141,17 @@ def _read_subject(
         if subject.isidentifier() and not os.path.lexists(path):
             cause = f"no such file. For an entity, give its scene as --scene or {SCENE_VARIABLE}."
             raise InputError(f"{subject}: {cause}")
-        return load_rig_or_scene(path, stated), None
-    source = load_rig_or_scene(typed_path(scene))
+        return load_rig_or_scene(path, stated, model), None
+    source = load_rig_or_scene(typed_path(scene), stated, model)
     if not isinstance(source, SceneFile):
         raise InputError(f"{scene}: this is a rig, and --scene takes a scene file")
     entities = source.data.get("entities") if isinstance(source.data, dict) else None
     if isinstance(entities, list):
         names = [str(entity.get("name")) for entity in entities if isinstance(entity, dict)]
-        if subject not in names and Path(subject).suffix.lower() in (*RIG_SUFFIXES, ".json"):
+        if subject not in names and Path(subject).suffix.lower() in (
+            *RIG_SUFFIXES,
+            *SCENE_SUFFIXES,
+        ):
             return load_rig_or_scene(typed_path(subject), stated), None
         if subject not in names and "None" not in names:
             raise InputError(f"{source.path}: {unknown('entity', subject, names)}")
@@ -158,15 +161,7 @@ def _read_subject(
 def read_roles(roles: PathLike | Mapping[str, str] | None) -> dict[str, str]:
     if roles is None or isinstance(roles, Mapping):
         return dict(roles or {})
-    with located(roles):
-        data = parse_typed_json(decode_text(read_bytes(typed_path(roles), capacity.TEXT_BYTES)))
-        data = data["roles"] if isinstance(data, dict) and list(data) == ["roles"] else data
-        if not isinstance(data, dict):
-            raise InputError('expected an object such as {"leftarm": "UpperArm.L"}')
-        for role, bone in data.items():
-            if not isinstance(bone, str):
-                raise InputError(f'{role}: expected a bone\'s name, or "@node"')
-    return data
+    return load_roles(typed_path(roles))
 
 
 def _bare_scene(rig: Rig, library: Library, roles: dict[str, str], model: PathLike | None) -> Scene:

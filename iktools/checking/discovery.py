@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from iktools import capacity
 from iktools.errors import InputError
-from iktools.formats import RIG_SUFFIXES
+from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES
 from iktools.formats.files import absolute, beside, read_bytes
 from iktools.formats.text import decode_text, parse_typed_json
 
@@ -48,7 +48,7 @@ def files_under(folder: Path, is_excluded: Callable[[Path], bool]) -> Iterator[P
     ignores = _GitIgnores(absolute(folder))
     for parent, folders, files in os.walk(folder, onerror=refuse):
         folders[:] = [it for it in wanted(parent, folders) if not ignores.hide(Path(parent, it))]
-        known = (name for name in files if name.lower().endswith((*RIG_SUFFIXES, ".json")))
+        known = (name for name in files if name.lower().endswith(RIG_SUFFIXES + SCENE_SUFFIXES))
         yield from (Path(parent, name) for name in wanted(parent, known))
 
 
@@ -140,6 +140,10 @@ def _files_of(path: Path, is_excluded: Callable[[Path], bool]) -> list[Path]:
 
 def _is_checkable(path: Path) -> bool:
     suffix = path.suffix.lower()
+    if suffix == ".tscn":
+        from iktools.formats.godot.reading import may_have_ik
+
+        return may_have_ik(path)
     return suffix in RIG_SUFFIXES or (suffix == ".json" and _may_be_scene(path))
 
 

@@ -28,7 +28,7 @@ def check_file(job: Job, path: Path) -> FileResult:
     """A file that cannot be read is a result too, so that the others are still checked."""
     name = shown(path)
     try:
-        source = load_rig_or_scene(Path(name), job.stated)
+        source = load_rig_or_scene(Path(name), job.stated, job.model)
         if isinstance(source, Rig):
             with located(Path(name)):
                 return check_rig_file(job, Path(name), source)

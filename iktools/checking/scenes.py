@@ -57,6 +57,7 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
     override = (
         ModelOverride(None, job.model, tuple(job.roles.items())) if job.model or job.roles else None
     )
+    library.paths |= source.translated_from
     scene = build_scene(source.data, path, library, override)
     with located(path):
         times = frame_times(0.0, scene.duration, scene.fps)
@@ -66,6 +67,8 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
         pictures: Pictures = {}
         skipped = [] if surveyed else [Skipped(shown(path), None, None, "it has no IK component")]
         for entity in scene.entities:
+            if source.translated_from:  # its notes say what the translation left out
+                skipped += [Skipped(shown(path), None, None, it.rstrip(".")) for it in entity.notes]
             if entity.character and entity.is_rigged and not entity.is_ground:
                 of_model, of_entity = _check_entity(start, entity, job.configs, path, skipped)
                 found += of_entity
@@ -146,7 +149,7 @@ def _name_lines(path: Path) -> dict[str, int]:
         text = decode_text(read_bytes(path, capacity.TEXT_BYTES))
         for number, line in enumerate(text.split("\n"), start=1):
             for name in re.findall(
-                r'"name"\s*:\s*("(?:[^"\\]|\\["\\/]|\\u[0-9a-fA-F]{4})*")', line
+                r'(?:"name"\s*:\s*|\[node name=)("(?:[^"\\]|\\["\\/]|\\u[0-9a-fA-F]{4})*")', line
             ):
                 lines.setdefault(json.loads(name, strict=False), number)
     return lines

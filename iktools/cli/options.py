@@ -54,13 +54,13 @@ _POSE_FLAGS: dict[str, tuple[Any, Any]] = {
     "rest": (Annotated[bool, Option("--rest", help="Edit mode: paused, in the rest pose.")], False),
     "scene": _text("FILE", "The scene that SUBJECT is an entity of. [env: IKTOOLS_SCENE]"),
     "model": _text("FILE", "Run the scene with this file for its rigged entity."),
-    "roles": _text("FILE", 'Role overrides, as JSON: {"leftarm": "UpperArm.L"}.'),
+    "roles": _text("FILE", "Role overrides: JSON, a Godot BoneMap or a Unity .meta."),
     "position": _text("X,Y,Z", "Where the rig stands."),
     "rotation": _text("X,Y,Z[,W]", "How it is turned: three angles, or a quaternion."),
     "scale": _text("S|X,Y,Z", "Its scale."),
     "space": (
         Annotated[
-            str, Option(metavar="NAME", help="Axes and units: gltf, blender, unity, unreal.")
+            str, Option(metavar="NAME", help="Axes and units: gltf, blender, godot, unity, unreal.")
         ],
         "gltf",
     ),

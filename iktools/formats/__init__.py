@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,7 @@ FORMATS = (
 )
 
 RIG_SUFFIXES = tuple(suffix for it in FORMATS if it.writer for suffix in it.suffixes)
+SCENE_SUFFIXES = (".json", ".tscn")
 MODEL_SUFFIXES = tuple(suffix for it in FORMATS for suffix in it.suffixes)
 
 _EXPORT_ADVICE = "Export it as glTF 2.0 or FBX (in Blender: File > Export > glTF 2.0)."
@@ -68,6 +70,7 @@ _OTHER_FORMATS = (
 class SceneFile:
     path: Path
     data: Any  # its JSON, not yet validated
+    translated_from: frozenset[Path] = frozenset()  # an engine's files, which we never write to
 
 
 @dataclass(frozen=True)
@@ -82,15 +85,26 @@ def load(path: Path, stated: Stated = UNSTATED) -> Rig:
         return decode(path, read_bytes(path, capacity.MODEL_BYTES), stated)
 
 
-def load_rig_or_scene(path: Path, stated: Stated = UNSTATED) -> Rig | SceneFile:
-    """By what the file holds. `-` is standard input, whose paths start from the working folder."""
+def load_rig_or_scene(
+    path: Path, stated: Stated = UNSTATED, model: Path | None = None
+) -> Rig | SceneFile:
+    """By what the file holds. `-` is standard input, whose paths start from the working folder.
+
+    A Godot scene is translated into one of ours, with `model` in the place of its own.
+    """
     path = STANDARD_INPUT if str(path) == "-" else path
     with located(path):
         is_piped = path is STANDARD_INPUT
         data = _standard_input() if is_piped else read_bytes(path, capacity.MODEL_BYTES)
         if _signed_format(data) is None:
             _refuse_other_formats(data, path)
-            if not _is_gltf(text := decode_text(data), path):
+            text = decode_text(data)
+            if re.match(r"\s*\[gd_", text) or path.suffix.lower() == ".tscn":
+                from iktools.formats.godot.reading import translate
+
+                capacity.TEXT_BYTES.require(len(data))
+                return SceneFile(path, *translate(path, text, partial(load, stated=stated), model))
+            if not _is_gltf(text, path):
                 capacity.TEXT_BYTES.require(len(data))
                 return SceneFile(path, parse_typed_json(text))
         return decode(path, data, stated)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from iktools.formats import load
-from iktools.formats.gltf.vrm import ROLE_OF_VRM_BONE
 from iktools.rig.character import Character
+from iktools.rig.humanoid_names import ROLE_OF_HUMANOID_BONE
 from tests.support.gltf import GltfBuilder
 
 SAMPLES = Path(__file__).parents[2] / "sample_rigs"
@@ -135,7 +135,7 @@ def _as_vrm(rig):
     gltf, joints = _slim(rig, "CUBICSPLINE"), Character(rig).role_joints
     bones = {
         bone: {"node": rig.skeleton.nodes[joints[role]]}
-        for bone, role in ROLE_OF_VRM_BONE.items()
+        for bone, role in ROLE_OF_HUMANOID_BONE.items()
         if role in joints
     }
     gltf.json["extensions"] = {"VRMC_vrm": {"humanoid": {"humanBones": bones}}}

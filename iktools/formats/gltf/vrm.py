@@ -2,39 +2,10 @@
 
 from iktools.formats.gltf.document import Document
 from iktools.maths import vectors
+from iktools.rig.humanoid_names import ROLE_OF_HUMANOID_BONE
 from iktools.rig.model import Declared
 from iktools.rig.skeleton import Skeleton
 
-_CENTRE_ROLES = {
-    "hips": "hips",
-    "spine": "spine",
-    "chest": "spine1",
-    "upperChest": "spine2",
-    "neck": "neck",
-    "head": "head",
-    "jaw": "jaw",
-}
-_SIDED_ROLES = {
-    "Shoulder": "shoulder",
-    "UpperArm": "arm",
-    "LowerArm": "forearm",
-    "Hand": "hand",
-    "UpperLeg": "upleg",
-    "LowerLeg": "leg",
-    "Foot": "foot",
-    "Toes": "toebase",
-    "Eye": "eye",
-    "ThumbMetacarpal": "handthumb1",
-    "ThumbProximal": "handthumb2",
-    "ThumbDistal": "handthumb3",
-} | {
-    finger + part: f"hand{finger.lower().replace('little', 'pinky')}{number}"
-    for finger in ("Index", "Middle", "Ring", "Little")
-    for number, part in enumerate(("Proximal", "Intermediate", "Distal"), start=1)
-}
-ROLE_OF_VRM_BONE = _CENTRE_ROLES | {
-    side + bone: side + role for side in ("left", "right") for bone, role in _SIDED_ROLES.items()
-}
 _THUMB_NAMES_SINCE_1_0 = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
 
@@ -58,7 +29,7 @@ def read_declared(document: Document, skeleton: Skeleton) -> Declared:
     joints = skeleton.joint_of_node
     roles = {
         role: joints[nodes[bone]]
-        for bone, role in ROLE_OF_VRM_BONE.items()
+        for bone, role in ROLE_OF_HUMANOID_BONE.items()
         if nodes.get(bone) in joints
     }
     facing = -vectors.Z if name == "VRM" else vectors.Z
