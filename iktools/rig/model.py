@@ -31,6 +31,7 @@ class Declared:
     t_pose: bool = False  # it rests in a T-pose, standing on its origin
     clips_by_role: bool = False  # its clips are for any humanoid, and only roles carry motion
     unit: float | None = None  # metres in one of the file's own units
+    lacks_unit: bool = False  # its format has none, and the user has stated none
     frame_rate: float | None = None
     zero_pose: Pose | None = None  # the pose that it stores, if that is not fit to be the rest pose
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Bools, Floats
@@ -124,6 +124,8 @@ def implausible_size(placed: PlacedRig) -> Iterator[Finding]:
     tallest = IMPLAUSIBLE_SIZE.threshold(placed.thresholds)
     smallest = IMPLAUSIBLE_SIZE.threshold(placed.thresholds, "smallest")
     if height is not None and hips is not None and not smallest <= height <= tallest:
+        if placed.character.rig.declared.lacks_unit:
+            raise NotJudged("the file has no unit, which --unit gives")
         verdict, limit = ("large", tallest) if height > tallest else ("small", smallest)
         yield IMPLAUSIBLE_SIZE.finding(
             f"The body is too {verdict} to be in metres: it is about {height:.3g} m tall.",

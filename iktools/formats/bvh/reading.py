@@ -18,7 +18,7 @@ from iktools.rig.skeleton import NO_PARENT, Skeleton, build_skeleton
 from iktools.rig.tracks import PROPERTIES, Track
 
 _KINDS = {"translation": "position", "rotation": "rotation", "scale": "scale"}
-_FRAMES_LOOKED_AT = 48
+_FRAMES_LOOKED_AT = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +104,7 @@ def read(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
         declared=Declared(
             unit=stated.unit,
             frame_rate=_frame_rate(capture.frame_time),
+            lacks_unit=stated.unit is None,
             zero_pose=zero.rest,
         ),
         original=file,

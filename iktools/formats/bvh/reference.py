@@ -6,6 +6,7 @@ motion, and in some exports has every bone along X.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -94,8 +95,9 @@ def standing_pose(
     up = "y" if is_y_up else _up_axis(person, points, drawn_up)
     pose = _stood_up(skeleton, pose, person, hub, up, is_drawn)
     feet = [leg[-1] for leg in person.legs]
-    for foot in () if is_drawn else feet:
-        pose = _with_flat_foot(skeleton, pose, motion, foot, _UP[up])
+    for leg in () if is_drawn else person.legs:
+        pose = _with_straight_leg(skeleton, pose, leg, _UP[up])
+        pose = _with_flat_foot(skeleton, pose, motion, leg[-1], _UP[up])
     feet += [it for it in skeleton.bones if any(skeleton.is_below(it, foot) for foot in feet)]
     pose = _on_floor(skeleton, pose, points, feet, mover, _UP[up])
     return Standing(pose, up, _unit_name(_length(points, person.legs[0])))
@@ -167,10 +169,19 @@ def _stood_up(
     return _turned(skeleton, pose, hub, turn)
 
 
+def _with_straight_leg(skeleton: Skeleton, pose: Pose, leg: list[int], up: Floats) -> Pose:
+    for joint, below in pairwise(leg):
+        points = _points(skeleton, pose)
+        pose = _turned(
+            skeleton, pose, joint, quaternions.between(points[:, joint] - points[:, below], up)
+        )
+    return pose
+
+
 def _with_flat_foot(skeleton: Skeleton, pose: Pose, motion: Pose, foot: int, up: Floats) -> Pose:
     """As the foot lies in the frames where its ankle is lowest."""
     world = world_transform(skeleton, motion, foot, transforms.IDENTITY)
-    lowest = np.argsort(vectors.dot(world[:, 3], up))[: motion.frames // 4 + 1]
+    lowest = np.argsort(vectors.dot(world[:, 3], up))[: motion.frames // 16 + 1]
     own_up = quaternions.unrotate(transforms.rotation_of(world[..., lowest]), up)
     now = world_transform(skeleton, pose, foot, transforms.IDENTITY)
     leaning = transforms.apply_to_vector(now, own_up.mean(axis=1, keepdims=True))
@@ -192,7 +203,9 @@ def _on_floor(
         return pose
     lows = np.sort(vectors.dot(points[:, feet], up[..., None]).min(axis=0))
     now = _points(skeleton, pose)
-    lift = lows[len(lows) // 4] - vectors.dot(now[:, feet], up[..., None]).min()
+    # Even a clip of jumps stands now and then. Brief dips under zero are faults, not the floor.
+    planted = max(lows[len(lows) // 20], min(lows[len(lows) // 4], 0.0))
+    lift = planted - vectors.dot(now[:, feet], up[..., None]).min()
     above = world_transform(skeleton, pose, skeleton.parents[mover], transforms.IDENTITY)
     place = up * (vectors.dot(now[:, mover], up) + lift)
     return pose.with_translation(mover, transforms.apply_to_point(transforms.inverse(above), place))

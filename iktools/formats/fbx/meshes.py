@@ -79,6 +79,8 @@ def _skin(clusters: Sequence[tuple[Any, ...]], vertex_count: int) -> Skin | None
     capacity.VERTEX_NUMBERS.require(2 * shape[0] * shape[1])
     skin = Skin(np.array(joints), _transforms(matrices), np.zeros(shape, np.intp), np.zeros(shape))
     skin.influences[slots, vertices], skin.weights[slots, vertices] = owners[order], weights[order]
+    totals = skin.weights.sum(axis=0)  # in an FBX, weights count relative to their sum
+    np.divide(skin.weights, totals, out=skin.weights, where=totals > 0.0)
     return skin
 
 
