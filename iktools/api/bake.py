@@ -180,6 +180,10 @@ def _times(
 ) -> Floats:
     grid = opened.sweep_times(fps, start, end)
     if opened.paused:
+        # --from alone picks the moment at which the components are solved.
+        if (fps, end) != (None, None) or (start is not None and not entity.components):
+            how = "Leave out --rest" if entity.layers else "Choose one with --clip NAME"
+            raise InputError(f"--from, --to and --fps need a clip, and none is playing. {how}.")
         return grid[:1]
     if opened.scene_file is None and entity.layers and fps is None:
         with located(opened.path):

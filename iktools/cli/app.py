@@ -11,21 +11,14 @@ import iktools
 from iktools.cli.exits import Command, Group
 from iktools.render.text import prepare_streams
 
-COMMANDS = (
-    "bones",
-    "reach",
-    "state",
-    "check",
-    "diff",
-    "bake",
-    "view",
-    "draw",
-    "samples",
-    "smoke",
-    "init",
-    "rules",
-    "schema",
-)
+JOBS = {
+    "Inspect": ("bones", "reach", "state"),
+    "Guard": ("check", "diff", "rules"),
+    "Mend": ("bake",),
+    "See": ("view", "draw"),
+    "Set up": ("init", "samples", "smoke", "schema"),
+}
+COMMANDS = {name: job for job, names in JOBS.items() for name in names}
 """Each is the function `command` of the module of that name, which also has its `EXAMPLES`."""
 
 _EXAMPLES = """
@@ -39,7 +32,7 @@ def run(arguments: Sequence[str]) -> None:
     """Run one command line, and exit with its code."""
     prepare_streams()
     # Setting up a command takes milliseconds, so only the one that was asked for is.
-    names = tuple(name for name in arguments[:1] if name in COMMANDS) or COMMANDS
+    names = tuple(name for name in arguments[:1] if name in COMMANDS) or tuple(COMMANDS)
     _parser(names)(args=list(arguments), prog_name="iktools")
 
 
@@ -55,7 +48,8 @@ def _parser(names: tuple[str, ...]) -> Callable[..., object]:
     app.callback(epilog=_epilog(_EXAMPLES))(_root)
     for name in names:
         module = import_module(f"iktools.cli.{name}")
-        app.command(name, cls=Command, epilog=_epilog(module.EXAMPLES))(module.command)
+        epilog, job = _epilog(module.EXAMPLES), COMMANDS[name]
+        app.command(name, cls=Command, epilog=epilog, rich_help_panel=job)(module.command)
     return typer.main.get_command(app)
 
 

@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NoReturn
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from iktools.cli import INTERRUPTED, exit_on_bug
+from iktools.cli.flags import review_flags
 from iktools.errors import InputError
 from iktools.render.text import printable
 
@@ -39,7 +40,11 @@ class Command(TyperCommand):
         # A leading space keeps the parser from taking -0.3,1,0 for an option.
         spaced = [f" {arg}" if re.match(r"-[\d.]", arg) else arg for arg in args]
         with _ending_well(ctx.meta["json"]):
-            return super().parse_args(ctx, spaced)
+            rest = super().parse_args(ctx, spaced)
+            if not ctx.resilient_parsing:  # as it is while the shell completes a word
+                for note in review_flags(ctx, args):
+                    print(f"note: {printable(note)}", file=sys.stderr)
+            return rest
 
     def invoke(self, ctx: Any) -> Any:
         with _ending_well(ctx.meta["json"]):
@@ -54,6 +59,19 @@ class Group(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         with _ending_well(_wants_json(args)):
             return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Under a heading for each job, which typer itself does only in rich's boxes."""
+        width = max(map(len, self.commands))
+        for job, commands in groupby(self.commands.items(), lambda it: _job_of(it[1])):
+            room = formatter.width - width - 4
+            rows = [(name.ljust(width), it.get_short_help_str(room)) for name, it in commands]
+            with formatter.section(job):
+                formatter.write_dl(rows)
+
+
+def _job_of(command: Any) -> str:
+    return str(command.rich_help_panel)
 
 
 def _wants_json(args: list[str]) -> bool:

@@ -5,6 +5,7 @@ from typer import Argument, Option
 import iktools
 from iktools.cli.exits import fail_if
 from iktools.cli.options import End, Fps, Json, Start, Strict, Subject, Sweep, Time, with_pose_flags
+from iktools.errors import InputError
 
 EXAMPLES = """
 iktools reach demo/ik_doorknob.json rightarm doorknob
@@ -47,6 +48,8 @@ def command(
         report = iktools.reach(subject, chain, target, pole=pole, sweep=True, **pose)
     else:
         report = iktools.reach(subject, chain, target, pole=pole, time=time, **pose)
+    if (strict or pole) and not report.codes:
+        raise InputError(f"{'--strict' if strict else '--pole'} needs a TARGET to solve for")
     if json:
         print_json(report)
     elif isinstance(report, iktools.ReachSweep):

@@ -1,0 +1,71 @@
+"""Flags that would do nothing. Where the answer would mislead they are refused, else noted."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from iktools.errors import InputError, listed
+
+# A row holds for every command that has its flags.
+_NEEDS_ONE_OF = dict.fromkeys(("--fps", "--from", "--to"), ("--sweep", "--clips"))
+_CONFLICTS = (
+    ("--time", "--sweep", "a sweep measures every frame, from --from to --to"),
+    ("--time", "--clips", "each clip is swept"),
+    ("--time", "--html", "the page plays the whole scene"),
+    ("--pose-file", "--rest", "each gives the pose"),
+    ("--config", "--isolated", "that means no config"),
+    ("--baseline", "--no-baseline", "that means no baseline"),
+    ("--markdown", "--json", "each is a format"),
+)
+_IDLE_WITH = (
+    ("--port", "--html"),
+    ("--no-browser", "--html"),
+    ("--baseline", "--write-baseline"),
+    ("--verbose", "--json"),
+)
+_ONLY_IN_A_SWEEPS_JSON = ("--bones", "--trace")
+
+
+def review_flags(ctx: Any, args: Sequence[str]) -> Iterator[str]:
+    """The notes on a parsed command line. Raises InputError for what it refuses."""
+    options = [it for it in ctx.command.params if it.param_type_name == "option"]
+    known = {flag for option in options for flag in option.opts}
+    used = [it for it in options if _is_given(ctx, it)]
+    given = {flag for option in used for flag in option.opts}
+    for option in used:
+        _refuse_repeats(option, args, known)
+        if option.metavar in ("FILE", "LEVEL") and ctx.params.get(option.name) == "":
+            yield f"{option.opts[-1]} is empty. Is a variable not set?"
+    for flag, other, reason in _CONFLICTS:
+        if {flag, other} <= given:
+            raise InputError(f"give either {flag} or {other}, not both: {reason}")
+    for flag, needed in _NEEDS_ONE_OF.items():
+        if flag in given and needed[0] in known and given.isdisjoint(needed):
+            raise InputError(f"{flag} needs {needed[0]}. For one moment, use --time.")
+    for flag, other in _IDLE_WITH:
+        if {flag, other} <= given:
+            yield f"{flag} does nothing with {other}."
+    if "--sweep" in given and "--json" not in given:
+        yield from (
+            f"In a sweep, only --json shows {it}." for it in _ONLY_IN_A_SWEEPS_JSON if it in given
+        )
+    if "--scene" in given and os.path.isfile(subject := ctx.params.get("subject", "")):  # noqa: PTH113
+        yield f"--scene does nothing here: {subject} is a file, not one of its entities."
+
+
+def _is_given(ctx: Any, option: Any) -> bool:
+    source = ctx.get_parameter_source(option.name)
+    return source is not None and source.name == "COMMANDLINE"
+
+
+def _refuse_repeats(option: Any, args: Sequence[str], known: set[str]) -> None:
+    """The parser would keep the last value, and drop the others."""
+    if option.multiple or option.is_flag:
+        return
+    words = (word for arg in args for word in (arg.split("=", 1) if arg[:2] == "--" else [arg]))
+    values = dict.fromkeys(value for flag, value in pairwise(words) if flag in option.opts)
+    if len(values) > 1:
+        flag = max(option.opts, key=len)
+        hint = f" For several, use {flag}s." if f"{flag}s" in known else ""
+        raise InputError(f"{flag} takes one value, and was given {listed(values, 'and')}.{hint}")
