@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iktools.feet import contacts, pelvis, smoothing
+from iktools.feet.alignment import Alignment, align_to_ground
 from iktools.feet.footholds import Steps
 from iktools.feet.ground import Ground
 from iktools.feet.grounding import Placed, place, sole_normal
@@ -14,6 +15,7 @@ from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats
 
 PLANTED = 0.025  # of the leg's length
+_CROUCH_SECONDS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Easing:
     level: Floats  # the world Y that the clip's floor is moved to under the foot
     sinking: Bools
     drop: Floats  # of the pelvis, for that leg's sake
+    alignment: Alignment | None
 
 
 def place_feet(
@@ -68,11 +71,19 @@ def find_easing(
     per_leg = zip(level, placed.hits.hit, planted, natural, rates, strict=True)
     eased_level = np.array([smoothing.eased_heights(*leg, fps) for leg in per_leg])
 
-    goals = ground_goals(animated, replace(placed, rise=eased_level - floor), steps)
+    placed = replace(placed, rise=eased_level - floor)
+    goals = ground_goals(animated, placed, steps)
+    alignment = None
+    if settings.align_body:
+        alignment = align_to_ground(placed, settings.align_body, settings.max_slope).smoothed(fps)
+        animated = alignment.of(animated)
     drop = np.minimum(
         settings.drop_wanted(animated, *goals), pelvis.most_drop(stance, settings.max_drop)
     )
     eased_drop = smoothing.eased_drops(drop, natural, stance.leg_length, floor, fps)
+    if alignment:  # it keeps a steady crouch, rather than dip for each trailing foot
+        steady = round(_CROUCH_SECONDS * fps)
+        eased_drop = smoothing.blurred(-contacts.lowest_nearby(-eased_drop, steady), steady)
     noise = 1e-6 * stance.leg_length
     return Easing(
         tilting=vectors.length(normal - exact) > 1e-9,
@@ -81,6 +92,7 @@ def find_easing(
         level=eased_level,
         sinking=eased_drop > drop + noise,
         drop=eased_drop,
+        alignment=alignment,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from iktools.feet import contacts, gait, locking, treads
+from iktools.feet.alignment import Alignment
 from iktools.feet.contacts import detect_contact
 from iktools.feet.easing import Easing, find_easing
 from iktools.feet.footholds import Foot, Steps, no_steps
@@ -14,16 +15,22 @@ from iktools.feet.stance import MARKER, Stance
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
 
+_AIRBORNE = 1.5  # seconds: no jump keeps the feet up for this long, before and after
+
 
 @dataclass(frozen=True, eq=False)
 class History:
     fps: float
     steps: Steps
     easing: Easing | None
+    hover: Floats  # (frames,): the nearest that any sole comes to the floor, within a stride or two
 
     @property
     def end(self) -> float:
         return float(self.steps.lift.shape[-1] - 1) / self.fps
+
+    def hover_at(self, times: Floats) -> Floats:
+        return self.hover.take(np.rint(np.maximum(times, 0.0) * self.fps).astype(int))
 
     def at(self, times: Floats, stance: Stance, ground: Ground) -> tuple[Steps, Easing | None]:
         """Between two simulated frames values are interpolated, and a held foot stays exact."""
@@ -53,6 +60,7 @@ class History:
         now = Steps(shift, between(steps.to_tread), between(steps.lift), support, anchor, *troubles)
         if (easing := self.easing) is None:
             return now, None
+        body = easing.alignment
         return now, Easing(
             tilting=either(easing.tilting),
             normal=vectors.unit(between(easing.normal)),
@@ -60,6 +68,7 @@ class History:
             level=between(easing.level),
             sinking=either(easing.sinking),
             drop=between(easing.drop),
+            alignment=body and Alignment(between(body.turn), between(body.rise)),
         )
 
 
@@ -73,7 +82,8 @@ def simulate(
             for field in fields(Steps):
                 getattr(steps, field.name)[..., leg, run] = getattr(foot.steps, field.name)
     easing = find_easing(stance, ground, steps, settings, fps) if settings.grounding else None
-    return History(fps, steps, easing)
+    lowest = (stance.lift + steps.lift).min(axis=0)
+    return History(fps, steps, easing, contacts.lowest_nearby(lowest, round(_AIRBORNE * fps)))
 
 
 def _step(

@@ -16,6 +16,7 @@ class FootSettings:
     max_drop: float | None  # None scales with the legs
     lock: locking.LockSettings | None
     gait: gait.GaitSettings | None
+    align_body: float = 0.0
 
     def lookahead(self, stance: Stance) -> float:
         """How many seconds of the future can change a frame."""

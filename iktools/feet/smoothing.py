@@ -68,11 +68,15 @@ def eased_normals(normals: Floats, fps: float) -> Floats:
     sudden = np.cumsum(steps - vectors.cap(steps, _FASTEST_TILT / fps), axis=1)
     if not sudden.any():
         return normals
-    half = max(round(_TILT_SECONDS * fps), 1)
+    return vectors.unit(normals + blurred(sudden, round(_TILT_SECONDS * fps)) - sudden)
+
+
+def blurred(rows: Floats, frames: int) -> Floats:
+    """(rows, frames) under a triangular window of that many `frames` to each side."""
+    half = max(frames, 1)
     window = np.bartlett(2 * half + 3)[1:-1]
-    padded = np.pad(sudden, ((0, 0), (half, half)), mode="edge")
-    spread_out = np.array([np.convolve(row, window / window.sum(), mode="valid") for row in padded])
-    return vectors.unit(normals + spread_out - sudden)
+    padded = np.pad(rows, ((0, 0), (half, half)), mode="edge")
+    return np.array([np.convolve(row, window / window.sum(), mode="valid") for row in padded])
 
 
 def _envelope(heights: Floats, allowed: Floats) -> Floats:

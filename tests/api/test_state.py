@@ -14,6 +14,7 @@ OUTCOMES = {
     "ik_2d": ["reached"],
     "ik_grounded": ["grounded"],
     "ik_platform": ["grounded"],
+    "ik_slope": ["grounded"],
     "ik_walk": ["grounded"],
 }
 

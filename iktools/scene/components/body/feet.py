@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iktools.feet import pelvis
+from iktools.feet.alignment import Alignment, align_to_ground
 from iktools.feet.easing import ground_goals, place_feet
 from iktools.feet.foot_ik import FootGoal, solve_feet
 from iktools.feet.footholds import Steps, no_steps
@@ -15,8 +16,10 @@ from iktools.feet.history import History, simulate
 from iktools.feet.settings import FootSettings
 from iktools.feet.soles import Soles
 from iktools.feet.stance import Stance, yaw_rotation
+from iktools.ik import posing
+from iktools.ik.posing import PosedCharacter
 from iktools.ik.reaching import ChainSetup
-from iktools.maths import batches, quaternions, vectors
+from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
 from iktools.rig.pose import Pose
 from iktools.scene.model import Component, Target, frame_times
@@ -45,6 +48,7 @@ class FeetSolve:
     drop_wanted: Floats
     drop: Floats  # (frames,)
     most_drop: Floats  # (frames,)
+    hover: Floats  # (frames,): the nearest that any sole comes to the ground, around then
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +80,26 @@ class FootIK:
         world, settings = actor.world(), self.settings
         stance = self.soles.stance(world, actor.placement, settings.max_drop or 0.0)
         ground = actor.stage.ground_for(actor.entity)
-        steps, easing = no_steps(*stance.leg_length.shape), None
+        steps, easing, hover = no_steps(*stance.leg_length.shape), None, stance.lift.min(axis=0)
         if not actor.stage.playback.paused:
             history = _foot_history(actor, owner, self.soles, settings, settings.lookahead(stance))
             steps, easing = history.at(actor.stage.times, stance, ground)
+            hover = history.hover_at(actor.stage.times)
         placed = place_feet(stance.shifted(steps.shift), ground, settings, easing)
         on_ground, unlocked = ground_goals(stance, placed, steps)
+        supported = placed.hits.hit
+        turns = quaternions.multiply(placed.tilt, yaw_rotation(steps.shift[2]))
+        turns = np.where(supported, turns, quaternions.IDENTITY[:, None])
+        posed: PosedCharacter = actor
+        if settings.align_body and self.pelvis is not None:
+            alignment = easing and easing.alignment
+            alignment = alignment or align_to_ground(
+                placed, settings.align_body, settings.max_slope
+            )
+            posed, stance = (
+                self._aligned(actor, self.pelvis, stance, alignment),
+                alignment.of(stance),
+            )
         targets, claimed = self._claimed_goals(actor, on_ground)
         goals, unlocked = (each + (targets - each) * claimed for each in (on_ground, unlocked))
 
@@ -89,28 +107,42 @@ class FootIK:
         wanted = settings.drop_wanted(stance, goals, unlocked) * sinks
         eased = easing.drop * easing.sinking * (1.0 - claimed) * sinks if easing else 0.0
         drop = np.minimum(np.maximum(wanted, eased).max(axis=0), most)
-        reined = pelvis.clamp_to_reach(stance, goals, unlocked, drop * sinks)
-        on_ground = np.where(claimed > 0.0, on_ground, reined)
-        # Only a locked foot has missed anything when it is reined in.
-        goals = np.where(steps.locked | (claimed > 0.0), goals, reined)
+        clamped = pelvis.clamp_to_reach(stance, goals, unlocked, drop * sinks)
+        on_ground = np.where(claimed > 0.0, on_ground, clamped)
+        # Only a locked foot has missed anything when its goal is clamped.
+        goals = np.where(steps.locked | (claimed > 0.0), goals, clamped)
         needed = pelvis.drop_for(stance, targets) * sinks
         by_drop = (
             (needed > 0.0) & (needed <= most) & (pelvis.beyond_any_drop(stance, targets) == 0.0)
         )
 
-        supported = placed.hits.hit
-        turns = quaternions.multiply(placed.tilt, yaw_rotation(steps.shift[2]))
-        turns = np.where(supported, turns, quaternions.IDENTITY[:, None])
         # A foot with no ground stays where the clip has it, even when the pelvis sinks.
-        solving = active & (claimed < 1.0) & (supported | (drop > 0.0))
+        solving = active & (claimed < 1.0) & (supported | (drop > 0.0) | (posed is not actor))
         poles = [actor.stage.position(pole) if pole else None for pole in self.poles]
         feet = [
             FootGoal(setup, on_ground[:, leg], solving[leg], turns[:, leg], poles[leg])
             for leg, setup in enumerate(self.setups)
         ]
         sinking = [] if self.pelvis is None else [self.pelvis]
-        pose = solve_feet(actor, sinking, -vectors.UP * drop, feet)
-        return FeetSolve(pose, ground, placed, steps, goals, claimed, by_drop, wanted, drop, most)
+        pose = solve_feet(posed, sinking, -vectors.UP * drop, feet)
+        return FeetSolve(
+            pose, ground, placed, steps, goals, claimed, by_drop, wanted, drop, most, hover
+        )
+
+    def _aligned(
+        self, actor: Actor, pelvis: int, stance: Stance, alignment: Alignment
+    ) -> PosedCharacter:
+        """The body turned and raised, with each foot still facing as it is animated."""
+        world, parent = actor.world(), actor.parent_transform(pelvis)
+        pose = posing.turned_by(actor.pose, [pelvis], parent[:, :, None], alignment.turn[:, None])
+        at = world[:, 3, [pelvis]]
+        pose = posing.moved_by(actor, pose, pelvis, (alignment.moved(at, stance) - at)[:, 0])
+        for chain in (setup.bones for setup in self.setups):
+            pose = posing.with_end_carried(actor, chain, actor.pose, pose)
+            if chain.end is not None:
+                animated = transforms.rotation_of(world[:, :, chain.end])
+                pose = posing.oriented(actor, pose, chain.end, animated)
+        return PosedCharacter(actor.character, pose, actor.placement)
 
     def _claimed_goals(self, actor: Actor, on_ground: Floats) -> tuple[Floats, Floats]:
         """Each leg's own target if it has one, else its goal on the ground; and the weight."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from iktools.diagnose import solve_rules as rules
+from iktools.diagnose.clip_rules.floor import FOOT_FLOAT, FOOT_PENETRATION
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.units import Units, degrees_text
 from iktools.errors import quoted
@@ -15,7 +16,7 @@ from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 from iktools.records import Point, Record
 from iktools.scene.components.body.feet import FootIK
-from iktools.scene.components.body.feet_measure import FeetMeasure
+from iktools.scene.components.body.feet_measure import BURIED, FLOATING, FeetMeasure
 from iktools.scene.reading import Context, angles, reported_degrees, sentence, weight_snaps
 from iktools.scene.stage import NOBODY
 
@@ -68,8 +69,13 @@ class FeetWording:
             parts.append(f"no ground under {' and '.join(missing)}")
         if (culprit := measure.spoilt_by[frame]) != NOBODY:
             parts.append(f"overridden: {quoted(self.context.name_of(culprit))} moved a foot")
-        if names := dict.fromkeys(filter(None, supports.values())):
-            parts.append(f"grounded on {' and '.join(names)}")
+        names = " and ".join(dict.fromkeys(filter(None, supports.values())))
+        if measure.buried[frame]:
+            parts.insert(0, f"buried: {self.burial(frame)}")
+        elif measure.floating[frame]:
+            parts.append(f"floating: {self.hovering(frame)}")
+        elif names:
+            parts.append(f"grounded on {names}")
         if self.foot_ik.settings.lock or self.foot_ik.settings.gait:
             parts.append(f"{measure.locked[:, frame].sum()} of {len(measure.locked)} feet locked")
         return "; ".join([*parts, f"pelvis down {self.length(measure.drop[frame], frame)}"])
@@ -83,6 +89,15 @@ class FeetWording:
         cannot = "fold" if measure.cramped[leg, frame] else "stretch"
         left = self.length(measure.residual[leg, frame], frame)
         return f"the leg cannot {cannot} enough, and leaves {foot} {left} from its place"
+
+    def burial(self, frame: int) -> str:
+        context, burial = self.context, self.measure.burial
+        support = context.scene.supports_for(context.entity)[burial.support[frame]].name
+        depth, bone = self.length(burial.depth[frame], frame), context.bone(burial.joint[frame])
+        return f"the skin of {bone} is {depth} under {support}"
+
+    def hovering(self, frame: int) -> str:
+        return f"no foot comes within {self.length(self.measure.hover[frame], frame)} of the ground"
 
     def state(self, leg: int, frame: int) -> FootState:
         context, measure, units = self.context, self.measure, self.context.units
@@ -112,6 +127,7 @@ def feet_findings(feet: FeetWording, strength: Floats) -> Iterator[Finding]:
         yield from _skating(feet, leg)
         pull, length = measure.pull[leg], measure.leg_length[leg]
         yield from weight_snaps(feet.context, feet.ankle(leg), strength, pull, length)
+    yield from _off_the_ground(feet)
     yield from _slopes(feet)
     yield from _overridden(feet)
 
@@ -125,6 +141,22 @@ def _no_ground(feet: FeetWording, leg: int, strength: Floats) -> Iterator[Findin
             f"down to {bottom}, so it stays as animated."
         )
         yield context.finding(rules.NO_GROUND, message, None, feet.ankle(leg), **times)
+
+
+def _off_the_ground(feet: FeetWording) -> Iterator[Finding]:
+    context, measure, length = feet.context, feet.measure, feet.measure.leg_length.max(axis=0)
+    for frame, times in context.ranges(measure.floating, measure.hover):
+        fix = "Grounding keeps the height that the clip gives each foot. Lower the clip's hips."
+        numbers = context.lengths(measure.hover[frame], FLOATING * length[frame])
+        message = sentence(feet.hovering(frame))
+        yield context.finding(FOOT_FLOAT, message, fix, feet.ankle(0), **times, **numbers)
+    for frame, times in context.ranges(measure.buried, measure.burial.depth, _BETWEEN_STEPS):
+        fix = 'Let the body follow the slope with "alignBody": 1.'
+        if feet.foot_ik.settings.align_body >= 1.0:
+            fix = 'Raise the entity, and check that any "legs" go right down to the feet.'
+        numbers = context.lengths(measure.burial.depth[frame], BURIED * length[frame])
+        message, joint = sentence(feet.burial(frame)), int(measure.burial.joint[frame])
+        yield context.finding(FOOT_PENETRATION, message, fix, joint, **times, **numbers)
 
 
 def _shortfalls(feet: FeetWording, leg: int) -> Iterator[Finding]:

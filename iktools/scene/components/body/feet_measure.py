@@ -14,9 +14,13 @@ from iktools.rig.chains import segment_lengths
 from iktools.rig.limbs import Limb
 from iktools.rig.pose import Pose
 from iktools.scene.codes import first_that_applies, idle_codes, is_code
+from iktools.scene.components.body.burial import Burial, measure_burial, no_burial
 from iktools.scene.components.body.feet import FeetSolve, FootIK
 from iktools.scene.reading import Clamping, clamping
 from iktools.scene.stage import Actor, Run
+
+FLOATING, BURIED = 0.15, 0.15
+"""In leg lengths: how far the soles may stay over the ground, and the body go under it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +52,19 @@ class FeetMeasure:
     pull: Floats  # how far the foot is moved at weight 1
     ray_span: Floats  # ([top, bottom], legs, frames): world Y
     spoilt_by: Ints  # (frames,)
+    hover: Floats  # (frames,)
+    floating: Bools  # (frames,)
+    burial: Burial
+    buried: Bools  # (frames,)
 
     @property
     def ungrounded(self) -> Bools:
         return (self.support < 0) & ~self.claimed
 
 
-def measure_feet(actor: Actor, run: Run, foot_ik: FootIK, feet_solve: FeetSolve) -> FeetMeasure:
+def measure_feet(
+    actor: Actor, run: Run, foot_ik: FootIK, feet_solve: FeetSolve, search: bool = True
+) -> FeetMeasure:
     legs, placed, steps = foot_ik.soles.legs, feet_solve.placed, feet_solve.steps
     strength, length = run.weight * run.ready, placed.stance.leg_length
     stance = placed.stance
@@ -92,12 +102,16 @@ def measure_feet(actor: Actor, run: Run, foot_ik: FootIK, feet_solve: FeetSolve)
     slope = vectors.angle_between(placed.hits.normal, vectors.UP[:, None])
     off_target = ((residual > tolerance) & (feet_solve.claimed == 0.0)).any(axis=0)
     own_short = short & (feet_solve.claimed == 0.0)
+    on_ground, longest = solving & placed.hits.hit.any(axis=0), length.max(axis=0)
+    floating = on_ground & ~claimed.any(axis=0) & (feet_solve.hover > FLOATING * longest)
+    burial = measure_burial(actor, foot_ik.soles, feet_solve) if search else no_burial(len(solving))
+    buried = on_ground & (burial.added > BURIED * longest)
     code = first_that_applies(
         {
             **idle_codes(run.weight, run.ready),
             "tooClose": np.any(own_short & cramped, axis=0),
-            "limited": own_short.any(axis=0),
-            "noGround": np.any(~placed.hits.hit & ~claimed, axis=0),
+            "limited": own_short.any(axis=0) | (buried & (run.weight >= 1.0)),
+            "noGround": np.any(~placed.hits.hit & ~claimed, axis=0) | floating,
             "blending": off_target & (run.weight < 1.0),
             "overridden": off_target,
         },
@@ -134,6 +148,10 @@ def measure_feet(actor: Actor, run: Run, foot_ik: FootIK, feet_solve: FeetSolve)
         pull=vectors.length(feet_solve.goals - stance.tips) * ~claimed,
         ray_span=np.array((stance.ray_top, stance.ray_top - stance.ray_depth)),
         spoilt_by=actor.first_to_spoil(run, is_code(code, "overridden"), strays),
+        hover=feet_solve.hover,
+        floating=floating,
+        burial=burial,
+        buried=buried,
     )
 
 

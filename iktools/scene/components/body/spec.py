@@ -14,6 +14,7 @@ from iktools.feet.locking import LockSettings
 from iktools.feet.settings import FootSettings
 from iktools.feet.soles import Soles
 from iktools.formats.validation import (
+    Fraction,
     Name,
     NotNegative,
     Positive,
@@ -88,6 +89,7 @@ class IKRig(ComponentBase):
     grounding: bool | None = None
     grounding_max_slope: Annotated[float, Field(ge=0, le=90)] = 45.0
     max_pelvis_drop: NotNegative | None = None
+    align_body: Fraction = 0.0
     targets: dict[str, TargetSpec] = Field(default_factory=dict)
     poles: dict[str, TargetSpec] = Field(default_factory=dict)
     foot_lock: Annotated[
@@ -116,7 +118,7 @@ class IKRig(ComponentBase):
                 for role, target in self.targets.items()
             ]
         foot_ik = None
-        if self.grounding or self.foot_lock or self.gait:
+        if self.grounding or self.foot_lock or self.gait or self.align_body:
             foot_ik = _foot_ik(character, self, poles, _claims(effectors, binding.others))
         return replace(full_body(character, effectors, foot_ik), **binding.common)
 
@@ -151,6 +153,7 @@ def _foot_ik(
         max_drop=spec.max_pelvis_drop,
         lock=_lock_settings(character, legs, lock) if lock else None,
         gait=_gait_settings(character, chains, gait) if gait else None,
+        align_body=spec.align_body,
     )
     with located("pelvis"):
         pelvis = character.find(spec.pelvis) if spec.pelvis else _pelvis(character, legs)
