@@ -19,7 +19,7 @@ from iktools.diagnose.harm import new_faults, skating_feet
 from iktools.diagnose.units import Units
 from iktools.edits.root_motion import travels
 from iktools.errors import InputError, located, quoted
-from iktools.formats import decode, encode, load, save
+from iktools.formats import converts, decode, encode, load, require_savable, save
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, Record
@@ -84,9 +84,18 @@ def bake(
     assert entity.character is not None
     rig = entity.character.rig
     require_writable(path, _inputs(opened, options), force)
-    _require_free_name(rig, name, force)
-    times = _times(opened, entity, fps, start, end)
     report = BakeReport(entity=entity.name, output=None, clip=name, unit=units.name)
+    if converts(rig, path) and not (entity.layers or entity.components or entity.captured):
+        if len(rig.clips) != 1:
+            notes = (*rig.notes, *save(rig, [], path).notes)
+            return replace(report, output=str(path), clip="", notes=notes)
+        opened = _with_a_clip(opened, False)
+        entity, name = opened.rigged(), rig.clips[0].name if name == DEFAULT_NAME else name
+        report = replace(report, clip=name)
+    else:
+        _require_free_name(rig, name, force)
+    require_savable(rig, path)
+    times = _times(opened, entity, fps, start, end)
     if _errors(entity):
         surveyed = survey(opened.playback(times[:1]), times[:1], units, search=False)
         broken = [it for it in surveyed if it.context.component in _errors(entity)]
@@ -100,14 +109,15 @@ def bake(
             (fps, start, end) != (None,) * 3,
         )
         moves = travels(motion)
-        if not (lock_feet or is_retimed or (root_motion and moves) or _is_new(opened, entity)):
+        is_asked = lock_feet or is_retimed or (root_motion and moves) or converts(rig, path)
+        if not (is_asked or _is_new(opened, entity)):
             raise _nothing_to_bake(entity, moves)
     if start or fps:
         motion = motion.picked(np.arange(len(times)), times - (times[0] if start else 0.0))
     faults = _new_faults(baked, entity, motion, path)
     saved = save(rig, [motion], path)
     # A pipe or a device cannot be read back.
-    written = load(path) if path.is_file() else decode(path, saved.data)
+    written = load(path, saved.stated) if path.is_file() else decode(path, saved.data, saved.stated)
     scale = units.length(transforms.mean_scale(motion.placement)[0])
     return replace(
         report,
@@ -120,7 +130,7 @@ def bake(
         pelvis_drop=baked.locked.pelvis_drop * scale if baked.locked else None,
         findings=[*findings_of(baked.after.components), *faults],
         new_faults=len(fold_repeats(it for it in faults if it.severity != "note")),
-        notes=(*entity.notes, *_notes(baked, moves and not root_motion), *saved.notes),
+        notes=(*rig.notes, *entity.notes, *_notes(baked, moves and not root_motion), *saved.notes),
         size=scale * float(np.ptp(rig.rest_world[:, 3, :, 0], axis=1).max()),
     )
 

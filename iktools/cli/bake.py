@@ -16,7 +16,9 @@ iktools bake demo/ik_walk.json --root-motion -o travelling.glb
 @with_pose_flags
 def command(
     subject: Subject,
-    output: Annotated[str, Option("--output", "-o", metavar="OUT.glb", help="The file to write.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="OUT", help="The .glb, .fbx or .bvh to write.")
+    ],
     name: Annotated[str, Option("--name", metavar="CLIP", help="The new clip's name.")] = "baked",
     lock_feet: Annotated[
         bool, Option("--lock-feet", help="Pin each foot while it is planted.")

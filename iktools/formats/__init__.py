@@ -145,7 +145,7 @@ def require_savable(rig: Rig, path: Path, clips: int = 1) -> None:
     """Refuse, before the work starts, an output that cannot hold `rig` with that many new clips."""
     if cause := _writer(output_format(path)).refusal(rig, clips):
         better = path.with_suffix(GLTF.writes[0]).name
-        raise InputError(f"{path}: {cause}. Call it {quoted(better)}.")
+        raise InputError(f"{path}: {cause}. A GLB can be written: call it {quoted(better)}.")
 
 
 def output_suffix(rig: Rig, clips: int = 1) -> str:
@@ -153,6 +153,13 @@ def output_suffix(rig: Rig, clips: int = 1) -> str:
     suffix = rig.path.suffix if rig.path else ""
     found = next((it for it in FORMATS if suffix.lower() in it.writes), None)
     return suffix if found and not _writer(found).refusal(rig, clips) else GLTF.writes[0]
+
+
+def converts(rig: Rig, path: Path) -> bool:
+    """Whether `path` is of another format than the file that `rig` came from."""
+    module = type(rig.original).__module__.removeprefix(f"{__name__}.")
+    folder = output_format(path).writer.partition(".")[0]
+    return rig.original is not None and not module.startswith(f"{folder}.")
 
 
 def output_format(path: Path) -> Format:

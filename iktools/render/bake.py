@@ -13,6 +13,9 @@ def print_bake(report: BakeReport, terminal: Terminal) -> None:
     if report.output is None:
         terminal.heading(report.entity)
         terminal.line(("NOT BAKED", "bold red"), ": a component is in error")
+    elif not report.frames:
+        terminal.heading(f"{report.entity} → {report.output}")
+        terminal.line(("CONVERTED", "bold green"), ", with no new clip")
     else:
         extent = f"{counted(report.frames, 'frame')}, {report.duration:.2f} s"
         terminal.heading(f"{report.entity} → {report.output}", extent)

@@ -35,7 +35,7 @@ class _Layout:
 
 def refusal(rig: Rig, clips: int) -> str:
     """Why `rig` cannot be written as BVH with that many clips, if it cannot."""
-    return "" if clips == 1 else f"a BVH holds one clip, and there are {clips}"
+    return "" if clips == 1 else "a BVH holds one clip, so choose one"
 
 
 def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
