@@ -8,14 +8,12 @@ import numpy as np
 
 from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds
 from iktools.diagnose.ranges import ranges_over
-from iktools.diagnose.skin.hulls import Hulls
 from iktools.diagnose.skin.twist import Twists
 from iktools.errors import quoted
 from iktools.maths.arrays import TINY, Floats
 from iktools.rig.chains import segment_lengths
 from iktools.rig.character import Character
-
-_ELBOW_TO_PALM = np.linspace(0.0, 1.25, 6)[:, None]  # in forearms
+from iktools.rig.hulls import Hulls, forearm_points
 
 JOINT_TWIST = Rule(
     "joint-twist",
@@ -77,8 +75,7 @@ class SkinMeter:
     def _depths(self, world: Floats) -> Floats:
         if not self.arms:
             return np.zeros((0, 0, world.shape[-1]))
-        ends = (arm.chain.points(world)[:, -2:, None] for arm in self.arms)
-        points = np.hstack([it[:, 0] + (it[:, 1] - it[:, 0]) * _ELBOW_TO_PALM for it in ends])
+        points = np.hstack([forearm_points(arm, world) for arm in self.arms])
         depths = self.hulls.depths(world, points)
         deepest = depths.reshape(len(depths), len(self.arms), -1, world.shape[-1]).max(axis=2)
         shares: Floats = deepest.swapaxes(0, 1) / self.sizes

@@ -7,9 +7,11 @@ import numpy as np
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
+from iktools.rig.limbs import Limb
 
 _DIRECTIONS = vectors.unit(np.array([it for it in product((-1, 0, 1), repeat=3) if any(it)]).T)
 _LEAST_VERTICES = 8
+_ELBOW_TO_PALM = np.linspace(0.0, 1.25, 6)[:, None]  # in forearms
 
 
 class Hulls:
@@ -52,6 +54,13 @@ class Hulls:
         heights = self._normals @ local.reshape(3, len(self.joints), -1).swapaxes(0, 1)
         depths: Floats = np.subtract(self._extents[..., None], heights, out=heights).min(axis=1)
         return depths.reshape(local.shape[1:])
+
+
+def forearm_points(arm: Limb, world: Floats) -> Floats:
+    """(3, points, frames), from the elbow to the palm: what is tested against the hulls."""
+    elbow, wrist = arm.chain.points(world)[:, -2:, None].swapaxes(0, 1)
+    points: Floats = elbow + (wrist - elbow) * _ELBOW_TO_PALM
+    return points
 
 
 def _carriers(character: Character) -> list[int]:
