@@ -146,7 +146,7 @@ def _foot_paths(clip: Measured, repeats: Repeats) -> list[FootPaths]:
         return []
     character, settings, times = clip.character, clip.settings, clip.times
     height = FOOT_SLIDE.threshold(settings.thresholds, "planted")
-    contacts = find_contacts(tracks, times, character.body.up, height, bool(settings.locomotion))
+    contacts = find_contacts(tracks, times, character, height, bool(settings.locomotion))
     over_ground = tracks.markers[:, 1] - contacts.ground_velocity[:, None] * times
     names = tuple(character.skeleton.label(foot.sole.ankle.joint) for foot in clip.meter.legs)
     faulty = np.zeros_like(contacts.planted)

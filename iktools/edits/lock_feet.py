@@ -19,7 +19,7 @@ from iktools.ik.reaching import free_setup
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.rig.chains import comfortable_span
-from iktools.rig.limbs import limb_points
+from iktools.rig.limbs import Limb, limb_points
 from iktools.rig.motion import Frames, Motion, chunk_size
 from iktools.rig.pose import Pose
 
@@ -76,10 +76,14 @@ def _lock_in_rounds(motion: Motion) -> LockedFeet:
     """Moving a foot can change which frames count as planted, so it looks again, a few times."""
     seen = contacts_of(motion)
     assert seen is not None
-    legs, shifts, best = _Legs(motion, seen), np.zeros_like(seen.drift), LockedFeet(motion)
+    legs, shifts, best = (
+        Legs(motion, seen, motion.character.legs),
+        np.zeros_like(seen.drift),
+        LockedFeet(motion),
+    )
     settled = _SETTLED * seen.leg_length
     for _ in range(_ROUNDS):
-        shifts = shifts + _foot_shifts(seen, legs.clock, legs.ends_as_it_starts)
+        shifts = shifts + foot_shifts(seen, legs.clock, legs.ends_as_it_starts)
         locked, slid = legs.shifted(shifts), _total_slide(seen)
         seen = contacts_of(locked.motion) or seen
         if _total_slide(seen) >= slid:
@@ -94,11 +98,11 @@ def _total_slide(contacts: Contacts) -> float:
     return sum(contact.slide for contact in contacts.footfalls)
 
 
-class _Legs:
+class Legs:
     """The legs of one motion, which can be solved again with their feet elsewhere."""
 
-    def __init__(self, motion: Motion, contacts: Contacts) -> None:
-        character, legs = motion.character, motion.character.legs
+    def __init__(self, motion: Motion, contacts: Contacts, legs: Sequence[Limb]) -> None:
+        character = motion.character
         self._motion, self._up, self._length = motion, contacts.up, contacts.leg_length
         self._setups = [free_setup(character, leg.chain) for leg in legs]
         self._pelvis = character.pelvis_joints(legs)
@@ -145,7 +149,7 @@ def _clock_of(spans: Floats, times: Floats, contacts: Contacts) -> Clock:
     return Clock(times, 0.0 if repeats_first_frame else float(times[-1] - times[-2]))
 
 
-def _foot_shifts(contacts: Contacts, clock: Clock, ends_as_it_starts: Sequence[bool]) -> Floats:
+def foot_shifts(contacts: Contacts, clock: Clock, ends_as_it_starts: Sequence[bool]) -> Floats:
     """(3, feet, frames): each planted foot to the middle of its slide, and eased in between."""
     shifts = np.zeros_like(contacts.drift)
     for foot, planted in enumerate(contacts.planted):

@@ -6,6 +6,7 @@ model's own space.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -15,12 +16,21 @@ from iktools.feet.stance import SOLE
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints
 from iktools.maths.batches import true_runs
+from iktools.rig.character import Character
 from iktools.rig.limbs import Limb, limb_points
 from iktools.rig.motion import Motion
 
 PLANTED_HEIGHT = 0.02
 """A foot is planted within this share of the leg's length of its lowest point."""
 
+ClipKind = Literal["locomotion", "standing", "airborne", "other"]
+
+# Lengths are shares of the leg's.
+_NEAR_FLOOR = 0.08
+_RAISED = 0.15
+_LEAST_STANDING, _LEAST_CROUCH = 0.5, 0.3  # of the hips' height at rest
+_LEAST_FLIGHT = 0.2  # of the clip's time
+_WIDEST_STANCE = 0.35  # from the hips to between the feet; a seat puts them further
 _SAME_SPEED = 0.15  # of the ground's
 _MOST_CRABBING = np.tan(np.radians(5.0))  # shipped gaits keep within half of this angle
 _FITTING_PASSES = 6
@@ -52,7 +62,11 @@ class Contacts:
     leg_length: float
     in_place: bool
     is_cycle: bool  # the feet end as they start, relative to the hips
-    is_locomotion: bool
+    kind: ClipKind
+
+    @property
+    def is_locomotion(self) -> bool:
+        return self.kind == "locomotion"
 
     @property
     def slide(self) -> float:
@@ -66,69 +80,153 @@ def track_feet(legs: Sequence[Limb], world: Floats) -> FootTracks:
     return FootTracks(sole_points(legs, world)[:, SOLE], hips.mean(axis=1), lengths)
 
 
-def contacts_of(motion: Motion) -> Contacts | None:
+def contacts_of(motion: Motion, locomotion: bool = False) -> Contacts | None:
     """None for a body with no legs."""
     if not (legs := motion.character.legs):
         return None
     tracks = motion.measure(lambda world: track_feet(legs, world))
-    return find_contacts(tracks, motion.times, motion.character.body.up)
+    return find_contacts(tracks, motion.times, motion.character, locomotion=locomotion)
 
 
 def find_contacts(
     tracks: FootTracks,
     times: Floats,
-    rest_up: Floats = vectors.UP,
+    character: Character,
     height: float = PLANTED_HEIGHT,
     locomotion: bool = False,
 ) -> Contacts:
-    """`times` (frames,) increase, evenly or not. `rest_up` is the body's up in its rest pose.
+    """`tracks` are those of the character's legs. `times` (frames,) increase, evenly or not.
 
     With `locomotion` the ground may move under a clip in place even if no gait can be made out.
     """
-    # Lengths are in legs from here on, and a step is the level way from one frame to the next.
-    length = float(tracks.leg_lengths.mean()) + TINY
-    legs = (tracks.markers - tracks.hips[:, None, None]) / length
-    up = strides.clip_up(legs, rest_up)
-    heights = vectors.dot(up[:, 0], tracks.markers) / length
-    lift = (heights - heights.min(axis=-1, keepdims=True)).min(axis=0)
-    steps = vectors.reject(np.diff(tracks.markers), up[:, :, None, None]) / length
-    hip_steps, gaps = vectors.reject(np.diff(tracks.hips), up) / length, np.diff(times)
-    is_cycle = strides.is_cycle(legs)
-    in_place = strides.is_in_place(hip_steps, is_cycle)
+    feet = _Feet(tracks, times, character, height)
+    steps, gaps, lift, in_place = feet.steps, feet.gaps, feet.lift, feet.in_place
     heading = strides.stride_heading(steps[:, 0], lift, height)
     if heading is None and in_place and locomotion:
-        heading = strides.support_heading(steps[:, 0], heights[0])
+        heading = strides.support_heading(steps[:, 0], feet.heights[0])
     planted = lift <= height
     if len(gaps) and (heading is not None or not in_place):
-        forwards = strides.hip_heading(hip_steps, gaps) if heading is None else heading
-        planted &= ~strides.overtaking(steps[:, 0] - hip_steps[:, None], forwards)
-    # A clip holds still before its first key, and that is not a foot dragging on the ground.
-    held = _held_steps(planted, lift > 0.5 * height) & steps.any(axis=(0, 1, 2))
-    velocity = vectors.ZERO
+        forwards = strides.hip_heading(feet.hip_steps, gaps) if heading is None else heading
+        planted &= ~strides.overtaking(steps[:, 0] - feet.hip_steps[:, None], forwards)
+    held, velocity = feet.held(planted, True), vectors.ZERO
     if in_place and heading is not None:
         witnesses = held if held.any() else planted[:, 1:] | planted[:, :-1]  # a sprint only taps
         velocity = _ground_velocity(steps, gaps, witnesses, heading)
-    slips = _slower(steps - velocity[:, :, None, None] * gaps) * held
-    contacts, drift = _contacts(planted, slips * length, is_cycle)
-    standing = strides.standing(legs, up)
-    # Under a start, a stop or a turn in place the ground has no steady velocity.
-    steady = heading is not None and (is_cycle or _feet_agree(slips, gaps, held, velocity))
-    steps_upright = strides.alternates(lift, height) and bool(standing[planted.any(axis=0)].all())
-    is_locomotion = locomotion or (steps_upright and (steady or not in_place))
+    is_gait = locomotion or feet.walk(planted, heading, velocity)
+    if not is_gait:
+        planted, velocity = (
+            (lift <= height if in_place else planted) & feet.on_floor(),
+            vectors.ZERO,
+        )
+    slips = feet.slips(velocity) * feet.held(planted, bool(velocity.any())) * feet.length
+    footfalls, drift = footfalls_of(planted, slips, feet.is_cycle)
+    kind = (
+        "locomotion" if is_gait else feet.kind(planted, vectors.length(drift).max() / feet.length)
+    )
     return Contacts(
-        planted, drift, contacts, velocity * length, up, length, in_place, is_cycle, is_locomotion
+        planted,
+        drift,
+        footfalls,
+        velocity * feet.length,
+        feet.up,
+        feet.length,
+        in_place,
+        feet.is_cycle,
+        kind,
     )
 
 
-def _held_steps(planted: Bools, barely: Bools) -> Bools:
-    """(feet, steps) within a contact. Next to the air, a foot that is `barely` down is not yet."""
-    around = np.pad(planted, ((0, 0), (1, 1)), "edge")
-    settled = planted & (~barely | (around[:, :-2] & around[:, 2:]))
-    held: Bools = settled[:, 1:] & settled[:, :-1]
-    return held
+class _Feet:
+    """A clip's feet. Lengths are in legs, and a step is the level way from a frame to the next."""
+
+    def __init__(
+        self, tracks: FootTracks, times: Floats, character: Character, height: float
+    ) -> None:
+        self.length, self.gaps, self._height = (
+            float(tracks.leg_lengths.mean()) + TINY,
+            np.diff(times),
+            height,
+        )
+        markers, hips = tracks.markers / self.length, tracks.hips / self.length
+        self._legs = markers - hips[:, None, None]
+        self.up = up = strides.clip_up(self._legs, character.body.up)
+        self.heights, self._hips = vectors.dot(up[:, 0], markers), vectors.dot(up, hips)
+        rest, rest_up = track_feet(character.legs, character.rig.rest_world), character.body.up
+        self._at_rest = vectors.dot(rest_up[:, 0], rest.markers) / self.length
+        self._tall = float(
+            vectors.dot(rest_up, rest.hips)[0] / self.length - self._at_rest[0].min()
+        )
+        self._levels = strides.stance_levels(self.heights, self._at_rest, height)
+        self.lift = (self.heights - self._levels).min(axis=0)
+        self.steps = vectors.reject(np.diff(markers), up[:, :, None, None])
+        self.hip_steps = vectors.reject(np.diff(hips), up)
+        self.is_cycle = strides.is_cycle(self._legs)
+        self.in_place = strides.is_in_place(self.hip_steps, self.is_cycle)
+        self._changes = strides.stance_changes(self.steps, self.gaps)
+
+    def held(self, planted: Bools, ground_passes: bool) -> Bools:
+        """(feet, steps) within a contact. Next to the air, a foot barely down is not yet."""
+        around = np.pad(planted, ((0, 0), (1, 1)), "edge")
+        settled = planted & ((self.lift <= 0.5 * self._height) | (around[:, :-2] & around[:, 2:]))
+        # Legs hold still outside their keys, and that is not a foot dragging on the ground.
+        held: Bools = settled[:, 1:] & settled[:, :-1] & self.steps.any(axis=(0, 1, 2))
+        return held & strides.stepping(self._changes) if ground_passes else held
+
+    def slips(self, velocity: Floats) -> Floats:
+        """(3, feet, steps), over a ground that passes at `velocity`."""
+        return slower(self.steps - velocity[:, :, None, None] * self.gaps)
+
+    def walk(self, planted: Bools, heading: Floats | None, velocity: Floats) -> bool:
+        """Whether they take turns under an upright body that travels, or over a steady ground."""
+        least = (_LEAST_STANDING if heading is None else _LEAST_CROUCH) * min(self._tall, 1.0)
+        upright = strides.standing(self._legs, self.up, least)[planted.any(axis=0)].all()
+        if not (upright and strides.alternates(self.lift, self._height)):
+            return False
+        if not self.in_place:
+            return True
+        if not velocity.any() or strides.halts(self._changes, self.gaps):
+            return False
+        # Under a start, a stop or a turn in place the ground has no steady velocity.
+        held = self.held(planted, True)
+        return self.is_cycle or _feet_agree(self.slips(velocity) * held, self.gaps, held, velocity)
+
+    def on_floor(self) -> Bools:
+        """(feet, 1): those that come down on a floor: the rest pose's, or one that they show."""
+        soles = self.heights.min(axis=0) - self._at_rest.min()
+        lowest, levels = soles.min(axis=0), soles.min(axis=1, keepdims=True)
+        reaches: Bools = levels < max(lowest.min(), 0.0) + _RAISED
+        is_flat = (abs(soles) < 0.5 * self._height).mean(axis=1).max() > 0.35
+        if is_flat or abs(lowest.min()) < _NEAR_FLOOR:
+            return reaches
+        # On a floor of their own the feet are level, and keep their height while the hips do not.
+        low, middle = np.quantile(lowest, (0.1, 0.6))
+        is_steady = middle - low < min(self._height, 0.15 * np.ptp(self._hips) + 0.002)
+        reaches = levels < lowest.min() + _RAISED
+        return reaches if is_steady and reaches.mean() > 0.5 else np.zeros_like(reaches)
+
+    def kind(self, planted: Bools, slide: float) -> ClipKind:
+        """Of a clip that is no locomotion."""
+        if not planted.any():
+            lies = self._hips.mean() - self._at_rest.min() < 0.6 * self._tall
+            return "other" if lies and self.heights.min() > -_RAISED else "airborne"
+        hips = self._hips - self._levels.min()
+        flies = (self.lift.min(axis=0) > _NEAR_FLOOR) & (hips > self._tall + _NEAR_FLOOR)
+        if (flies[1:] * self.gaps).sum() > _LEAST_FLIGHT * self.gaps.sum():
+            return "airborne"
+        stance = vectors.reject(self._legs[:, 0, planted.any(axis=1)].mean(axis=1), self.up)
+        is_over_feet = (
+            np.median(vectors.length(stance)) < _WIDEST_STANCE
+            and hips.min() > _LEAST_CROUCH * self._tall
+        )
+        stays = planted.all(axis=1)
+        # A foot that drags while the other steps is a lunge whose root motion was taken out.
+        moves = np.cumsum(self.steps[:, 1], axis=-1)
+        spread = vectors.length(np.ptp(moves, axis=1)).max(initial=0.0)
+        is_rooted = spread < _WIDEST_STANCE if stays.all() else stays.any() and slide < _RAISED
+        return "standing" if self.in_place and is_over_feet and is_rooted else "other"
 
 
-def _slower(steps: Floats) -> Floats:
+def slower(steps: Floats) -> Floats:
     """(3, ...) of (3, 2, ...): a foot that rolls keeps its ankle or toe still."""
     ankle, toe = vectors.dot(steps, steps)
     return np.where(ankle <= toe, steps[:, 0], steps[:, 1])
@@ -140,7 +238,7 @@ def _ground_velocity(steps: Floats, gaps: Floats, held: Bools, heading: Floats) 
     moves, seconds = steps[:, :, feet, frames], gaps[frames]
     velocity: Floats = moves.mean(axis=1).sum(axis=1, keepdims=True) / (seconds.sum() + TINY)
     for _ in range(_FITTING_PASSES):  # which marker is the slower depends on the answer
-        slips = _slower(moves - velocity[:, None] * seconds)
+        slips = slower(moves - velocity[:, None] * seconds)
         velocity = velocity + slips.sum(axis=1, keepdims=True) / (seconds.sum() + TINY)
     # The ground passes the way that the legs stride, or a sideways skid would be explained away.
     aside = vectors.reject(velocity, heading)
@@ -151,10 +249,13 @@ def _ground_velocity(steps: Floats, gaps: Floats, held: Bools, heading: Floats) 
 def _feet_agree(slips: Floats, gaps: Floats, held: Bools, velocity: Floats) -> bool:
     """Whether the ground passes under each foot at `velocity`, taking its contacts together."""
     ground_covered = vectors.length(velocity) * (gaps * held).sum(axis=-1)
-    return bool((vectors.length(slips.sum(axis=-1)) < _SAME_SPEED * ground_covered).all())
+    excess = vectors.length(slips.sum(axis=-1)) / (ground_covered + TINY)
+    if len(held) > 2:  # forelegs and hind legs are seldom keyed to quite one speed
+        return bool(held.any() and (excess < 3.0 * _SAME_SPEED).all())
+    return bool(ground_covered.all() and (excess < _SAME_SPEED).all())
 
 
-def _contacts(planted: Bools, slips: Floats, is_cycle: bool) -> tuple[list[Footfall], Floats]:
+def footfalls_of(planted: Bools, slips: Floats, is_cycle: bool) -> tuple[list[Footfall], Floats]:
     contacts, drift = [], np.zeros((3, *planted.shape))
     arriving = np.concatenate((drift[..., :1], slips), axis=-1)
     for foot, down in enumerate(planted):

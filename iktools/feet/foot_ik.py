@@ -8,6 +8,7 @@ import numpy as np
 from iktools.ik import posing
 from iktools.ik.posing import PosedCharacter
 from iktools.ik.reaching import ChainSetup, solve_chain
+from iktools.ik.zigzag import fold_to_reach
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Bools, Floats
 from iktools.rig.pose import Pose
@@ -33,6 +34,8 @@ def solve_feet(
         pose = posing.moved_by(posed, pose, joint, sink)
     for goal in goals:
         chain = goal.leg.bones
+        if len(chain.joints) > 2 and not any(goal.leg.limits):
+            pose = fold_to_reach(posed, pose, chain, goal.position, goal.active)
         pose = solve_chain(posed, pose, goal.leg, goal.position, goal.pole, goal.active).pose
         pose = posing.with_end_carried(posed, chain, posed.pose, pose)
         if (foot := chain.end) is not None:

@@ -7,13 +7,19 @@ Lengths are in legs. `legs` (3, 2, feet, frames) lead from the hips to each ankl
 import numpy as np
 
 from iktools.maths import vectors
-from iktools.maths.arrays import Bools, Floats
+from iktools.maths.arrays import TINY, Bools, Floats
 
+STILL_SPEED = 0.05
+"""A foot that is slower than this, in legs a second, stands still."""
+
+_FROZEN = 1e-3  # a second
+_LONGEST_HALT = 0.2  # of a gait's time
+_MOST_FEET = 0.75
+_DEEPEST_DIP = 0.1
 _SAME_PLACE = 0.02
 _LEAST_TRAVEL = 0.3  # by the hips, from the first frame to the last
 _LEAST_CYCLE_TRAVEL = 0.1  # a cycle in place brings them back
 _WIDEST_SWAY = 1.0  # hips that stray further travel, even if they return
-_LEAST_STANDING = 0.5  # from the hips down to the lower foot
 _LEAST_STRIDE = 0.15
 _LEAST_SPEED = 0.3  # a second, for the hips to show a heading
 
@@ -26,10 +32,24 @@ def clip_up(legs: Floats, rest_up: Floats) -> Floats:
     return rest_up if down @ rest_up[:, 0] < down[1] else vectors.UP
 
 
-def standing(legs: Floats, up: Floats) -> Bools:
-    """(frames,) in which the hips are well above a foot."""
-    stands: Bools = vectors.dot(up[:, 0], legs[:, 0]).min(axis=0) < -_LEAST_STANDING
+def standing(legs: Floats, up: Floats, least: float) -> Bools:
+    """(frames,) in which the hips are at `least` that far above a foot."""
+    stands: Bools = vectors.dot(up[:, 0], legs[:, 0]).min(axis=0) < -least
     return stands
+
+
+def stance_levels(heights: Floats, at_rest: Floats, height: float) -> Floats:
+    """(..., 1): the least of `heights` (..., frames), unless that is a brief dip into the floor."""
+    levels = heights.min(axis=-1, keepdims=True)
+    for index in map(tuple, np.argwhere(levels[..., 0] < at_rest[..., 0] - height)):
+        row = np.sort(heights[index])
+        near = row[
+            : row.searchsorted(min(row[0] + _DEEPEST_DIP, *at_rest[index] + height), "right")
+        ]
+        counts = row.searchsorted(near + height, "right") - np.arange(len(near))
+        if counts.max() > 2 * counts[0]:
+            levels[index] = near[counts.argmax()]
+    return np.asarray(levels)
 
 
 def is_cycle(legs: Floats) -> bool:
@@ -47,29 +67,49 @@ def is_in_place(hip_steps: Floats, cycles: bool) -> bool:
 
 
 def alternates(lift: Floats, height: float) -> bool:
-    """Whether each foot in its turn is in the air while the other is down."""
-    return len(lift) == 2 and bool(((lift <= height) & (lift[::-1] > height)).any(axis=1).all())
+    """Whether the feet take turns to be in the air while another is down. Of many, most must."""
+    down = lift <= height
+    takes_a_turn = (~down & down.any(axis=0)).any(axis=1)
+    return bool(takes_a_turn.sum() >= max(2.0, _MOST_FEET * len(lift)))
 
 
 def stride_heading(steps: Floats, lift: Floats, height: float) -> Floats | None:
-    """(3, 1): the way in which the higher foot passes the lower, if both feet keep to one.
+    """(3, 1): the way in which the higher feet pass the lower, if they all keep to one.
 
-    It compares one foot with the other, so no sliding of the whole body can hide a walk.
+    It compares the feet with each other, so no sliding of the whole body can hide a walk.
     """
     if not alternates(lift, height):
         return None
-    higher = lift[0] - lift[1]
-    higher = higher[1:] + higher[:-1]
-    passing = (steps[:, 0] - steps[:, 1]) * np.sign(higher)
-    weighted = passing * np.abs(higher)
+    higher = lift - lift.mean(axis=0)
+    higher = higher[:, 1:] + higher[:, :-1]
+    passing = 2.0 * (steps - steps.mean(axis=1, keepdims=True))
+    weighted = (passing * higher).sum(axis=1)
     total = weighted.sum(axis=1, keepdims=True)
-    heading = vectors.unit(total)
-    gained = vectors.dot(heading, passing)
-    strides = min(gained[higher > 0.0].sum(), gained[higher < 0.0].sum())
+    strides = (vectors.dot(vectors.unit(total), passing) * (higher > 0.0)).sum(axis=1)
     coherent = vectors.length(total)[0] > _LEAST_COHERENCE * vectors.length(weighted).sum()
     # The weights would turn the answer towards a foot that swings out at the top of its arc.
-    whole_strides = vectors.unit(passing.sum(axis=1, keepdims=True))
-    return whole_strides if coherent and strides > _LEAST_STRIDE else None
+    whole_strides = vectors.unit((passing * np.sign(higher)).sum(axis=(1, 2))[:, None])
+    do_stride = (strides > _LEAST_STRIDE).mean() >= _MOST_FEET
+    return whole_strides if coherent and do_stride else None
+
+
+def stance_changes(steps: Floats, gaps: Floats) -> Floats:
+    """(steps,): how fast the feet move against each other, from `steps` (3, 2, feet, steps)."""
+    speeds: Floats = vectors.length(np.ptp(steps, axis=2)).min(axis=0) / (gaps + TINY)
+    return speeds
+
+
+def stepping(changes: Floats) -> Bools:
+    """(steps,), but for a pause at one end, where the keys of the legs have run out."""
+    alive = changes > _FROZEN
+    begun, unfinished = np.logical_or.accumulate(alive), np.logical_or.accumulate(alive[::-1])[::-1]
+    return begun if begun.sum() < unfinished.sum() else unfinished
+
+
+def halts(changes: Floats, gaps: Floats) -> bool:
+    """Whether the feet keep their stance for long, as they do in a lunge and never in a gait."""
+    counted = gaps * stepping(changes)
+    return bool(counted[changes < STILL_SPEED].sum() > _LONGEST_HALT * counted.sum())
 
 
 def support_heading(steps: Floats, heights: Floats) -> Floats:
@@ -86,6 +126,6 @@ def hip_heading(hip_steps: Floats, gaps: Floats) -> Floats:
 def overtaking(steps_from_hips: Floats, forwards: Floats) -> Bools:
     """(feet, frames) in which a foot swings forwards under the body, however low it skims."""
     gains = vectors.dot(forwards[:, None], steps_from_hips)
-    ahead = (gains > 0.0) & (gains >= gains.max(axis=0))
+    ahead = (gains > 0.0) & (gains >= gains.mean(axis=0))
     swinging: Bools = np.hstack((ahead[:, :1], ahead)) & np.hstack((ahead, ahead[:, -1:]))
     return swinging

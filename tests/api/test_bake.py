@@ -18,7 +18,7 @@ from tests.support.cli import refusal
 from tests.support.gltf import GltfBuilder, open_document
 from tests.support.node import needs_node, three_positions, validator_errors
 from tests.support.real_rigs import SAMPLES, each_real_rig, real_path, real_rig
-from tests.support.scenes import FOX, HUMANOID, chain, hero, keys, limb, rope, scene_file
+from tests.support.scenes import HUMANOID, chain, hero, keys, limb, rope, scene_file
 
 REACH = SAMPLES / "ik_reach.json"
 each_sample = pytest.mark.parametrize("scene", sorted(SAMPLES.glob("*.json")), ids=lambda p: p.stem)
@@ -171,7 +171,6 @@ def test_a_component_in_error_writes_nothing(out):
         ([HUMANOID, "--clip", "walk", "--root-motion"], "nothing to bake"),
         ([HUMANOID, "--lock-feet"], "--clip"),
         ([HUMANOID, "--lock-feet", "--rest"], "needs motion"),
-        ([FOX, "--lock-feet", "--clip", "@0"], "no legs"),
         ([REACH, "--name", "walk"], "already a clip"),
         ([REACH, "--name", ""], "needs a name"),
         ([REACH, "--fps", "0"], "--fps"),

@@ -12,7 +12,7 @@ TIMES = np.linspace(0.0, 1.0, 61)
 
 def measure_planting(character, pose, times, **options):
     tracks = track_feet(character.legs, world_transforms(character.skeleton, pose))
-    return find_contacts(tracks, times, character.body.up, **options)
+    return find_contacts(tracks, times, character, **options)
 
 
 def planting_of(draft, times=TIMES):

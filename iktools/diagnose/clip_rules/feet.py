@@ -34,10 +34,10 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
         return
     limit = FOOT_SLIDE.threshold(settings.thresholds)
     contacts, declared = clip.contacts, bool(settings.locomotion)
-    has_feet = all(foot.chain.end is not None for foot in clip.meter.legs)
+    has_feet = all(foot.chain.end is not None or not foot.is_humanoid for foot in clip.meter.legs)
     if not (declared or contacts.is_locomotion):
         return
-    # An estimated tip is not where the leg touches the ground, so only the config opts it in.
+    # A humanoid's estimated tip is not where it touches the ground, so only the config opts it in.
     if not (declared or has_feet):
         raise NotJudged("a leg has no foot bone")
     speed = float(vectors.length(contacts.ground_velocity)[0])

@@ -202,8 +202,8 @@ class Measured:
     @cached_property
     def contacts(self) -> Contacts:
         height = self.settings.thresholds.get("foot-slide", {}).get("planted", PLANTED_HEIGHT)
-        up, declared = self.character.body.up, bool(self.settings.locomotion)
-        return find_contacts(self.feet, self.times, up, height, declared)
+        declared = bool(self.settings.locomotion)
+        return find_contacts(self.feet, self.times, self.character, height, declared)
 
     def name(self, joint: int) -> str:
         return quoted(self.character.skeleton.label(joint))
