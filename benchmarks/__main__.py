@@ -28,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[rows.Row]]] = {
     "terrain": commands.terrain,
     "bake": commands.bake,
     "tenfold": scaling.tenfold,
+    "cache": scaling.cached,
     "memory": scaling.memory,
     "far": scaling.far,
 }
@@ -45,6 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error("--write replaces the whole table, so it takes no names")
     if options.install:
         needs.install_peers()
+    os.environ["IKTOOLS_NO_CACHE"] = "1"  # or every round but the first would do no work
     lines = []
     for line in _table(options.names or list(BENCHMARKS)):
         print(line, flush=True)

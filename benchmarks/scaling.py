@@ -1,16 +1,18 @@
 """The rows about growth, in size and in distance from the origin."""
 
 import io
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks import fixtures
 from benchmarks.measuring import Command, iktools, processes
-from benchmarks.rows import Row, Timing, multiple, verdict
+from benchmarks.rows import Row, Timing, multiple, race, verdict
 from iktools import state
 from iktools.cli import main
 from iktools.maths.arrays import Floats
@@ -53,6 +55,18 @@ def tenfold() -> Iterator[Row]:
         rounds = [(_in_process(few, 10), _in_process(many, 1)) for _ in range(3)]
         small, large = (Timing(min(seconds)) for seconds in zip(*rounds, strict=True))
         yield multiple(work.format(10 * size), large, "a tenth of them", small, 12)
+
+
+def cached() -> Iterator[Row]:
+    model, count = fixtures.biped().read_bytes(), 2000
+    files = [fixtures.scratch(f"library/{n}.glb", model) for n in range(count)]
+    check = iktools("check", "--jobs=1", files[0].parent)
+    with (
+        TemporaryDirectory() as folder,
+        patch.dict(os.environ, IKTOOLS_CACHE_DIR=folder, IKTOOLS_NO_CACHE="0"),
+    ):
+        first, again = (Timing(processes([check], rounds)[0].seconds) for rounds in (1, 3))
+    yield race(f"`check` on {count:,} unchanged files", again, "the first run", lambda: first, 10)
 
 
 def _reach(frames: int) -> Command:

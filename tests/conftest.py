@@ -8,6 +8,8 @@ from tests.support.real_rigs import ABSENT
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+os.environ["IKTOOLS_NO_CACHE"] = "1"  # or tests would share results, and fill the user's cache
+
 
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch):

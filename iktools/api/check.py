@@ -64,6 +64,7 @@ def check(
     unit: str | float | None = None,
     up: str | None = None,
     jobs: int | None = 1,
+    cache: bool = False,
     pictures: bool = False,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> CheckReport:
@@ -71,6 +72,7 @@ def check(
 
     `baseline` is a file, or whether to use the config's. `jobs` is the number of processes; with
     None, all cores are used if the work is long. `on_progress` gets the files done, and in all.
+    With `cache`, results are kept in the user's cache folder, as the command line keeps them.
     """
     if not paths:
         raise InputError("name a file or a folder to check")
@@ -90,7 +92,7 @@ def check(
 
     stated = stated_by(unit, up)
     job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures, stated)
-    results = check_files(job, files, jobs, on_progress)
+    results = check_files(job, files, jobs, on_progress, cache)
     checked = [result.file for result in results]
     if model and not any(file.kind in ("scene", None) for file in checked):
         raise InputError("--model swaps the rig of a scene, and no scene is among the paths")
@@ -112,7 +114,7 @@ def check(
         passed=all(file.kind for file in checked)
         and not any(_is_at_least(severity, threshold) for severity in counts),
         baseline=use,
-        inputs=frozenset(files).union(configs.paths, named, *(each.inputs for each in results)),
+        inputs=frozenset(files).union(configs.paths, named, *(each.reads for each in results)),
         pictures={key: value for each in results for key, value in each.pictures.items()},
     )
 

@@ -23,7 +23,7 @@ class Configs:
 
     def __init__(self, given: Config | None, flags: Section) -> None:
         self._given = given
-        self._flags = flags
+        self.flags = flags
         self._of_folder: dict[Path, Config] = {}
 
     @property
@@ -55,8 +55,8 @@ class Configs:
             and (section.clips is None or (clip and clip_matches(section.clips, clip)))
         ]
         # As in ruff, --select replaces the top of the config, and leaves its overrides in force.
-        chosen = Section(select=self._flags.select)
-        stack = [*sections[:1], chosen, *sections[1:], replace(self._flags, select=None)]
+        chosen = Section(select=self.flags.select)
+        stack = [*sections[:1], chosen, *sections[1:], replace(self.flags, select=None)]
         settings = reduce(lambda so_far, section: so_far.under(section, clip), stack, Settings())
         return replace(settings, enabled=settings.enabled & (chosen.select or settings.enabled))
 

@@ -13,7 +13,7 @@ from iktools.diagnose.clip_rules import check_motions
 from iktools.diagnose.findings import Finding, Skipped
 from iktools.diagnose.rig_rules import check_rig, is_prop
 from iktools.errors import InputError, located
-from iktools.formats.files import shown
+from iktools.formats.files import Reads, shown
 from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.character import Character
 from iktools.rig.model import UNSTATED, Rig, Stated
@@ -48,7 +48,7 @@ class FileResult:
     findings: Sequence[Finding] = ()  # a scene's may be about its models
     pictures: Mapping[Finding, Sequence[Picture]] = field(default_factory=dict)
     skipped: Sequence[Skipped] = ()
-    inputs: frozenset[Path] = frozenset()  # the other files that were read
+    reads: Reads = field(default_factory=dict)
 
 
 def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:

@@ -1,6 +1,7 @@
 """Checking many files, and putting their findings in order."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from iktools.checking.workers import map_files
 from iktools.diagnose.findings import SEVERITIES, Finding, Skipped
 from iktools.errors import InputError, located
 from iktools.formats import load_rig_or_scene
-from iktools.formats.files import shown
+from iktools.formats.files import recorded_reads, shown
 from iktools.rig.model import Rig
 
 
@@ -18,14 +19,33 @@ def check_files(
     files: Sequence[Path],
     jobs: int | None,
     on_progress: Callable[[int, int], None] | None,
+    use_cache: bool = False,
 ) -> list[FileResult]:
     for file in files:  # a broken config stops the run, rather than fail each file below it
         job.configs.in_folder(file.parent)
-    return map_files(partial(check_file, job), files, jobs, on_progress)
+    if not use_cache or job.wants_pictures:
+        return map_files(partial(check_file, job), files, jobs, on_progress)
+    from iktools.checking.cache import Cache
+
+    cache = Cache(job)
+    results = {path: result for path in files if (result := cache.get(path))}
+    changed = [path for path in files if path not in results]
+    fresh = map_files(partial(check_file, job), changed, jobs, on_progress)
+    for path, result in zip(changed, fresh, strict=True):
+        cache.put(path, result)
+        results[path] = result
+    if changed:
+        cache.drop_old_entries()
+    return [results[path] for path in files]
 
 
 def check_file(job: Job, path: Path) -> FileResult:
     """A file that cannot be read is a result too, so that the others are still checked."""
+    with recorded_reads() as reads:
+        return replace(_checked(job, path), reads=reads)
+
+
+def _checked(job: Job, path: Path) -> FileResult:
     name = shown(path)
     try:
         source = load_rig_or_scene(Path(name), job.stated, job.model)

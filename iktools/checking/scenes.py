@@ -57,7 +57,6 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
     override = (
         ModelOverride(None, job.model, tuple(job.roles.items())) if job.model or job.roles else None
     )
-    library.paths |= source.translated_from
     scene = build_scene(source.data, path, library, override)
     with located(path):
         times = frame_times(0.0, scene.duration, scene.fps)
@@ -79,7 +78,7 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
         if job.wants_pictures:
             pictures |= sketch_scene(playback, surveyed, own)
     checked = CheckedFile(shown(path), "scene", entity_lines=_name_lines(path) if own else {})
-    return FileResult(checked, own + findings, pictures, skipped, frozenset(library.paths))
+    return FileResult(checked, own + findings, pictures, skipped)
 
 
 def _check_solves(

@@ -60,6 +60,9 @@ def command(
     unit: Unit = None,
     up: Up = None,
     jobs: Jobs = None,
+    no_cache: Annotated[
+        bool, Option("--no-cache", envvar="IKTOOLS_NO_CACHE", help="Check unchanged files again.")
+    ] = False,
     allow_outside: AllowOutside = False,
 ) -> None:
     """Run every rule on rigs, their clips and scenes. Made for CI."""
@@ -82,6 +85,7 @@ def command(
             unit=unit,
             up=up,
             jobs=jobs,
+            cache=not no_cache,
             pictures=chosen == "html",
             on_progress=on_progress,
         )

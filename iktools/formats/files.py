@@ -2,17 +2,56 @@
 
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
-from iktools.capacity import Capacity
+from iktools.capacity import MODEL_BYTES, Capacity
 from iktools.errors import InputError, listed, nearest, quoted
 
 _LFS_POINTER = b"version https://git-lfs"
 
+Reads = dict[Path, str | None]
+"""The digest of each file that was read, and None for one that was looked for in vain."""
+
+_reads: ContextVar[Reads | None] = ContextVar("reads", default=None)
+
+
+@contextmanager
+def recorded_reads() -> Iterator[Reads]:
+    """Every input goes through `read_bytes`, so this is all that a result can depend on."""
+    reads: Reads = {}
+    token = _reads.set(reads)
+    try:
+        yield reads
+    finally:
+        _reads.reset(token)
+
+
+def digest_of(path: Path) -> str | None:
+    """What `recorded_reads` would hold for the file now. A pipe is not opened."""
+    try:
+        is_readable = path.is_file() and path.stat().st_size <= MODEL_BYTES.most
+        return _digest(path.read_bytes()) if is_readable else None
+    except (OSError, ValueError):
+        return None
+
+
+def _digest(data: bytes) -> str:
+    from hashlib import sha256
+
+    return sha256(data).hexdigest()
+
+
+def _record(path: Path, data: bytes | None) -> None:
+    if (reads := _reads.get()) is not None:
+        reads[path] = None if data is None else _digest(data)
+
 
 def read_bytes(path: Path, capacity: Capacity) -> bytes:
     """The whole file. The caller puts the file's name in front of any error."""
+    _record(path, None)
     try:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
@@ -25,6 +64,7 @@ def read_bytes(path: Path, capacity: Capacity) -> bytes:
         raise InputError(f"no such file{_similar_files(path)}") from None
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    _record(path, data)
     capacity.require(len(data))
     if not data:
         raise InputError("the file is empty")
@@ -38,6 +78,7 @@ def beside(folder: Path, written: str) -> Path:
     exact = folder / written
     if os.path.lexists(exact):
         return exact
+    _record(exact, None)
     found = folder
     for part in Path(written.replace("\\", "/")).parts:
         if not os.path.lexists(found / part):

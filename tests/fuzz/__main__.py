@@ -26,7 +26,7 @@ def main():
     options = parser.parse_args()
     keep = options.keep and options.keep.absolute()
 
-    os.environ |= {"OPENBLAS_NUM_THREADS": "1", "NO_COLOR": "1"}
+    os.environ |= {"OPENBLAS_NUM_THREADS": "1", "NO_COLOR": "1", "IKTOOLS_NO_CACHE": "1"}
     os.environ.pop("FORCE_COLOR", None)
     gc.set_threshold(50_000)
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
