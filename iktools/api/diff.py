@@ -14,7 +14,7 @@ from iktools.checking.discovery import files_under, is_folder
 from iktools.checking.rigs import has_bone, roles_for
 from iktools.checking.settings import Section
 from iktools.checking.workers import map_files
-from iktools.diagnose.rig_diff import CHANGE_KINDS, Change, ChangeKind, diff_rigs
+from iktools.diagnose.rig_diff import CHANGE_KINDS, Change, ChangeKind, comparable, diff_rigs
 from iktools.diagnose.rig_rules import is_prop
 from iktools.errors import InputError, located
 from iktools.formats import RIG_SUFFIXES, load_rig_or_scene
@@ -99,6 +99,7 @@ class _Comparer:
 
     def rigs(self, old: Rig, new: Rig, path: Path) -> list[Change]:
         roles = {**self.configs.settings(path).roles, **self.roles}
+        old, new = comparable(old, new)
         with located(path):
             return diff_rigs(_character(old, roles, new), _character(new, roles, old))
 

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -121,7 +121,7 @@ def decode(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
     read = import_module(f"{__name__}.{found.reader}").read
     with located(path):
         rig: Rig = read(path, data, stated) if found.has_no_unit else read(path, data)
-    return rig
+    return replace(rig, format=found.suffixes[0])
 
 
 def save(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
@@ -157,9 +157,7 @@ def output_suffix(rig: Rig, clips: int = 1) -> str:
 
 def converts(rig: Rig, path: Path) -> bool:
     """Whether `path` is of another format than the file that `rig` came from."""
-    module = type(rig.original).__module__.removeprefix(f"{__name__}.")
-    folder = output_format(path).writer.partition(".")[0]
-    return rig.original is not None and not module.startswith(f"{folder}.")
+    return rig.format not in ("", output_format(path).suffixes[0])
 
 
 def output_format(path: Path) -> Format:

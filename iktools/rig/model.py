@@ -72,6 +72,7 @@ class Rig:
     declared: Declared = Declared()
     read_meshes: Callable[[], Sequence[Mesh]] = tuple  # called once, on first use
     original: Original | None = None
+    format: str = ""  # that of its file, by its first suffix
     notes: Sequence[str] = ()  # sentences on how the file was read
     unapplied: Sequence[str] = ()  # clauses on what moves its bones in an engine, and not here
 

@@ -3,12 +3,13 @@
 from iktools.diagnose.rig_diff.bones import bone_changes
 from iktools.diagnose.rig_diff.changes import CHANGE_KINDS, Change, ChangeKind
 from iktools.diagnose.rig_diff.clips import clip_changes, match_clips
+from iktools.diagnose.rig_diff.conversions import comparable
 from iktools.diagnose.rig_diff.limbs import limb_changes
 from iktools.diagnose.rig_diff.pairing import pair_rigs
 from iktools.diagnose.rig_diff.rest import rest_changes
 from iktools.rig.character import Character
 
-__all__ = ["CHANGE_KINDS", "Change", "ChangeKind", "diff_rigs"]
+__all__ = ["CHANGE_KINDS", "Change", "ChangeKind", "comparable", "diff_rigs"]
 
 
 def diff_rigs(old: Character, new: Character) -> list[Change]:

@@ -38,7 +38,9 @@ def _scale(pairing: Pairing) -> Iterator[Change]:
     if abs(new - old) > SAME_RATIO * abs(old):
         mirror = " A negative scale is a mirror." if old * new < 0.0 else ""
         message = f"modelToWorld went from {old:.4g} to {new:.4g}, and the rig is {size}.{mirror}"
-        yield Change("model-scale", True, old=old, new=new, message=message)
+        # Each format's importer has its own way with units, so across two only the size counts.
+        breaking = resized or bool(mirror) or pairing.old.rig.format == pairing.new.rig.format
+        yield Change("model-scale", breaking, old=old, new=new, message=message)
     elif resized:
         breaking = abs(growth - 1.0) > BREAKING_RATIO
         sizes = pairing.size, pairing.size * growth
