@@ -7,6 +7,7 @@ from pathlib import Path
 from iktools.api.arguments import PathLike
 from iktools.api.reports import Report
 from iktools.errors import InputError, listed
+from iktools.formats import RIG_SUFFIXES
 from iktools.formats.files import write_atomically
 
 _PACKAGE = Path(__file__).parents[1]
@@ -30,7 +31,9 @@ def samples_folder() -> Path:
 def samples(folder: PathLike, *, force: bool = False) -> SamplesReport:
     """Copy the sample models and scenes into `folder`. A file that differs needs `force`."""
     target = Path(folder)
-    sources = sorted(it for it in samples_folder().iterdir() if it.suffix in (".glb", ".json"))
+    sources = sorted(
+        it for it in samples_folder().iterdir() if it.suffix in (*RIG_SUFFIXES, ".json")
+    )
     contents = {source.name: source.read_bytes() for source in sources}
     try:
         target.mkdir(parents=True, exist_ok=True)

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from iktools.api.samples import SamplesReport
+from iktools.formats import RIG_SUFFIXES
 from iktools.render.terminal import Terminal
 from iktools.render.text import counted
 
 
 def print_samples(report: SamplesReport, terminal: Terminal) -> None:
     terminal.heading(f"{counted(len(report.files), 'sample')} in {report.folder}")
-    kinds = (("rigs", ".glb"), ("scenes", ".json"))
+    kinds = (("rigs", RIG_SUFFIXES), ("scenes", ".json"))
     rows = [
         ((kind, "dim"), "  ".join(name for name in report.files if name.endswith(suffix)))
         for kind, suffix in kinds

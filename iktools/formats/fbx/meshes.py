@@ -7,8 +7,9 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
+from iktools.formats.triangulation import triangulate
 from iktools.maths import transforms
-from iktools.maths.arrays import Floats, Ints, is_finite
+from iktools.maths.arrays import Floats, is_finite
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.skin import Mesh, Skin
 
@@ -34,11 +35,15 @@ def _parts(name: str, mesh: dict[str, Any], joint_of_id: Mapping[int, int]) -> I
     if not all(map(is_finite, (vertices, *((skin.inverse_binds, skin.weights) if skin else ())))):
         raise InputError("a vertex, weight or bind matrix is NaN or absurdly large")
     vertices = vertices if skin else transforms.apply_to_point(to_node, vertices)
-    triangles, faces = _triangles(mesh)
-    materials = np.frombuffer(mesh["face_materials"], np.uint32)
-    materials = materials[faces] if len(materials) else np.zeros_like(faces)
-    for material in np.unique(materials).tolist():
-        used, own = np.unique(triangles[:, materials == material], return_inverse=True)
+    corners = np.frombuffer(mesh["corners"], np.uint32)
+    sizes = np.frombuffer(mesh["faces"], np.uint32)[1::2].astype(np.intp)
+    materials = np.resize(np.frombuffer(mesh["face_materials"], np.uint32), len(sizes))
+    for material in np.unique(materials[sizes >= 3]).tolist():
+        is_own = materials == material
+        triangles = triangulate(
+            vertices, sizes[is_own], corners[: sizes.sum()][is_own.repeat(sizes)]
+        )
+        used, own = np.unique(triangles, return_inverse=True)
         label, colour = dict(enumerate(mesh["materials"])).get(material, ("", None))
         yield Mesh(
             name,
@@ -52,16 +57,6 @@ def _parts(name: str, mesh: dict[str, Any], joint_of_id: Mapping[int, int]) -> I
             colour and tuple(np.clip(np.nan_to_num(colour), 0.0, 1.0).tolist()),
             label,
         )
-
-
-def _triangles(mesh: dict[str, Any]) -> tuple[Ints, Ints]:
-    """(3, triangles), and the face that each belongs to."""
-    corners = np.frombuffer(mesh["corners"], np.uint32)
-    firsts, sizes = np.frombuffer(mesh["faces"], np.uint32).reshape(-1, 2).T.astype(np.intp)
-    counts = np.maximum(sizes - 2, 0)
-    faces = np.arange(len(counts)).repeat(counts)
-    second = firsts[faces] + 1 + np.arange(len(faces)) - (counts.cumsum() - counts)[faces]
-    return corners[np.array((firsts[faces], second, second + 1))], faces
 
 
 def _skin(clusters: Sequence[tuple[Any, ...]], vertex_count: int) -> Skin | None:

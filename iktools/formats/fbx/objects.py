@@ -38,8 +38,12 @@ class Objects:
         links = (it for it in self._from[item.value(0)] if it.value(2) in self._by_id)
         return [(self._by_id[it.value(2)], it.value(3)) for it in links if it.value(3)]
 
-    def add(self, kind: bytes, class_: bytes, name: bytes, children: list[Record]) -> Record:
-        return self.add_copy(record(kind, 0, name + _NAME_END + class_, b"", children=children))
+    def add(
+        self, kind: bytes, class_: bytes, name: bytes, children: list[Record], subclass: bytes = b""
+    ) -> Record:
+        return self.add_copy(
+            record(kind, 0, name + _NAME_END + class_, subclass, children=children)
+        )
 
     def add_copy(self, item: Record) -> Record:
         """With a new id, and no connections."""

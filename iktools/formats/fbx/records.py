@@ -1,6 +1,7 @@
 """The tree of records that a binary FBX file is, read and written back byte for byte."""
 
 import struct
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +13,7 @@ from iktools.errors import InputError
 
 MAGIC = b"Kaydara FBX Binary"
 _HEADER_BYTES = 27
-_FOOTER_END = bytes.fromhex("f85a8c6adef5d97eece90ce3758f290b")
+FOOTER_END = bytes.fromhex("f85a8c6adef5d97eece90ce3758f290b")
 _FOOTER_ID_BYTES, _FOOTER_TAIL_BYTES, _LONGEST_FOOTER = 16, 140, 176
 _SCALARS = {b"B": "<?", b"C": "<B", b"Y": "<h", b"I": "<i", b"L": "<q", b"F": "<f", b"D": "<d"}
 _ARRAYS = {"int32": b"i", "int64": b"l", "float32": b"f", "float64": b"d"}
@@ -54,8 +55,8 @@ def encode(value: Any) -> bytes:
     if isinstance(value, bytes):
         return b"S" + struct.pack("<I", len(value)) + value
     if isinstance(value, np.ndarray):
-        data = value.astype(value.dtype.newbyteorder("<")).tobytes()
-        return _ARRAYS[value.dtype.name] + struct.pack("<III", value.size, 0, len(data)) + data
+        data = zlib.compress(value.astype(value.dtype.newbyteorder("<")).tobytes(), 1)
+        return _ARRAYS[value.dtype.name] + struct.pack("<III", value.size, 1, len(data)) + data
     kind = b"L" if isinstance(value, np.int64) else b"I" if isinstance(value, int) else b"D"
     return kind + struct.pack(_SCALARS[kind], value)
 
@@ -73,7 +74,7 @@ class Tree:
             _write(out, child, head)
         out += bytes(head.size)
         capacity.MODEL_BYTES.require(len(out))
-        if not self.footer.endswith(_FOOTER_END) or len(self.footer) > _LONGEST_FOOTER:
+        if not self.footer.endswith(FOOTER_END) or len(self.footer) > _LONGEST_FOOTER:
             return bytes(out + self.footer)
         # 5 to 20 zeros align the footer's tail to 16 bytes, each exporter in its own way.
         out += self.footer[:_FOOTER_ID_BYTES]
@@ -98,7 +99,7 @@ def require_whole(data: bytes) -> None:
             raise InputError(f"byte {offset:,}: a section ends before it starts. Is it damaged?")
         offset = end
     footer = data[offset + head.size :]
-    if _FOOTER_END not in footer and len(footer) < _LONGEST_FOOTER:
+    if FOOTER_END not in footer and len(footer) < _LONGEST_FOOTER:
         raise InputError(f"the file is cut short: it stops at byte {len(data):,}, before its end")
 
 
