@@ -1,6 +1,6 @@
 """`iktools bones`: what the bones are called, which role each has, and where it is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Unpack
 
@@ -15,6 +15,7 @@ from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, Point, Record, Rotation
 from iktools.rig.character import Character
 from iktools.rig.roles.body import RoleSource
+from iktools.scene.model import Entity
 from iktools.scene.stage import Actor
 
 FROM_ROLES = "its roles"
@@ -89,6 +90,7 @@ def bones(
     entity, units = opened.rigged(), opened.units
     unsolved = frozenset(() if solved else [entity.name])
     header = opened.header([entity], times)
+    header["notes"] += tuple(_unsolved(entity)) if solved else ()
     assert entity.character is not None
     if opened.paused and (zero := entity.character.rig.declared.zero_pose) and not solved:
         as_stored = replace(entity, captured=zero, layers=())
@@ -129,6 +131,15 @@ def bones(
         filter=filter,
         bone_count=len(skeleton.bones),
     )
+
+
+def _unsolved(entity: Entity) -> Iterator[str]:
+    """What keeps a pose that was asked for after IK from being that."""
+    if not entity.components:
+        yield f"{entity.name} has no IK components, so --solved changes nothing."
+    for component in entity.components:
+        if component.error:
+            yield f"This pose lacks {quoted(component.name)}, which is in error: {component.error}"
 
 
 def bone_records(

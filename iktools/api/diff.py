@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,12 +14,13 @@ from iktools.checking.discovery import files_under, is_folder
 from iktools.checking.rigs import has_bone, roles_for
 from iktools.checking.settings import Section
 from iktools.checking.workers import map_files
+from iktools.diagnose.findings import Skipped
 from iktools.diagnose.rig_diff import CHANGE_KINDS, Change, ChangeKind, comparable, diff_rigs
 from iktools.diagnose.rig_rules import is_prop
 from iktools.errors import InputError, located
 from iktools.formats import RIG_SUFFIXES, load_rig_or_scene
-from iktools.formats.files import shown, typed_path
-from iktools.records import Record
+from iktools.formats.files import digest_of, shown, typed_path
+from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.character import Character
 from iktools.rig.model import Rig, Stated
 
@@ -29,11 +30,14 @@ ALL_CHANGE_KINDS: Mapping[str, ChangeKind] = {
     **CHANGE_KINDS,
 }
 
+_PROP = "a prop has changed or gone, and folders compare only rigs. Give the two files themselves"
+
 
 @dataclass(frozen=True)
 class ComparedFile(Record):
     path: str  # of the new file, or where it would be
     error: str | None = None
+    left_out: str | None = field(default=None, metadata=NOT_IN_JSON)  # why it was not compared
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +48,7 @@ class DiffReport(Report):
     breaking: bool
     changes: Sequence[Change]
     files: Sequence[ComparedFile]
+    skipped: Sequence[Skipped]  # what differs, or may, and was not compared
 
 
 def diff(
@@ -88,6 +93,7 @@ def diff(
         breaking=any(change.breaking for change in changes),
         changes=changes,
         files=[file for file, _ in results],
+        skipped=[Skipped(it.path, None, None, it.left_out) for it, _ in results if it.left_out],
     )
 
 
@@ -112,7 +118,8 @@ class _Comparer:
                 _rig(it, self.stated) if os.path.lexists(it) else None for it in (olds[path], path)
             )
             if all(is_prop(Character(rig)) for rig in (old, new) if rig):
-                return file, []
+                is_same = digest_of(olds[path]) == digest_of(path)
+                return replace(file, left_out=None if is_same or not old else _PROP), []
             if old and new:
                 return file, self.rigs(old, new, path)
         except InputError as error:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from iktools.api.outputs import write_output
 from iktools.api.reports import Report
 from iktools.api.starters import Json, Starter, Starters
 from iktools.api.subjects import read_roles
+from iktools.diagnose.rig_rules import check_rig
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, located
 from iktools.formats import SceneFile, load_rig_or_scene
@@ -79,8 +80,16 @@ def init(
             entity["model"] = shown(file.parent.resolve() / file.name, path.parent.resolve())
     text = _laid_out(scene) + "\n"
     if is_written:
-        write_output(path, text, [source, *library.paths])
-    return InitReport(output=shown(path) if is_written else None, scene=scene, text=text)
+        given = [typed_path(roles)] if isinstance(roles, str | os.PathLike) else []
+        write_output(path, text, [source, *library.paths, *given])
+    # The scene solves, but `check` judges its rig too.
+    faults = [] if is_godot else check_rig(library.character(source, overrides))
+    return InitReport(
+        output=shown(path) if is_written else None,
+        scene=scene,
+        text=text,
+        findings=[replace(it, file=shown(source)) for it in faults if it.severity == "error"],
+    )
 
 
 def _translated(path: Path, model: Path | None, library: Library, roles: Mapping[str, str]) -> Json:

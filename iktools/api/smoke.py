@@ -119,10 +119,14 @@ class _Trial:
         return float(np.ptp(self._rig.rest_world[:, 3, joints, 0], axis=1).max())
 
     def _rest_pose(self) -> StepResult:
-        for hand, arm in self._arms.items():
-            lengths = segment_lengths(arm.points(self._rig.rest_world))
+        for limb in (*map(self._character.limb, ("leftarm", "rightarm")), *self._character.legs):
+            lengths = segment_lengths(limb.chain.points(self._rig.rest_world))
             if lengths.min() <= _UNMOVED * self._size:
-                raise InputError(f"a bone of the {hand.removesuffix('hand')} arm has no length")
+                raise InputError(f"a bone of the {limb.words} has no length")
+        if problem := self._rig.mesh_problem:
+            raise InputError(problem)
+        for clip in self._rig.clips:
+            clip.sample(np.zeros(1))  # which decodes it, and refuses a damaged one
         bones, roles = len(self._skeleton.bones), len(self._character.role_joints)
         return (f"{bones} bones, {roles} with a role, spanning {self._size:.3g} m",)
 

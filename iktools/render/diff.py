@@ -20,13 +20,16 @@ def print_diff(report: DiffReport, terminal: Terminal, verbose: bool = False) ->
         terminal.blank()
     breaking = sum(change.breaking for change in report.changes)
     unread = sum(file.error is not None for file in report.files)
-    where = f" in {counted(len(report.files) - unread, 'file')}" * (len(report.files) > 1)
+    compared = len(report.files) - unread - len(report.skipped)
+    where = f" in {counted(compared, 'file')}" * (len(report.files) > 1)
+    for skipped in report.skipped:
+        terminal.line(("not compared", "bold yellow"), f" {skipped.file}: {skipped.reason}.")
     changes_text = counted(len(report.changes), "change")
     if breaking:
         terminal.line(("BREAKING", "bold red"), f": {breaking:,} of {changes_text}{where}.")
     elif report.changes:
         terminal.line(("COMPATIBLE", "bold green"), f": {changes_text}{where}, none breaking.")
-    elif unread < len(report.files):
+    elif compared:
         terminal.line(("NO CHANGE", "bold green"), f" that matters to IK{where}.")
     if unread:
         terminal.line((f"{counted(unread, 'file')} could not be read.", "bold red"))

@@ -25,3 +25,4 @@ def print_init(report: InitReport, terminal: Terminal) -> None:
     terminal.line(("Move the target in that file, and see what happens:", "dim"))
     for name in ("state", "check", "view"):
         terminal.line(f"iktools {name} {quote(report.output or '')}", indent=2)
+    terminal.findings(report.findings)

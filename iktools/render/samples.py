@@ -1,6 +1,7 @@
 """`iktools samples` as text."""
 
 from pathlib import Path
+from shlex import quote
 
 from iktools.api.samples import SamplesReport
 from iktools.formats import RIG_SUFFIXES
@@ -17,4 +18,5 @@ def print_samples(report: SamplesReport, terminal: Terminal) -> None:
     ]
     terminal.table(["", ""], rows)
     terminal.blank()
-    terminal.line(("Try: ", "dim"), f"iktools state {Path(report.folder, 'ik_doorknob.json')}")
+    scene = Path(report.folder, "ik_doorknob.json")
+    terminal.line(("Try: ", "dim"), f"iktools state {quote(scene.as_posix())}")
