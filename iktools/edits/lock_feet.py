@@ -25,11 +25,16 @@ from iktools.rig.pose import Pose
 
 # Lengths are shares of the leg's.
 _STRAIGHTEST = 0.99  # any straighter, a knee snaps: the last 1% of reach is 16° of bend
+_KEPT_FOLD = 0.25  # of a zigzag, which a leg never stretches out
 _MOST_DROP = 0.25
 _SETTLED = 0.002
 _SAME_PLACE = 0.01
 _DROP_SECONDS = 0.25
-_ROUNDS = 4
+_ROUNDS = 8
+_LEAST_GAIN = 0.8  # of the slide: a round that leaves more is the last
+_SHUFFLE = 0.05  # a standing body may reset a foot by this much
+_LONGEST_SLIP = 0.15  # outside gaits and stands, a foot that goes further is meant to
+_STRIDE_SECONDS = 1.2
 _BRIEFEST_SWING = 0.11  # seconds: a foot that is up for less has only bounced
 _ROUGH_SEAM = 0.3  # of the leg's length: a gait that ends this near its start is played as a loop
 
@@ -41,19 +46,23 @@ class LockedFeet:
     falls_short: bool = False  # somewhere a leg cannot reach, even so
 
 
-def lock_feet(motion: Motion) -> LockedFeet:
-    """Where the legs hold still, as they do past a clip's end, the correction waits with them."""
+def lock_feet(motion: Motion, locomotion: bool = False) -> LockedFeet:
+    """With `locomotion` a ground passes under a clip in place, even if it shows no gait.
+
+    Where the legs hold still, as they do past a clip's end, the correction waits with them.
+    """
     character, legs = motion.character, motion.character.legs
-    if not legs:
-        raise InputError("found no legs. If the rig is a biped, name its bones with --roles.")
+    if (contacts := contacts_of(motion, locomotion)) is None:
+        raise InputError("found no legs. If it has some, name them with --roles.")
     ends = [joint for leg in legs for joint in (*leg.chain.bones, leg.sole.toe.joint)]
     ends += character.pelvis_joints(legs)
     joints = sorted({above for joint in ends for above in character.skeleton.lineage(joint)})
-    moves = _moves(motion, joints)
-    if moves.all():
-        return _lock_in_rounds(motion)
+    if not contacts.ground_velocity.any() or (moves := _moves(motion, joints)).all():
+        return _lock_in_rounds(motion, contacts)
     unpaused = np.append(0.0, np.diff(motion.times)[moves].cumsum())
-    locked = _lock_in_rounds(motion.picked(np.flatnonzero(np.append(True, moves)), unpaused))
+    moving = motion.picked(np.flatnonzero(np.append(True, moves)), unpaused)
+    if (locked := _lock_in_rounds(moving, contacts_of(moving, True) or contacts)).motion is moving:
+        return LockedFeet(motion)
     held = locked.motion.picked(np.append(0, moves.cumsum()), motion.times)
     in_legs = np.isin(np.arange(len(character.skeleton)), joints)[:, None]
 
@@ -72,26 +81,44 @@ def _moves(motion: Motion, joints: Sequence[int]) -> Bools:
     return np.concatenate([np.diff(it.transforms(joints)).any(axis=(0, 1, 2)) for it in poses])
 
 
-def _lock_in_rounds(motion: Motion) -> LockedFeet:
+def _lock_in_rounds(motion: Motion, first: Contacts) -> LockedFeet:
     """Moving a foot can change which frames count as planted, so it looks again, a few times."""
-    seen = contacts_of(motion)
-    assert seen is not None
-    legs, shifts, best = (
-        Legs(motion, seen, motion.character.legs),
-        np.zeros_like(seen.drift),
-        LockedFeet(motion),
-    )
-    settled = _SETTLED * seen.leg_length
+    legs, shifts = Legs(motion, first, motion.character.legs), np.zeros_like(first.drift)
+    seen, best = _without_drags(first, legs.clock), LockedFeet(motion)
     for _ in range(_ROUNDS):
-        shifts = shifts + foot_shifts(seen, legs.clock, legs.ends_as_it_starts)
-        locked, slid = legs.shifted(shifts), _total_slide(seen)
-        seen = contacts_of(locked.motion) or seen
-        if _total_slide(seen) >= slid:
+        if seen.slide <= _SETTLED * seen.leg_length:
             break
-        best = locked
-        if seen.slide <= settled:
+        shifts = legs.within_reach(shifts + foot_shifts(seen, legs.clock, legs.ends_as_it_starts))
+        locked, slid = legs.shifted(shifts), _total_slide(seen)
+        if not first.is_locomotion:
+            return locked
+        seen = contacts_of(locked.motion, True) or seen
+        best = locked if _total_slide(seen) < slid else best
+        if _total_slide(seen) > _LEAST_GAIN * slid:
             break
     return best
+
+
+def _without_drags(contacts: Contacts, clock: Clock) -> Contacts:
+    """Outside a gait, a foot that is dragged from one rest to another, or only taps, is let be."""
+    if contacts.is_locomotion:
+        return contacts
+    drift, footfalls, length = contacts.drift.copy(), [], contacts.leg_length
+    for foot, still in enumerate(contacts.still):
+        for stay in _stays(contacts, foot, clock):
+            frames, path = _joined(stay, drift[:, foot])
+            rests = path[:, [run.start for run in batches.true_runs(still[frames])] or [0]]
+            slide, dragged = (
+                float(vectors.length(np.ptp(it, axis=1))) / length for it in (path, rests)
+            )
+            if contacts.kind == "standing":
+                is_meant = dragged > _SAME_PLACE and slide < _SHUFFLE
+            else:
+                is_brief = np.ptp(clock.times[frames]) < _DROP_SECONDS
+                is_meant = dragged > _SAME_PLACE or slide > _LONGEST_SLIP or bool(is_brief)
+            drift[:, foot, frames] *= not is_meant
+            footfalls += [replace(it, slide=0.0) if is_meant else it for it in stay]
+    return replace(contacts, drift=drift, footfalls=footfalls)
 
 
 def _total_slide(contacts: Contacts) -> float:
@@ -107,10 +134,31 @@ class Legs:
         self._setups = [free_setup(character, leg.chain) for leg in legs]
         self._pelvis = character.pelvis_joints(legs)
         self._hips, self._tips, lengths = motion.measure(lambda world: limb_points(legs, world))
-        self._longest = comfortable_span(self._tips - self._hips, lengths, _STRAIGHTEST)
+        spans = self._tips - self._hips
+        self._contacts, self._longest = contacts, comfortable_span(spans, lengths, _STRAIGHTEST)
+        zigzags = np.array([[len(leg.chain.joints) > 2] for leg in legs])
+        self._longest -= _KEPT_FOLD * zigzags * (self._longest - vectors.length(spans))
         self.clock = _clock_of(self._tips - self._hips, motion.times, contacts)
         seams = vectors.length(self._tips[..., -1] - self._tips[..., 0])
         self.ends_as_it_starts: list[bool] = (seams <= _SAME_PLACE * self._length).tolist()
+
+    def within_reach(self, shifts: Floats) -> Floats:
+        """`shifts`, with each footfall of a gait moved to where its leg best reaches it."""
+        contacts, nudges = self._contacts, np.zeros_like(shifts)
+        for foot, planted in enumerate(contacts.planted if contacts.is_locomotion else ()):
+            for stay in _stays(contacts, foot, self.clock):
+                frames = np.concatenate([it.frames for it in stay])
+                shift = shifts[:, foot, frames]
+                spans = (self._tips - self._hips)[:, foot, frames] + shift
+                longest = self._longest[foot, frames]
+                if contacts.still[foot, frames].any() or (vectors.length(spans) <= longest).all():
+                    continue
+                tries = (shift[:, -1:] - shift[:, :1]) * np.linspace(-0.75, 0.75, 25)
+                drops = drop_to_reach(spans[:, None] + tries[..., None], longest, self._up)
+                costs = np.maximum(drops, 0.0).max(axis=1) + 0.1 * vectors.length(tries)
+                nudges[:, foot, frames] = tries[:, [costs.argmin()]]
+            nudges[:, foot] = interpolate_gaps(nudges[:, foot], planted, self.clock)
+        return shifts + nudges
 
     def shifted(self, shifts: Floats) -> LockedFeet:
         """The motion with each foot moved by `shifts` (3, feet, frames), as far as it can reach."""
@@ -126,15 +174,25 @@ class Legs:
             each = [FootGoal(leg, goal, always) for leg, goal in feet]
             return solve_feet(posed, self._pelvis, sink[:, frames], each)
 
-        falls_short = vectors.length(wanted - goals).max() > _SAME_PLACE * self._length
+        falls_short = (
+            vectors.length(wanted - goals) * self._contacts.planted
+        ).max() > _SAME_PLACE * self._length
         return LockedFeet(self._motion.edited(solved), float(drop.max()), bool(falls_short))
 
     def _drop(self, goals: Floats) -> Floats:
-        """(frames,): how far the pelvis sinks so that no leg over-reaches."""
+        """(frames,): how far the pelvis sinks so that no leg over-reaches.
+
+        In a gait it sinks as far for one foot as for the other, or the body would limp.
+        """
+        contacts, times = self._contacts, self.clock.times
         drops = drop_to_reach(goals - self._hips, self._longest, self._up)
-        needed = drops.max(axis=0) / self._length
-        needed = np.where(needed > 1e-6, np.minimum(needed, _MOST_DROP), 0.0)
-        return envelope(needed * self._length, _DROP_SECONDS, self.clock)
+        needed = (drops * (contacts.planted | contacts.still)).max(axis=0) / self._length
+        needed = np.where(needed > 1e-6, np.minimum(needed, _MOST_DROP), 0.0) * self._length
+        if not contacts.is_locomotion:
+            return envelope(needed, _DROP_SECONDS, self.clock)
+        if self.clock.seam is None or np.ptp(times) > 2.0 * _STRIDE_SECONDS:
+            return envelope(needed, _STRIDE_SECONDS, self.clock)
+        return np.full(len(times), needed.max())
 
 
 def _clock_of(spans: Floats, times: Floats, contacts: Contacts) -> Clock:
@@ -150,10 +208,13 @@ def _clock_of(spans: Floats, times: Floats, contacts: Contacts) -> Clock:
 
 
 def foot_shifts(contacts: Contacts, clock: Clock, ends_as_it_starts: Sequence[bool]) -> Floats:
-    """(3, feet, frames): each planted foot to the middle of its slide, and eased in between."""
+    """(3, feet, frames): each planted foot to one place, and eased in between.
+
+    That is where it stands still for longest, else the middle of its slide.
+    """
     shifts = np.zeros_like(contacts.drift)
     for foot, planted in enumerate(contacts.planted):
-        stays = _stays([contact for contact in contacts.footfalls if contact.foot == foot], clock)
+        stays = _stays(contacts, foot, clock)
         for stay in stays:
             frames, drift = _joined(stay, contacts.drift[:, foot])
             if ends_as_it_starts[foot] and not _swings(frames, clock) and len(stays) == 1:
@@ -161,15 +222,17 @@ def foot_shifts(contacts: Contacts, clock: Clock, ends_as_it_starts: Sequence[bo
                 drift = drift - drift[:, -1:] * np.linspace(0.0, 1.0, len(frames))
             elif clock.seam:
                 drift = _across_seam(drift, int(frames.argmin()))
-            shifts[:, foot, frames] = drift.mean(axis=1, keepdims=True) - drift
-        shifts[:, foot] = interpolate_gaps(shifts[:, foot], planted, clock)
+            rests = batches.true_runs(contacts.still[foot, frames])
+            rest = max(rests, key=lambda run: run.stop - run.start, default=slice(None))
+            shifts[:, foot, frames] = drift[:, rest].mean(axis=1, keepdims=True) - drift
+        shifts[:, foot] = interpolate_gaps(shifts[:, foot], planted | contacts.still[foot], clock)
     return shifts
 
 
-def _stays(contacts: Sequence[Footfall], clock: Clock) -> list[list[Footfall]]:
+def _stays(contacts: Contacts, foot: int, clock: Clock) -> list[list[Footfall]]:
     """One foot's contacts, grouped. Pinned apart, those round a bounce would make it jump."""
     stays: list[list[Footfall]] = []
-    for contact in contacts:
+    for contact in (it for it in contacts.footfalls if it.foot == foot):
         if stays and _is_bounce(stays[-1][-1].frames[-1], contact.frames[0], clock):
             stays[-1].append(contact)
         else:

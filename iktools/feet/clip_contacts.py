@@ -31,6 +31,7 @@ _RAISED = 0.15
 _LEAST_STANDING, _LEAST_CROUCH = 0.5, 0.3  # of the hips' height at rest
 _LEAST_FLIGHT = 0.2  # of the clip's time
 _WIDEST_STANCE = 0.35  # from the hips to between the feet; a seat puts them further
+_BRIEFEST_REST = 0.09  # seconds
 _SAME_SPEED = 0.15  # of the ground's
 _MOST_CRABBING = np.tan(np.radians(5.0))  # shipped gaits keep within half of this angle
 _FITTING_PASSES = 6
@@ -55,6 +56,7 @@ class Footfall:
 @dataclass(frozen=True, eq=False)
 class Contacts:
     planted: Bools  # (feet, frames)
+    still: Bools  # (feet, frames): in spells of standing still, where no ground passes
     drift: Floats  # (3, feet, frames): the slide since the contact began, and 0 in the air
     footfalls: Sequence[Footfall]
     ground_velocity: Floats  # (3, 1) a second: backwards under an in-place gait, else 0
@@ -101,13 +103,13 @@ def find_contacts(
     """
     feet = _Feet(tracks, times, character, height)
     steps, gaps, lift, in_place = feet.steps, feet.gaps, feet.lift, feet.in_place
-    heading = strides.stride_heading(steps[:, 0], lift, height)
+    heading = feet.heading()
     if heading is None and in_place and locomotion:
         heading = strides.support_heading(steps[:, 0], feet.heights[0])
     planted = lift <= height
     if len(gaps) and (heading is not None or not in_place):
         forwards = strides.hip_heading(feet.hip_steps, gaps) if heading is None else heading
-        planted &= ~strides.overtaking(steps[:, 0] - feet.hip_steps[:, None], forwards)
+        planted &= ~strides.overtaking(steps[:, 0] - feet.hip_steps[:, None], forwards, gaps)
     held, velocity = feet.held(planted, True), vectors.ZERO
     if in_place and heading is not None:
         witnesses = held if held.any() else planted[:, 1:] | planted[:, :-1]  # a sprint only taps
@@ -125,6 +127,7 @@ def find_contacts(
     )
     return Contacts(
         planted,
+        feet.still() & ~velocity.any(),
         drift,
         footfalls,
         velocity * feet.length,
@@ -162,7 +165,15 @@ class _Feet:
         self.hip_steps = vectors.reject(np.diff(hips), up)
         self.is_cycle = strides.is_cycle(self._legs)
         self.in_place = strides.is_in_place(self.hip_steps, self.is_cycle)
-        self._changes = strides.stance_changes(self.steps, self.gaps)
+        self._halts = strides.halts(self.steps, self.gaps)
+
+    def heading(self) -> Floats | None:
+        """(3, 1) of the strides. Where long toes trail on the ground, the ankles show the swing."""
+        if not strides.alternates(self.lift, self._height):
+            return None
+        lifts = self.lift, self.heights[0] - self._levels[0]
+        headings = (strides.stride_heading(self.steps[:, 0], lift) for lift in lifts)
+        return next((it for it in headings if it is not None), None)
 
     def held(self, planted: Bools, ground_passes: bool) -> Bools:
         """(feet, steps) within a contact. Next to the air, a foot barely down is not yet."""
@@ -170,7 +181,17 @@ class _Feet:
         settled = planted & ((self.lift <= 0.5 * self._height) | (around[:, :-2] & around[:, 2:]))
         # Legs hold still outside their keys, and that is not a foot dragging on the ground.
         held: Bools = settled[:, 1:] & settled[:, :-1] & self.steps.any(axis=(0, 1, 2))
-        return held & strides.stepping(self._changes) if ground_passes else held
+        held[:, strides.pause(self._halts, len(self.gaps))] &= not ground_passes
+        return held
+
+    def still(self) -> Bools:
+        """(feet, frames). A foot that only turns round is not still."""
+        slow = vectors.length(self.steps).min(axis=0) < strides.STILL_SPEED * self.gaps
+        still = np.zeros(self.lift.shape, bool)
+        for foot, steps in enumerate(slow):
+            for run in true_runs(steps):
+                still[foot, run.start : run.stop + 1] = self.gaps[run].sum() > _BRIEFEST_REST
+        return still
 
     def slips(self, velocity: Floats) -> Floats:
         """(3, feet, steps), over a ground that passes at `velocity`."""
@@ -184,7 +205,7 @@ class _Feet:
             return False
         if not self.in_place:
             return True
-        if not velocity.any() or strides.halts(self._changes, self.gaps):
+        if not (velocity.any() and strides.keeps_stepping(self._halts, self.gaps)):
             return False
         # Under a start, a stop or a turn in place the ground has no steady velocity.
         held = self.held(planted, True)
@@ -201,8 +222,9 @@ class _Feet:
         # On a floor of their own the feet are level, and keep their height while the hips do not.
         low, middle = np.quantile(lowest, (0.1, 0.6))
         is_steady = middle - low < min(self._height, 0.15 * np.ptp(self._hips) + 0.002)
-        reaches = levels < lowest.min() + _RAISED
-        return reaches if is_steady and reaches.mean() > 0.5 else np.zeros_like(reaches)
+        level: Bools = levels < lowest.min() + _RAISED
+        level &= is_steady and level.mean() > 0.5
+        return level
 
     def kind(self, planted: Bools, slide: float) -> ClipKind:
         """Of a clip that is no locomotion."""

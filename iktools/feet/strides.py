@@ -4,15 +4,17 @@ Lengths are in legs. `legs` (3, 2, feet, frames) lead from the hips to each ankl
 (feet, frames) is a foot's height over its lowest, and a step is the level way between two frames.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Bools, Floats
+from iktools.maths.batches import true_runs
 
 STILL_SPEED = 0.05
 """A foot that is slower than this, in legs a second, stands still."""
 
-_FROZEN = 1e-3  # a second
 _LONGEST_HALT = 0.2  # of a gait's time
 _MOST_FEET = 0.75
 _DEEPEST_DIP = 0.1
@@ -39,7 +41,7 @@ def standing(legs: Floats, up: Floats, least: float) -> Bools:
 
 
 def stance_levels(heights: Floats, at_rest: Floats, height: float) -> Floats:
-    """(..., 1): the least of `heights` (..., frames), unless that is a brief dip into the floor."""
+    """(2, feet, 1): the least height of each ankle and toe, but for a brief dip into the floor."""
     levels = heights.min(axis=-1, keepdims=True)
     for index in map(tuple, np.argwhere(levels[..., 0] < at_rest[..., 0] - height)):
         row = np.sort(heights[index])
@@ -49,6 +51,8 @@ def stance_levels(heights: Floats, at_rest: Floats, height: float) -> Floats:
         counts = row.searchsorted(near + height, "right") - np.arange(len(near))
         if counts.max() > 2 * counts[0]:
             levels[index] = near[counts.argmax()]
+    # An ankle that never comes as low as it does over a flat foot is not what touches the ground.
+    levels[0] = np.minimum(levels[0], levels[1] + (at_rest[0] - at_rest[1]).max() + 2.0 * height)
     return np.asarray(levels)
 
 
@@ -73,13 +77,11 @@ def alternates(lift: Floats, height: float) -> bool:
     return bool(takes_a_turn.sum() >= max(2.0, _MOST_FEET * len(lift)))
 
 
-def stride_heading(steps: Floats, lift: Floats, height: float) -> Floats | None:
+def stride_heading(steps: Floats, lift: Floats) -> Floats | None:
     """(3, 1): the way in which the higher feet pass the lower, if they all keep to one.
 
     It compares the feet with each other, so no sliding of the whole body can hide a walk.
     """
-    if not alternates(lift, height):
-        return None
     higher = lift - lift.mean(axis=0)
     higher = higher[:, 1:] + higher[:, :-1]
     passing = 2.0 * (steps - steps.mean(axis=1, keepdims=True))
@@ -93,23 +95,32 @@ def stride_heading(steps: Floats, lift: Floats, height: float) -> Floats | None:
     return whole_strides if coherent and do_stride else None
 
 
-def stance_changes(steps: Floats, gaps: Floats) -> Floats:
-    """(steps,): how fast the feet move against each other, from `steps` (3, 2, feet, steps)."""
-    speeds: Floats = vectors.length(np.ptp(steps, axis=2)).min(axis=0) / (gaps + TINY)
-    return speeds
+def halts(steps: Floats, gaps: Floats) -> list[slice]:
+    """The runs of `steps` (3, 2, feet, steps) in which the feet keep their stance and get nowhere.
+
+    In a gait's double support they keep their stance too, but the ground takes them along.
+    """
+    changes = vectors.length(np.ptp(steps, axis=2)).min(axis=0)
+    is_kept = changes < STILL_SPEED * gaps
+    usual_speed = changes[~is_kept].sum() / (gaps[~is_kept].sum() + TINY)
+    return [
+        run
+        for run in true_runs(is_kept)
+        if vectors.length(steps[:, 1, 0, run].sum(axis=1)) < 0.15 * usual_speed * gaps[run].sum()
+    ]
 
 
-def stepping(changes: Floats) -> Bools:
-    """(steps,), but for a pause at one end, where the keys of the legs have run out."""
-    alive = changes > _FROZEN
-    begun, unfinished = np.logical_or.accumulate(alive), np.logical_or.accumulate(alive[::-1])[::-1]
-    return begun if begun.sum() < unfinished.sum() else unfinished
+def pause(runs: Sequence[slice], steps: int) -> slice:
+    """The longer halt at either end, as where the keys of the legs have run out."""
+    at_ends = (run for run in runs if run.start == 0 or run.stop == steps)
+    return max(at_ends, key=lambda run: run.stop - run.start, default=slice(0))
 
 
-def halts(changes: Floats, gaps: Floats) -> bool:
-    """Whether the feet keep their stance for long, as they do in a lunge and never in a gait."""
-    counted = gaps * stepping(changes)
-    return bool(counted[changes < STILL_SPEED].sum() > _LONGEST_HALT * counted.sum())
+def keeps_stepping(runs: Sequence[slice], gaps: Floats) -> bool:
+    """Whether, but for a pause, the halts are brief. In a lunge they are not."""
+    paused = gaps[pause(runs, len(gaps))].sum()
+    halted = sum(gaps[run].sum() for run in runs) - paused
+    return bool(halted <= _LONGEST_HALT * (gaps.sum() - paused))
 
 
 def support_heading(steps: Floats, heights: Floats) -> Floats:
@@ -123,9 +134,9 @@ def hip_heading(hip_steps: Floats, gaps: Floats) -> Floats:
     return vectors.unit_or(hip_steps, vectors.ZERO, _LEAST_SPEED * gaps)
 
 
-def overtaking(steps_from_hips: Floats, forwards: Floats) -> Bools:
+def overtaking(steps_from_hips: Floats, forwards: Floats, gaps: Floats) -> Bools:
     """(feet, frames) in which a foot swings forwards under the body, however low it skims."""
     gains = vectors.dot(forwards[:, None], steps_from_hips)
-    ahead = (gains > 0.0) & (gains >= gains.mean(axis=0))
+    ahead = (gains > 0.0) & (gains > gains.mean(axis=0) + 0.5 * STILL_SPEED * gaps)
     swinging: Bools = np.hstack((ahead[:, :1], ahead)) & np.hstack((ahead, ahead[:, -1:]))
     return swinging

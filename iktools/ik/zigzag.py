@@ -5,8 +5,6 @@ whole leg then swings onto that. So the result changes smoothly with the pose an
 cycle still loops.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from iktools.ik.posing import PosedCharacter, turned_by
@@ -16,8 +14,8 @@ from iktools.rig.chains import BoneChain
 from iktools.rig.pose import Pose
 
 _TIGHTEST_BEND = np.radians(165.0)
-_MOST_FOLD = 8.0  # times the bends that it came with
-_HALVINGS = 10
+_NEWTON_STEPS = 12
+_CLOSE_ENOUGH = 1e-7
 
 
 def fold_to_reach(
@@ -29,37 +27,31 @@ def fold_to_reach(
     points = np.stack([spread(it, pose.frames) for it in places], axis=1)
     segments, way = np.diff(points, axis=1), goal - points[:, 0]
     axes = vectors.unit(vectors.cross(segments[:, :-1], segments[:, 1:]))
-    bends = vectors.angle_between(segments[:, :-1], segments[:, 1:])
-
-    def changes(fold: Floats) -> Floats:
-        folded: Floats = np.minimum(bends * fold, np.maximum(bends, _TIGHTEST_BEND))
-        return folded - bends
-
-    def span(fold: Floats) -> Floats:
-        """From the root to the tip, worked out from the tip upwards."""
-        turns, below = quaternions.about(axes, changes(fold)), segments[:, -1]
-        for at in reversed(range(len(bends))):
-            below = segments[:, at] + quaternions.rotate(turns[:, at], below)
-        return below
-
-    fold = _fold_for(lambda it: vectors.length(span(it)) - vectors.length(way), bends)
-    swing = quaternions.to_rotation_vector(quaternions.between(span(fold), way))
-    turns = np.concatenate((swing[:, None], axes * changes(fold)), axis=1) * active
+    given = bends = vectors.angle_between(segments[:, :-1], segments[:, 1:])
+    span, slopes = _folded(segments, axes, bends - given)
+    for _ in range(_NEWTON_STEPS):
+        excess = (vectors.length(span) - vectors.length(way)) * active
+        if (np.abs(excess) <= _CLOSE_ENOUGH * vectors.length(way)).all():
+            break
+        # Newton's method on the logarithms of the bends, so that none can change its side.
+        gains = slopes * bends
+        shares = np.tanh(4.0 * gains / (np.abs(gains).max(axis=0) + TINY))
+        steps = np.clip(-excess * shares / ((gains * shares).sum(axis=0) + TINY), -1.0, 0.5)
+        bends = np.minimum(bends * np.exp(steps), np.maximum(given, _TIGHTEST_BEND))
+        span, slopes = _folded(segments, axes, bends - given)
+    swing = quaternions.to_rotation_vector(quaternions.between(span, way))
+    turns = np.concatenate((swing[:, None], axes * (bends - given)), axis=1) * active
     parents = np.stack([posed.parent_transform(it, pose) for it in joints], axis=2)
     return turned_by(pose, joints, parents, turns)
 
 
-def _fold_for(excess: Callable[[Floats], Floats], bends: Floats) -> Floats:
-    """(frames,): the factor on `bends` that leaves no `excess` length, by bisection."""
-    tightest = np.clip(_TIGHTEST_BEND / (bends.mean(axis=0) + TINY), 1.0, _MOST_FOLD)
-    curled = np.maximum(np.pi / (0.5 * bends.sum(axis=0) + TINY), 1.0)  # an arch closes there
-    as_it_is = np.ones(bends.shape[-1])
-    is_long = excess(as_it_is) > 0.0
-    low, high = 1.0 * is_long, np.where(is_long, np.minimum(tightest, curled), 1.0)
-    for _ in range(_HALVINGS):
-        middle = 0.5 * (low + high)
-        is_long = excess(middle) > 0.0
-        low, high = np.where(is_long, middle, low), np.where(is_long, high, middle)
-    over, under = excess(low), excess(high)
-    fold: Floats = low + (high - low) * np.clip(over / np.maximum(over - under, TINY), 0.0, 1.0)
-    return fold
+def _folded(segments: Floats, axes: Floats, changes: Floats) -> tuple[Floats, Floats]:
+    """The way from root to tip once the bends change, and how its length grows with each bend."""
+    turns = quaternions.about(axes, changes)
+    below, sweeps = segments[:, -1], np.zeros(axes.shape)
+    for at in reversed(range(len(changes))):
+        below = quaternions.rotate(turns[:, at], below)
+        sweeps[:, at + 1 :] = quaternions.rotate(turns[:, at, None], sweeps[:, at + 1 :])
+        sweeps[:, at] = vectors.cross(axes[:, at], below)
+        below = below + segments[:, at]
+    return below, vectors.dot(sweeps, vectors.unit(below)[:, None])

@@ -2,11 +2,26 @@ import numpy as np
 import pytest
 
 import iktools
+from iktools.diagnose.clip_rules import ClipSettings, check_motions
+from iktools.edits.lock_feet import lock_feet
+from iktools.errors import InputError
+from iktools.feet.clip_contacts import contacts_of, track_feet
 from iktools.formats import load
 from iktools.maths import vectors
+from iktools.rig.character import Character
+from iktools.rig.motion import Motion
 from tests.support.baking import faults, positions, saved
-from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, turn_of
-from tests.support.real_rigs import REAL_WALKS, each_real_walk, real_path, real_rig
+from tests.support.creatures import lunge
+from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
+from tests.support.real_rigs import (
+    REAL_WALKS,
+    SAMPLES,
+    SHARED,
+    each_real_walk,
+    needs_shared,
+    real_path,
+    real_rig,
+)
 from tests.support.scenes import hero, keys, limb, scene_file
 
 SECOND = np.linspace(0.0, 1.0, 61)
@@ -145,3 +160,100 @@ def test_a_real_walk_with_sliding_added(name, tmp_path):
     before = faults(source, "gait", loops=True)
     assert "foot-slide" in before
     assert faults(locked(source)[1], "baked", loops=True) <= before - {"foot-slide"}
+
+
+def motion_of(draft):
+    character = draft.character()
+    return Motion.of_clip(character, character.rig.clips[0])
+
+
+def foot_tracks(motion):
+    return motion.measure(lambda world: track_feet(motion.character.legs, world))
+
+
+def slip_while_planted(motion, contacts):
+    """The most that a foot gets over the ground, well inside its contacts, while it walks."""
+    steps = np.diff(foot_tracks(motion).markers)
+    steps -= contacts_of(motion).ground_velocity[:, None, None] * np.diff(motion.times)
+    down = contacts.planted
+    inner = down[:, :-3] & down[:, 1:-2] & down[:, 2:-1] & down[:, 3:]
+    inner &= motion.times[2:-1] < 1.1  # the raptor's legs then stop, though its clip goes on
+    return (np.hypot(steps[0], steps[2]).min(axis=0)[:, 1:-1] * inner).sum(axis=1).max()
+
+
+def bend_axes(motion):
+    """(3, bends, frames) of every joint inside a leg."""
+    world, legs = motion.world(slice(None)), motion.character.legs
+    segments = [np.diff(leg.chain.points(world), axis=1) for leg in legs]
+    return np.hstack([vectors.unit(vectors.cross(it[:, :-1], it[:, 1:])) for it in segments])
+
+
+def assert_cured(draft, clip):
+    times, body = draft.key_times(clip), draft.character().body
+    leg = contacts_of(motion_of(draft)).leg_length
+    sway = 0.1 * leg * np.sin(4 * np.pi * (times - times[0]) / np.ptp(times))
+    for top in [
+        it for it in draft.rig().skeleton.bones if draft.rig().skeleton.parent_bone(it) is None
+    ]:
+        draft.key_shifts(clip, draft.rig().skeleton.names[top], times, body.left * sway)
+    before, looping = motion_of(draft), ClipSettings(loops=True)
+    after, contacts = lock_feet(before).motion, contacts_of(before)
+    old, new = ({it.rule for it in check_motions([(m, looping)])} for m in (before, after))
+    assert "foot-slide" in old
+    assert new <= old - {"foot-slide"}
+    assert slip_while_planted(after, contacts) < 0.1 * slip_while_planted(before, contacts)
+    return before, after
+
+
+def test_four_legs_are_pinned_and_keep_their_zigzag():
+    before, after = assert_cured(Draft(load(SAMPLES / "fox.glb")).keep("walk"), "walk")
+    assert vectors.dot(bend_axes(before), bend_axes(after)).min() > 0.8
+
+
+@needs_shared("creatures")
+@pytest.mark.parametrize(
+    ("file", "clip"),
+    [
+        ("creatures/files/canine.glb", "Walk"),
+        ("creatures/files/dragon.glb", "Walk"),
+        ("creatures/files/long-spider.glb", "Spider_Walk"),
+        ("creatures/files/raptor.glb", "Velociraptor_Walk"),
+        ("rigs/files/bird.glb", "Walk"),
+        ("rigs/files/fox.glb", "Walk"),
+        ("rigs/files/stag-meshopt.glb", "Walk"),
+    ],
+)
+def test_a_real_creature_with_sliding_added(file, clip):
+    assert_cured(Draft(load(SHARED / file)).keep(clip), clip)
+
+
+def test_a_lunge_keeps_the_feet_where_they_stood():
+    before = motion_of(lunge())
+    after = lock_feet(before).motion
+    assert foot_tracks(after).markers == pytest.approx(foot_tracks(before).markers, abs=0.01)
+
+
+def test_a_foot_is_pinned_where_it_stood_still():
+    draft = tiny_body()
+    draft.key_shifts("slip", "hips", SECOND, LEFT * 0.1 * np.maximum(SECOND - 0.5, 0.0) / 0.5)
+    before = motion_of(draft)
+    ankles = foot_tracks(lock_feet(before).motion).markers[:, 0]
+    assert np.abs(ankles - foot_tracks(before).markers[:, 0, :, :1]).max() < 0.002
+
+
+def test_a_slide_of_one_foot_adds_no_limp():
+    draft = sample_walker()
+    draft.key_shifts(
+        "walk", "hips", SECOND, AHEAD * (1.2 * SECOND + 0.45 * np.minimum(2 * SECOND, 1))
+    )
+    before = motion_of(draft)
+    result = lock_feet(before)
+    sunk = foot_tracks(before).hips[1] - foot_tracks(result.motion).hips[1]
+    assert result.pelvis_drop > 0.01
+    assert sunk[:30] == pytest.approx(sunk[30:60], abs=0.002)
+
+
+def test_a_body_with_no_legs_is_refused():
+    character = Character(load(SAMPLES / "crane.glb"))
+    with pytest.raises(InputError, match="no legs"):
+        lock_feet(Motion.of_poses(character, SECOND, character.skeleton.rest))

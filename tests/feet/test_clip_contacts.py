@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from iktools.feet.clip_contacts import find_contacts, track_feet
+from iktools.formats import load
 from iktools.maths import vectors
 from iktools.rig.kinematics import world_transforms
+from tests.support.creatures import lunge
 from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
-from tests.support.real_rigs import REAL_WALKS, each_real_rig, real_rig
+from tests.support.real_rigs import REAL_WALKS, SAMPLES, each_real_rig, real_rig
 
 TIMES = np.linspace(0.0, 1.0, 61)
 
@@ -120,3 +122,35 @@ def test_sliding_added_to_a_real_walk(name, travels, added, slides):
     contacts = planting_of(draft, times)
     assert contacts.is_locomotion
     assert (contacts.slide > 0.05 * contacts.leg_length) == slides
+
+
+def test_a_lunge_is_no_gait_and_no_ground_passes():
+    contacts = planting_of(lunge(), np.linspace(0.0, 2.0, 121))
+    assert contacts.kind == "other"
+    assert not contacts.ground_velocity.any()
+
+
+@pytest.mark.parametrize(
+    ("heights", "kind", "share_down"),
+    [
+        (0.0 * TIMES, "standing", 1.0),
+        (0.0 * TIMES + 0.4, "standing", 1.0),  # it hovers, on a floor of its own
+        (0.5 * np.maximum(np.sin(2 * np.pi * TIMES), 0.0), "airborne", 0.5),
+        (0.5 + 0.05 * np.sin(2 * np.pi * TIMES), "airborne", 0.0),
+    ],
+)
+def test_the_kind_of_a_clip_that_takes_no_step(heights, kind, share_down):
+    draft = tiny_body()
+    draft.key_shifts("clip", "hips", TIMES, UP * heights)
+    contacts = planting_of(draft)
+    assert contacts.kind == kind
+    assert contacts.planted.mean() == pytest.approx(share_down, abs=0.03)
+
+
+def test_four_legs_show_one_ground():
+    draft = Draft(load(SAMPLES / "fox.glb")).keep("walk")
+    contacts = planting_of(draft, draft.key_times("walk"))
+    assert contacts.is_locomotion and contacts.in_place
+    assert vectors.unit(contacts.ground_velocity)[:, 0] == pytest.approx((0, 0, -1), abs=0.01)
+    assert [it.foot for it in contacts.footfalls] == [0, 1, 2, 3]
+    assert contacts.slide < 0.05 * contacts.leg_length

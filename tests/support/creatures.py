@@ -3,6 +3,7 @@
 import numpy as np
 
 from tests.support.conventions import Bone
+from tests.support.faults import sample_walker
 
 
 def animal(text):
@@ -108,3 +109,14 @@ CREATURES = {
     "worm": """> Middle:0,2,0 A1:0,2,10 A2:0,2,20 A3:0,2,30 A4:0,2,40
         Middle > B1:0,2,-10 B2:0,2,-20 B3:0,2,-30 B4:0,2,-40""",
 }
+
+
+def lunge():
+    """One step and one back to the stance, in place, with a halt before, between and after."""
+    draft, times = sample_walker(), np.linspace(0.0, 2.0, 121)
+    played = np.interp(times, (0.0, 0.3, 0.7, 1.3, 1.7, 2.0), (0.05, 0.05, 0.55, 0.55, 1.05, 1.05))
+    for track in draft.rig().clips[0].tracks:
+        bone = draft.rig().skeleton.names[track.joint]
+        values = draft.sample("walk", bone, track.property, played % 1.0)
+        draft.key("lunge", bone, track.property, times, values)
+    return draft.keep("lunge")
