@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from iktools.api.arguments import PathLike, stated_by
@@ -19,7 +19,8 @@ from iktools.checking.settings import Section
 from iktools.diagnose.catalogue import rules_named
 from iktools.diagnose.findings import SEVERITIES, Finding, Severity, Skipped
 from iktools.errors import InputError, located, unknown
-from iktools.formats.files import typed_path
+from iktools.formats import RIG_SUFFIXES
+from iktools.formats.files import shown, typed_path
 from iktools.records import NOT_IN_JSON, Record
 
 
@@ -60,6 +61,7 @@ def check(
     baseline: PathLike | bool = True,
     write_baseline: PathLike | None = None,
     model: PathLike | None = None,
+    clip_file: PathLike | Sequence[PathLike] = (),
     roles: PathLike | Mapping[str, str] | None = None,
     unit: str | float | None = None,
     up: str | None = None,
@@ -72,6 +74,7 @@ def check(
 
     `baseline` is a file, or whether to use the config's. `jobs` is the number of processes; with
     None, all cores are used if the work is long. `on_progress` gets the files done, and in all.
+    The clips of each `clip_file`, or folder of them, are judged on the one rig in `paths`.
     With `cache`, results are kept in the user's cache folder, as the command line keeps them.
     """
     if not paths:
@@ -92,6 +95,9 @@ def check(
 
     stated = stated_by(unit, up)
     job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures, stated)
+    if borrowed := _clip_files(clip_file, files, configs):
+        job = replace(job, played_by={shown(it): files[0] for it in borrowed})
+        files = list(dict.fromkeys((*files, *borrowed)))
     results = check_files(job, files, jobs, on_progress, cache)
     checked = [result.file for result in results]
     if model and not any(file.kind in ("scene", None) for file in checked):
@@ -117,6 +123,18 @@ def check(
         inputs=frozenset(files).union(configs.paths, named, *(each.reads for each in results)),
         pictures={key: value for each in results for key, value in each.pictures.items()},
     )
+
+
+def _clip_files(
+    given: PathLike | Sequence[PathLike], models: Sequence[Path], configs: Configs
+) -> list[Path]:
+    names = [given] if isinstance(given, str | os.PathLike) else given
+    if not names:
+        return []
+    if len(models) > 1 or models[0].suffix.lower() not in RIG_SUFFIXES:
+        raise InputError("--clip-file plays clips on one model, so give one rig file as the PATH")
+    found = find_files([os.fspath(name) for name in names], configs.excludes)
+    return [path for path in found if path.suffix.lower() != ".json"]
 
 
 def _rules(flag: str, names: Iterable[str]) -> frozenset[str]:

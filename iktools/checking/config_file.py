@@ -1,6 +1,7 @@
 """The keys of iktools.toml."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -117,6 +118,7 @@ class OverrideSpec(SectionSpec):
 
     paths: Patterns | None = None
     clips: Patterns | None = None
+    model: Name | None = Field(None, description="The rig that plays the clips of these files.")
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -124,6 +126,8 @@ class OverrideSpec(SectionSpec):
             raise ValueError('give the "paths" or the "clips" that it is for')
         if self.clips is not None and (self.roles or self.required_roles):
             raise ValueError('roles belong to a whole rig, so they cannot go with "clips"')
+        if self.clips is not None and self.model:
+            raise ValueError('a model plays whole files, so it cannot go with "clips"')
         return self
 
 
@@ -140,6 +144,9 @@ class ConfigSpec(SectionSpec):
 def build_config(data: Any, path: Path) -> Config:
     """`data` is our table of the file `path`."""
     spec = validate(ConfigSpec, data)
-    sections = [spec.section(), *(each.section(each.paths, each.clips) for each in spec.overrides)]
+    sections = [spec.section()]
+    for each in spec.overrides:
+        model = beside(path.parent, each.model) if each.model else None
+        sections.append(replace(each.section(each.paths, each.clips), model=model))
     baseline = beside(path.parent, spec.baseline) if spec.baseline else None
     return Config(path, sections, spec.exclude, spec.fail_on, baseline)

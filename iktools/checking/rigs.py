@@ -13,7 +13,8 @@ from iktools.diagnose.clip_rules import check_motions
 from iktools.diagnose.findings import Finding, Skipped
 from iktools.diagnose.rig_rules import check_rig, is_prop
 from iktools.errors import InputError, located
-from iktools.formats.files import Reads, shown
+from iktools.formats import load
+from iktools.formats.files import Reads, is_same_file, shown
 from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.character import Character
 from iktools.rig.model import UNSTATED, Rig, Stated
@@ -40,6 +41,7 @@ class Job:
     roles: Mapping[str, str]  # from the command line
     wants_pictures: bool
     stated: Stated = UNSTATED
+    played_by: Mapping[str, Path] = field(default_factory=dict)  # {--clip-file: its model}
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,10 @@ class FileResult:
 
 def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     configs, settings = job.configs, job.configs.settings(path)
-    with located("roles"):
-        character = Character(rig, roles_for(rig, {**settings.roles, **job.roles}))
+    character = _character(job, path, rig)
+    model = job.played_by.get(shown(path), settings.model)
+    if model and not is_same_file(model, path) and (rig.clips or shown(path) in job.played_by):
+        return _check_clip_file(job, path, character, Path(shown(model)))
     if is_prop(character):
         reason = "the file has no skin and no body, so it is taken for a prop"
         unplayed = [Skipped(None, clip.label, None, reason) for clip in rig.clips]
@@ -71,6 +75,32 @@ def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     pictures = sketch_rig(character, findings, clips) if job.wants_pictures else {}
     checked = CheckedFile(shown(path), "rig", len(clips), notes=rig.notes)
     return FileResult(checked, findings, pictures, skipped)
+
+
+def _character(job: Job, path: Path, rig: Rig) -> Character:
+    with located("roles"):
+        return Character(rig, roles_for(rig, {**job.configs.settings(path).roles, **job.roles}))
+
+
+def _check_clip_file(job: Job, path: Path, owner: Character, model: Path) -> FileResult:
+    """Its clips as `model` plays them. Its own skeleton never reaches the game."""
+    from iktools.edits.transfer import transfer
+
+    if not owner.rig.clips:
+        raise InputError("the file has no clips")
+    with located("its model"):
+        character = _character(job, model, load(model, job.stated))
+    configs, clips, skipped = job.configs, [], list[Skipped]()
+    for clip in owner.rig.clips:
+        skipped += _unseen_frames(motion := Motion.of_clip(owner, clip))
+        if clip.tracks:
+            played = transfer(motion, character).motion
+            clips.append((played, configs.settings(path, clip.label).for_clip_rules))
+    findings = configs.judged(path, check_motions(clips, skipped))
+    pictures = sketch_rig(character, findings, clips) if job.wants_pictures else {}
+    notes = (*owner.rig.notes, f"Its clips were played on {shown(model)}.")
+    checked = CheckedFile(shown(path), "rig", len(owner.rig.clips), notes=notes)
+    return FileResult(checked, findings, pictures, configs.wanted(path, skipped))
 
 
 def _unseen_frames(motion: Motion) -> Iterator[Skipped]:

@@ -33,6 +33,7 @@ class Section:
     loops: Sequence[str] | None = None
     locomotion: Sequence[str] | None = None
     not_locomotion: Sequence[str] | None = None
+    model: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Settings:
     required_roles: Sequence[str] = ()
     loops: bool = False
     locomotion: bool | None = None
+    model: Path | None = None  # that plays the file's clips
 
     @property
     def for_clip_rules(self) -> ClipSettings:
@@ -69,6 +71,7 @@ class Settings:
             self.required_roles if required is None else required,
             self.loops if section.loops is None else names_clip(section.loops),
             False if names_clip(section.not_locomotion) else locomotion,
+            section.model or self.model,
         )
 
 

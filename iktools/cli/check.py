@@ -56,6 +56,9 @@ def command(
     no_baseline: Annotated[bool, Option("--no-baseline", help="Ignore the config's.")] = False,
     write_baseline: Annotated[str | None, _file("Accept the findings into this baseline.")] = None,
     model: Annotated[str | None, _file("Run the scenes with this file for their rig.")] = None,
+    clip_file: Annotated[
+        list[str] | None, _file("Also judge its clips on the rig in PATH.")
+    ] = None,
     roles: RolesFile = None,
     unit: Unit = None,
     up: Up = None,
@@ -81,6 +84,7 @@ def command(
             baseline=False if no_baseline else baseline or True,
             write_baseline=write_baseline,
             model=model,
+            clip_file=clip_file or (),
             roles=roles,
             unit=unit,
             up=up,

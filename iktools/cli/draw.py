@@ -27,7 +27,7 @@ def command(
     json: Json = False,
     **pose: Any,
 ) -> None:
-    """Draw the mesh and skeleton across a clip or scene, with the findings."""
+    """Draw poses across a clip or scene, with the findings marked."""
     from iktools.render.draw import print_draw
     from iktools.render.json_output import print_json
     from iktools.render.terminal import Terminal

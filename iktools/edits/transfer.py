@@ -41,6 +41,7 @@ def transfer(motion: Motion, target: Character) -> Transferred:
     else:
         pairs = pair_by_name(source.skeleton, target.skeleton)
         read_tracks = partial(_tracks_by_name, clip, source.rig, target.rig, pairs)
+        clip = replace(clip, copied_from=motion)
     animated = sorted({track.joint for track in clip.tracks})
     unmatched = [joint for joint in animated if joint not in pairs]
     if len(unmatched) == len(animated):

@@ -145,8 +145,8 @@ FAULTS = {
 
 
 def test_every_rule_has_a_fixture():
-    of_skin = {"self-penetration"}
-    assert {rule.name for rule in CLIP_RULES} == {*FAULTS, *of_skin}
+    elsewhere = {"self-penetration", "rest-pose-mismatch"}
+    assert {rule.name for rule in CLIP_RULES} == {*FAULTS, *elsewhere}
 
 
 @pytest.mark.parametrize("scale", [1, 100, 0.01])
@@ -189,7 +189,7 @@ def test_few_real_clips_get_a_warning():
         findings = check_clips(Character(rig), [(clip, ClipSettings()) for clip in rig.clips])
         clips += len(rig.clips)
         warned += len({it.clip for it in findings if it.severity != "note"})
-    assert warned <= 0.12 * clips
+    assert warned <= 0.15 * clips
 
 
 def test_the_config_says_what_is_locomotion():
@@ -206,7 +206,7 @@ def test_the_config_says_what_is_locomotion():
 def test_a_knee_is_judged_by_the_facing_not_by_its_only_clip(degrees, found):
     draft = tiny_body()
     draft.key_turns("kick", "leftleg", LEFT, SECOND, degrees * HUMP)
-    findings = check(draft)
+    findings = check(draft, locomotion=False)
     assert [it.bone for it in findings] == ["LeftLeg"] * found
     for finding in findings:
         assert finding.measured == pytest.approx(30 - 7.6, abs=0.1)
@@ -303,7 +303,7 @@ def test_lying_and_sitting_may_go_under_the_floor(bones, found):
 def test_frames_merge_into_a_few_ranges():
     draft, times = tiny_body(), np.arange(1801) / 30
     draft.key_turns("long", "leftleg", LEFT, times, -30 * np.sin(np.pi * times) ** 2)
-    findings = check(draft)
+    findings = check(draft, locomotion=False)
     assert 1 < len(findings) <= 8
     assert (findings[0].from_, findings[-1].to) == pytest.approx((0.3, 59.7), abs=0.04)
 

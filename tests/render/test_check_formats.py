@@ -176,10 +176,11 @@ def test_the_page_is_self_contained_and_has_each_kind_of_picture():
     html = report("html")
     page = Page(html)
     assert not page.tags & {"script", "link", "img"}
-    assert all(value[0] == "#" for key, value in page.attributes if key in ("href", "src"))
+    links = [value for key, value in page.attributes if key in ("href", "src")]
+    assert {link.partition(",")[0] for link in links if link[0] != "#"} == {"data:image/png;base64"}
     assert "<script>" in page.words
-    assert {"mark", "target", "planted", "curve"} <= {v for k, v in page.attributes if k == "class"}
-    assert not re.search(r"\b(nan|inf)\b", html)
+    assert {"planted", "curve"} <= {v for k, v in page.attributes if k == "class"}
+    assert not re.search(r"\b(nan|inf)\b", re.sub(r"base64,[^\"]*", "", html))
     for svg in re.findall("<svg.*?</svg>", html):
         ElementTree.fromstring(svg)
 

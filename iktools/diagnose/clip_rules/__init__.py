@@ -3,7 +3,17 @@
 from collections.abc import Iterable
 from functools import cache
 
-from iktools.diagnose.clip_rules import feet, floor, heading, joints, keys, pops, seams, skin
+from iktools.diagnose.clip_rules import (
+    feet,
+    floor,
+    heading,
+    joints,
+    keys,
+    origin,
+    pops,
+    seams,
+    skin,
+)
 from iktools.diagnose.clip_rules.feet import FOOT_SLIDE
 from iktools.diagnose.clip_rules.floor import FOOT_PENETRATION
 from iktools.diagnose.clip_rules.measures import ClipSettings, LimbMeter, Measured
@@ -14,6 +24,7 @@ from iktools.rig.motion import Motion
 __all__ = ["CLIP_RULES", "FOOT_PENETRATION", "FOOT_SLIDE", "ClipSettings", "check_motions"]
 
 _TESTS = (
+    (origin.REST_POSE_MISMATCH, origin.mismatched_rest),
     (feet.FOOT_SLIDE, feet.sliding_feet),
     (floor.FOOT_PENETRATION, floor.sunken_feet),
     (floor.FOOT_FLOAT, floor.floating_feet),

@@ -14,11 +14,12 @@ FOOT_SLIDE = Rule(
     "foot-slide",
     "clip",
     "warning",
-    summary="In a locomotion clip a planted foot moves against the ground.",
+    summary="In a clip that walks or stands, a planted foot moves against the ground.",
     explanation="The character seems to skate. A clip is locomotion if its feet take turns on the "
     "ground, or if the config says so. A foot is planted near its own lowest point, and the slower "
     "of its ankle and toe is followed, so it may roll. For a clip in place, the steady ground "
-    "speed that its planted feet imply is taken off first.",
+    "speed that its planted feet imply is taken off first. Under a clip that stands, no "
+    "ground passes.",
     fix="Pin the feet with `iktools bake --lock-feet`. Or in Blender, make the foot control's "
     "keys linear while it is down, and match the root's speed to the stride.",
     thresholds={
@@ -35,7 +36,7 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
     limit = FOOT_SLIDE.threshold(settings.thresholds)
     contacts, declared = clip.contacts, bool(settings.locomotion)
     has_feet = all(foot.chain.end is not None or not foot.is_humanoid for foot in clip.meter.legs)
-    if not (declared or contacts.is_locomotion):
+    if not (declared or contacts.kind in ("locomotion", "standing")):
         return
     # A humanoid's estimated tip is not where it touches the ground, so only the config opts it in.
     if not (declared or has_feet):

@@ -91,7 +91,14 @@ def _seams(character: Character, directions: dict[int, tuple[Floats, str | None]
     for name, limb in character.limbs.items():
         if not any(directions.get(lower, (None, None))[1] == name for _, lower in pairs):
             pairs += pairwise((skeleton.parents[limb.chain.joints[0]], *limb.chain.bones))
-    for upper, lower in pairs:
+    ends = {
+        limb.chain.end for limb in character.limbs.values() if limb.chain.tip_kind == "detached"
+    }
+    # A foot that hangs from the root comes before its shin in the skeleton.
+    for upper, lower in (
+        pair[::-1] if pair[0] in ends and not skeleton.is_below(pair[1], pair[0]) else pair
+        for pair in pairs
+    ):
         if lower in directions and upper != NO_PARENT:
             own, above = directions[lower][1], directions.get(upper, (None, None))[1]
             if above in (own, None):

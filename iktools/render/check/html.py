@@ -18,7 +18,7 @@ _HEAD = """<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; style-src 'unsafe-inline'">"""
+  content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">"""
 
 
 def document(report: CheckReport) -> str:

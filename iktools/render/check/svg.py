@@ -1,11 +1,12 @@
 """The pictures of the HTML report, as inline SVG. The page's style sheet colours them."""
 
+from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
 
 import numpy as np
 
-from iktools.checking.pictures import Curve, FootPaths, Picture, StickFigure
+from iktools.checking.pictures import Curve, FootPaths, Photo, Picture
 from iktools.maths.arrays import Bools, Floats
 from iktools.maths.batches import true_runs
 from iktools.render.text import printable
@@ -14,7 +15,7 @@ LEFT, UP, FORWARDS = range(3)
 
 _HEIGHT = 180
 _MARGIN = 14
-_VIEW_WIDTH = 135
+_PHOTO_SCALE = 0.8
 _PLOT_WIDTH = 330
 _MOST_POINTS = 600  # of one line
 
@@ -25,45 +26,22 @@ def text(value: object) -> str:
 
 
 def draw(picture: Picture) -> str:
-    if isinstance(picture, StickFigure):
-        return _figure(picture)
+    if isinstance(picture, Photo):
+        return _photo(picture)
     return _foot_paths(picture) if isinstance(picture, FootPaths) else _curve(picture)
 
 
-def _framed(width: int, shapes: Iterable[str], caption: str) -> str:
-    size = f'viewBox="0 0 {width} {_HEIGHT}" width="{width}" height="{_HEIGHT}"'
+def _framed(width: int, shapes: Iterable[str], caption: str, height: int = _HEIGHT) -> str:
+    size = f'viewBox="0 0 {width} {height}" width="{width}" height="{height}"'
     image = f'<svg {size} role="img" aria-label="{text(caption)}">{"".join(shapes)}</svg>'
     return f"<figure>{image}<figcaption>{text(caption)}</figcaption></figure>"
 
 
-def _figure(figure: StickFigure) -> str:
-    points = figure.points
-    if figure.target is not None:
-        points = np.hstack((points, figure.target[:, None]))
-    spans = np.ptp(points, axis=1) + 1e-30
-    room = np.array([_VIEW_WIDTH, _HEIGHT - 10, _VIEW_WIDTH]) - 2 * _MARGIN
-    centred = (points - (points.min(axis=1) + 0.5 * spans)[:, None]) * (room / spans).min()
-    shapes = []
-    for index, (axis, name) in enumerate(((LEFT, "front"), (FORWARDS, "side"))):
-        middle = (index + 0.5) * _VIEW_WIDTH
-        shapes += _skeleton(figure, centred[axis] + middle, 0.5 * (_HEIGHT - 10) - centred[UP])
-        shapes.append(_label(middle, _HEIGHT - 5, name, "middle"))
-    aim = ", ◆ target" * (figure.target is not None)
-    return _framed(2 * _VIEW_WIDTH, shapes, figure.caption + aim)
-
-
-def _skeleton(figure: StickFigure, x: Floats, y: Floats) -> list[str]:
-    def bones(links: Iterable[tuple[int, int]], style: str) -> str:
-        moves = dict.fromkeys(f"M{x[a]:.0f} {y[a]:.0f}L{x[b]:.0f} {y[b]:.0f}" for a, b in links)
-        return f'<path class="{style}" d="{"".join(moves)}"/>'
-
-    shapes = [bones(figure.links, "bone")]
-    if (marked := figure.marked) is not None:
-        shapes.append(bones((link for link in figure.links if link[0] == marked), "fault"))
-        shapes.append(f'<circle class="mark" cx="{x[marked]:.0f}" cy="{y[marked]:.0f}" r="6"/>')
-    if figure.target is not None:
-        shapes.append(f'<path class="target" d="M{x[-1]:.0f} {y[-1] - 5:.0f}l5 5-5 5-5-5z"/>')
-    return shapes
+def _photo(photo: Photo) -> str:
+    width = round(photo.size[0] * _PHOTO_SCALE)
+    height, data = round(photo.size[1] * _PHOTO_SCALE), b64encode(photo.png).decode()
+    image = f'<image width="{width}" height="{height}" href="data:image/png;base64,{data}"/>'
+    return _framed(width, [image], photo.caption, height)
 
 
 def _foot_paths(paths: FootPaths) -> str:
