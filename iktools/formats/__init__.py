@@ -47,7 +47,14 @@ FORMATS = (
         "fbx.writing",
         (".fbx",),
     ),
-    Format((".bvh",), rb"(?i)HIERARCHY", "bvh.reading", "bvh.writing", (".bvh",), has_no_unit=True),
+    Format(
+        (".bvh",),
+        rb"(?i)(?:#[^\r\n]*+\s*+)*+HIERARCHY",
+        "bvh.reading",
+        "bvh.writing",
+        (".bvh",),
+        has_no_unit=True,
+    ),
     Format((".obj", ".stl", ".ply"), None, "terrain"),
 )
 

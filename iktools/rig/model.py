@@ -33,6 +33,7 @@ class Declared:
     unit: float | None = None  # metres in one of the file's own units
     lacks_unit: bool = False  # its format has none, and the user has stated none
     frame_rate: float | None = None
+    space_notes: Mapping[str, str] = field(default_factory=dict)  # on what holds in a `--space`
     zero_pose: Pose | None = None  # the pose that it stores, if that is not fit to be the rest pose
 
 

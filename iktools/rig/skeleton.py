@@ -71,8 +71,11 @@ class Skeleton:
         return tuple(joint for joint in order if self.is_bone[joint])
 
     def parent_bone(self, joint: int) -> int | None:
+        """The nearest bone above. A reader's helper node may lie between the two."""
         parent = self.parents[joint]
-        return parent if parent != NO_PARENT and self.is_bone[parent] else None
+        while parent != NO_PARENT and not self.is_bone[parent]:
+            parent = self.parents[parent]
+        return None if parent == NO_PARENT else parent
 
     def lineage(self, joint: int) -> list[int]:
         """The joints from the top of the hierarchy down to `joint`, itself included."""

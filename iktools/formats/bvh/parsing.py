@@ -19,6 +19,7 @@ _STATEMENT = re.compile(
     r"|(?P<other>\S[^\n]*))",
     re.IGNORECASE | re.MULTILINE,
 )
+_TITLE = re.compile(r"^[ \t]*HIERARCHY", re.IGNORECASE | re.MULTILINE)
 _MOTION = re.compile(r"^[ \t]*MOTION[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _TIMING = re.compile(r"\s*Frames\s*:?\s*(\d{1,15})\s+Frame\s*Time\s*:?[ \t]*(\S+)", re.IGNORECASE)
 
@@ -69,7 +70,8 @@ def parse(text: str) -> Capture:
 def _hierarchy(text: str) -> list[Joint]:
     joints: list[Joint] = []
     blocks: list[int] = []  # the joints whose braces are open
-    for found in _STATEMENT.finditer(text, text.upper().find("HIERARCHY") + len("HIERARCHY")):
+    title = _TITLE.search(text)
+    for found in _STATEMENT.finditer(text, title.end() if title else 0):
         try:
             _apply(found, joints, blocks)
         except InputError as error:

@@ -9,13 +9,13 @@ import numpy as np
 
 from iktools import capacity
 from iktools.formats import Encoded
-from iktools.formats.bvh.parsing import Joint
+from iktools.formats.bvh.parsing import Capture, Joint
 from iktools.formats.bvh.reading import BvhFile
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
 from iktools.maths.euler import to_euler
 from iktools.rig.model import Rig
-from iktools.rig.motion import SAME_TIME, Motion
+from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, Motion
 from iktools.rig.skeleton import NO_PARENT, Skeleton
 
 _POSITIONS = ["Xposition", "Yposition", "Zposition"]
@@ -23,7 +23,7 @@ _ROTATIONS = ["Zrotation", "Xrotation", "Yrotation"]
 
 
 @dataclass(frozen=True, eq=False)
-class _Layout:
+class Layout:
     """The hierarchy to write, and how the rig maps onto it."""
 
     joints: list[Joint]  # depth first
@@ -43,33 +43,39 @@ def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
     (motion,) = motions
     original = rig.original if isinstance(rig.original, BvhFile) else None
     layout = _layout_of_file(original) if original else _layout_of_rig(rig)
-    times = _even_times(motion.times)
-    capacity.BVH_NUMBERS.require(3 * len(times) * len(layout.joints))
-    clip = motion.as_clip()
-    if len(times) != len(motion.times) or np.abs(times - motion.times).max() > SAME_TIME:
-        motion = Motion(motion.character, times, lambda frames: clip.sample(times[frames]))
-    positions, rotations = motion.measure(lambda world: _local(layout, world))
-    size = max(float(np.abs(joint.offset).max()) for joint in layout.joints)
-    joints, columns = [], [np.zeros((0, len(times)))]
-    for index, joint in enumerate(layout.joints):
-        joints.append(_with_needed_channels(joint, positions[:, index], rotations[:, index], size))
-        columns.append(_columns(joints[-1], positions[:, index], rotations[:, index]))
-    rows = np.concatenate(columns).T
-    if original and original.has_reference_frame and _is_same_take(original, motion, joints):
-        rows[0] = original.capture.rows[0]
-    text = io.StringIO()
-    text.write(f"{_hierarchy(joints)}MOTION\nFrames: {len(rows)}\n")
-    text.write(f"Frame Time: {times[1] if len(times) > 1 else 1 / 30:.9g}\n")
-    np.savetxt(text, np.round(rows, _decimals(size)) + 0.0, fmt=f"%.{_decimals(size)}f")
-    data = text.getvalue().encode(errors="replace")
+    has_reference_frame = original and original.has_reference_frame and motion.source in rig.clips
+    text = text_of(layout, motion, original.capture if original and has_reference_frame else None)
+    data = text.encode(errors="replace")
     note = "The BVH has the bones and this clip only, in metres with +Y up."
     return Encoded(data, stated=original.stated) if original else Encoded(data, (note,))
 
 
-def _layout_of_file(file: BvhFile) -> _Layout:
+def text_of(layout: Layout, motion: Motion, first_row_of: Capture | None = None) -> str:
+    """`first_row_of` is the file whose reference pose goes back into frame 0, if it still fits."""
+    times = _even_times(motion.times)
+    capacity.BVH_NUMBERS.require(3 * len(times) * len(layout.joints))
+    if len(times) != len(motion.times) or np.abs(times - motion.times).max() > SAME_TIME:
+        motion = Motion.sampling(motion.character, motion.as_clip(), times)
+    positions, rotations = motion.measure(lambda world: _local(layout, world))
+    size = max(float(np.abs(joint.offset).max()) for joint in layout.joints)
+    joints, columns = [], []
+    for index, joint in enumerate(layout.joints):
+        joints.append(_with_needed_channels(joint, positions[:, index], rotations[:, index], size))
+        columns.append(_columns(joints[-1], positions[:, index], rotations[:, index]))
+    rows, decimals = np.concatenate(columns).T, _decimals(size)
+    if first_row_of and first_row_of.rows.shape == rows.shape:
+        rows[0] = first_row_of.rows[0]
+    text = io.StringIO()
+    text.write(f"{_hierarchy(joints)}MOTION\nFrames: {len(rows)}\n")
+    text.write(f"Frame Time: {times[1] if len(times) > 1 else 1 / DEFAULT_FPS:.9g}\n")
+    np.savetxt(text, np.round(rows, decimals) + 0.0, fmt=f"%.{decimals}f")
+    return text.getvalue()
+
+
+def _layout_of_file(file: BvhFile) -> Layout:
     joints = file.capture.joints
     sources = [file.skeleton.joint_of_node[node] for node in range(len(joints))]
-    return _Layout(
+    return Layout(
         joints,
         sources,
         np.tile(quaternions.IDENTITY[..., None], (len(joints), 1)),
@@ -78,7 +84,7 @@ def _layout_of_file(file: BvhFile) -> _Layout:
     )
 
 
-def _layout_of_rig(rig: Rig) -> _Layout:
+def _layout_of_rig(rig: Rig) -> Layout:
     """The rest pose becomes the zero pose. Several top bones get one root to hang from."""
     skeleton, points = rig.skeleton, rig.rest_world[:, 3, :, 0]
     tops = [bone for bone in skeleton.bones if skeleton.parent_bone(bone) is None]
@@ -102,7 +108,7 @@ def _layout_of_rig(rig: Rig) -> _Layout:
             sources.append(bone)
     joints[0].channels = [*_POSITIONS, *_ROTATIONS]
     zero = transforms.rotation_of(_picked(rig.rest_world, sources))
-    return _Layout(joints, sources, zero, quaternions.IDENTITY)
+    return Layout(joints, sources, zero, quaternions.IDENTITY)
 
 
 def _has_bone_below(skeleton: Skeleton, joint: int) -> bool:
@@ -126,7 +132,7 @@ def _even_times(times: Floats) -> Floats:
     return np.linspace(0.0, times[-1], max(round(times[-1] / step), 1) + 1)
 
 
-def _local(layout: _Layout, world: Floats) -> tuple[Floats, Floats]:
+def _local(layout: Layout, world: Floats) -> tuple[Floats, Floats]:
     """Each joint's position and rotation in its parent. Any scale ends up in the positions."""
     own = _picked(world, layout.sources)
     turns = quaternions.multiply(transforms.rotation_of(own), quaternions.inverse(layout.zero))
@@ -158,16 +164,6 @@ def _columns(joint: Joint, position: Floats, rotation: Floats) -> Floats:
     angles = np.degrees(to_euler(rotation, order)) if order else position
     rows = [(position if it in _POSITIONS else angles)["XYZ".index(it[0])] for it in joint.channels]
     return np.array(rows).reshape(len(rows), position.shape[-1])
-
-
-def _is_same_take(original: BvhFile, motion: Motion, joints: Sequence[Joint]) -> bool:
-    """Whether this is the file's own clip, which gets back the reference pose in its frame 0."""
-    capture = original.capture
-    return (
-        motion.source in motion.character.rig.clips
-        and len(motion.times) == len(capture.rows)
-        and [it.channels for it in joints] == [it.channels for it in capture.joints]
-    )
 
 
 def _decimals(size: float) -> int:

@@ -19,8 +19,8 @@ def parse(data: bytes, request: Literal["scene", "keys"]) -> Any:
     package = find_spec("ufbx")
     if package is None or package.origin is None:
         raise InputError(
-            "reading FBX needs the package ufbx, which has no build for this Python."
-            " Install iktools with Python 3.13, or export the file as glTF."
+            "reading FBX needs the package ufbx, which is not installed. Not every Python has a"
+            " build of it: install iktools with Python 3.13, or export the file as glTF."
         )
     script, packages = Path(__file__).with_name("ufbx_child.py"), Path(package.origin).parents[1]
     command = [sys.executable, "-I", "-S", str(script), request, str(packages)]

@@ -1,6 +1,6 @@
 """An FBX file as a Rig, in metres with +Y up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,18 @@ from iktools.formats.text import decode_text
 from iktools.maths import quaternions
 from iktools.maths.arrays import is_finite
 from iktools.rig.clip import Clip
-from iktools.rig.model import METRES_IN, Declared, Rig
+from iktools.rig.model import Declared, Rig
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT, Skeleton, build_skeleton
 from iktools.rig.skin import Mesh
 from iktools.rig.tracks import Track, TrackBundle
 
+_UNITS = {"metres": 1.0, "cm": 0.01, "mm": 0.001, "inches": 0.0254, "feet": 0.3048}
+_IN_ENGINES = {
+    "unity": "For an FBX, positions and rotations are as Unity imports it by default.",
+    "unreal": "For an FBX, positions in the world are as Unreal imports it by default. Rotations"
+    " and local transforms are not: Unreal keeps each bone's own axes, mirrored in Y.",
+}
 _AXES = ("+X", "−X", "+Y", "−Y", "+Z", "−Z", "no axis")
 
 
@@ -59,7 +65,11 @@ def read(path: Path, data: bytes) -> Rig:
         clips=[_clip(file, skeleton, index) for index in range(len(file.takes))],
         path=path,
         has_skin=has_bones,
-        declared=Declared(unit=file.scene["unit"], frame_rate=rate if 0 < rate <= 1000 else None),
+        declared=Declared(
+            unit=file.scene["unit"],
+            frame_rate=rate if 0 < rate <= 1000 else None,
+            space_notes=_IN_ENGINES,
+        ),
         read_meshes=partial(_meshes, file, skeleton),
         original=file,
         notes=(_axes_note(file),),
@@ -70,7 +80,7 @@ def read(path: Path, data: bytes) -> Rig:
 
 def _axes_note(file: FbxFile) -> str:
     unit, (_, up, front) = file.scene["unit"], file.scene["axes"]
-    names = (name for name, metres in METRES_IN.items() if abs(unit - metres) < 1e-6 * metres)
+    names = (name for name, metres in _UNITS.items() if abs(unit - metres) < 1e-6 * metres)
     own = f"{next(names, f'units of {unit:g} m')} with {_AXES[up]} up and {_AXES[front]} in front"
     return f"The FBX is in {own}, and is read in metres with +Y up."
 
@@ -95,7 +105,10 @@ def _skeleton(file: FbxFile) -> tuple[Skeleton, bool]:
             raise InputError(f"node {quoted(name)}: its transform is NaN or absurdly large")
     translation, rotation, scale = np.split(rows.T[:, :, None].copy(), (3, 7))
     rest = Pose(translation, quaternions.normalise(rotation), scale)
-    return build_skeleton(names, parents, rest, bones or set(owners)), bool(bones)
+    skeleton = build_skeleton(names, parents, rest, bones or set(owners))
+    kinds = zip(skeleton.is_bone, skeleton.nodes, strict=True)
+    is_bone = tuple(is_between and owners[node] == node for is_between, node in kinds)
+    return replace(skeleton, is_bone=is_bone), bool(bones)
 
 
 def _clip(file: FbxFile, skeleton: Skeleton, index: int) -> Clip:
