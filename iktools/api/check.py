@@ -14,7 +14,7 @@ from iktools.checking.config import Configs, given_config
 from iktools.checking.discovery import find_files, is_folder
 from iktools.checking.pictures import Picture
 from iktools.checking.rigs import CheckedFile, Job
-from iktools.checking.run import check_files, findings_in_order
+from iktools.checking.run import check_files, findings_in_order, skipped_in_order
 from iktools.checking.settings import Section
 from iktools.diagnose.catalogue import rules_named
 from iktools.diagnose.findings import SEVERITIES, Finding, Severity, Skipped
@@ -114,7 +114,7 @@ def check(
     return CheckReport(
         findings=findings,
         files=checked,
-        skipped=list(dict.fromkeys(it for result in results for it in result.skipped)),
+        skipped=skipped_in_order(results, configs),
         summary=Summary(counts["error"], counts["warning"], counts["note"]),
         fail_on=threshold,
         passed=all(file.kind for file in checked)

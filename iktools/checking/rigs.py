@@ -1,5 +1,6 @@
 """What checking one file needs and gives, and checking a rig with its clips."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from iktools.checking.pictures import Picture, sketch_rig
 from iktools.diagnose.clip_rules import check_motions
 from iktools.diagnose.findings import Finding, Skipped
 from iktools.diagnose.rig_rules import check_rig, is_prop
+from iktools.diagnose.rig_rules.data import skeleton_of_bones
 from iktools.errors import InputError, located
 from iktools.formats import load
 from iktools.formats.files import Reads, is_same_file, shown
@@ -20,6 +22,10 @@ from iktools.rig.character import Character
 from iktools.rig.model import UNSTATED, Rig, Stated
 from iktools.rig.motion import DEFAULT_FPS, Motion
 from iktools.rig.references import BoneIndex
+
+IS_PROP = "the file has no skin and no body, so it is taken for a prop"
+
+_LEAST_BONES_OF_A_BODY = 12
 
 
 @dataclass(frozen=True)
@@ -60,8 +66,7 @@ def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     if model and not is_same_file(model, path) and (rig.clips or shown(path) in job.played_by):
         return _check_clip_file(job, path, character, Path(shown(model)))
     if is_prop(character):
-        reason = "the file has no skin and no body, so it is taken for a prop"
-        unplayed = [Skipped(None, clip.label, None, reason) for clip in rig.clips]
+        unplayed = [Skipped(None, clip.label, None, IS_PROP) for clip in rig.clips]
         return FileResult(CheckedFile(shown(path), "prop"), skipped=configs.wanted(path, unplayed))
     clips = [
         (Motion.of_clip(character, clip), configs.settings(path, clip.label).for_clip_rules)
@@ -69,6 +74,7 @@ def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     ]
     skipped = [it for motion, _ in clips for it in _unseen_frames(motion)]
     skipped += [Skipped(None, None, None, reason) for reason in rig.unapplied]
+    skipped += _other_bodies(character)
     found = check_rig(character, settings.thresholds, settings.required_roles, skipped=skipped)
     findings = configs.judged(path, found + check_motions(clips, skipped))
     skipped = configs.wanted(path, skipped)
@@ -101,6 +107,19 @@ def _check_clip_file(job: Job, path: Path, owner: Character, model: Path) -> Fil
     notes = (*owner.rig.notes, f"Its clips were played on {shown(model)}.")
     checked = CheckedFile(shown(path), "rig", len(owner.rig.clips), notes=notes)
     return FileResult(checked, findings, pictures, configs.wanted(path, skipped))
+
+
+def _other_bodies(character: Character) -> Iterator[Skipped]:
+    """Limbs are looked for in one character. Where none was found, each rule says so itself."""
+    skeleton, owners = character.skeleton, skeleton_of_bones(character.skeleton)
+    judged = {owners.get(limb.chain.joints[0]) for limb in character.limbs.values()}
+    for owner, bones in Counter(owners.values()).items():
+        if judged and owner not in judged and bones >= _LEAST_BONES_OF_A_BODY:
+            top = next(bone for bone in owners if owners[bone] == owner)
+            reason = (
+                f"it has a second skeleton, from @{skeleton.nodes[top]}, and only one is judged"
+            )
+            yield Skipped(None, None, None, reason)
 
 
 def _unseen_frames(motion: Motion) -> Iterator[Skipped]:

@@ -5,8 +5,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from iktools.checking.rigs import CheckedFile, FileResult, Job, check_rig_file
+from iktools.checking.config import Configs
+from iktools.checking.rigs import IS_PROP, CheckedFile, FileResult, Job, check_rig_file
 from iktools.checking.workers import map_files
+from iktools.diagnose.catalogue import RULES
+from iktools.diagnose.clip_rules.seams import LOOP_SEAM
 from iktools.diagnose.findings import SEVERITIES, Finding, Skipped
 from iktools.errors import InputError, located
 from iktools.formats import load_rig_or_scene
@@ -71,3 +74,30 @@ def findings_in_order(results: Sequence[FileResult]) -> list[Finding]:
         findings,
         key=lambda it: (rank.get(it.file, len(rank)), it.file, -SEVERITIES.index(it.severity)),
     )
+
+
+def skipped_in_order(results: Sequence[FileResult], configs: Configs) -> list[Skipped]:
+    own = (it for result in results for it in result.skipped)
+    files = [result.file for result in results if result.file.kind]
+    reason = _why_idle(files, configs)
+    silent = (it.file for it in results if it.file.kind and not it.skipped)
+    idle = (Skipped(file.path, None, None, reason) for file in silent if reason)
+    return list(dict.fromkeys((*own, *idle)))
+
+
+def _why_idle(files: Sequence[CheckedFile], configs: Configs) -> str:
+    """Why the run as a whole had nothing to judge, if so."""
+    kinds, selected = {file.kind for file in files}, configs.flags.select or frozenset(RULES)
+    groups = {RULES[rule].group for rule in selected}
+    if kinds == {"prop"}:
+        return IS_PROP
+    if groups == {"solve"} and "scene" not in kinds:
+        return "the selected rules judge scenes"
+    if groups == {"clip"} and not any(file.clips for file in files):
+        return "the selected rules judge the clips of a rig's own file"
+    if selected == {LOOP_SEAM.name}:
+        sections = (
+            it for file in files for it in configs.in_folder(Path(file.path).parent).sections
+        )
+        return "" if any(it.loops for it in sections) else 'no config names any "loops"'
+    return ""

@@ -9,9 +9,9 @@ import pytest
 import iktools
 from iktools.formats import load
 from tests.support import cli
-from tests.support.faults import tiny_body
+from tests.support.faults import UP, tiny_body
 from tests.support.gltf import GltfBuilder
-from tests.support.projects import healthy, prop, save, scene, write
+from tests.support.projects import healthy, prop, reversed_knee, save, scene, write
 
 
 @pytest.fixture(autouse=True)
@@ -78,3 +78,31 @@ def test_bones_says_when_the_solved_pose_lacks_a_solve():
 def test_the_command_that_samples_suggests_runs_as_printed():
     line = cli.iktools("samples", "my demo").out.partition("Try: iktools ")[2]
     assert cli.iktools(*shlex.split(line)).code == 0
+
+
+def with_socket(path, name="Grip", shift=0.1, arm_turn=0):
+    draft = tiny_body()
+    draft.add(name, "righthand", (shift, 0, 0))
+    draft.bones[-1]["is_bone"] = False
+    draft.turn("rightarm", UP, arm_turn)
+    return save(path, draft)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdicts"),
+    [
+        ({}, {"name": "Other"}, [True]),
+        ({}, {"shift": 0.3}, [True]),
+        ({}, {"shift": 0.11}, [False]),
+        ({}, {"arm_turn": 40}, []),
+        ({"name": "RightHand_end"}, {}, []),
+    ],
+)
+def test_diff_sees_a_socket_that_moved_or_went(old, new, verdicts):
+    changes = iktools.diff(with_socket("old.glb", **old), with_socket("new.glb", **new)).changes
+    assert [it.breaking for it in changes if it.kind == "socket"] == verdicts
+
+
+def test_check_does_not_call_accepted_findings_none():
+    result = cli.iktools("check", reversed_knee("a.glb"), "--write-baseline", "base.json")
+    assert "PASSED: no new findings" in result.out

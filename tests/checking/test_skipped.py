@@ -64,3 +64,27 @@ def test_a_stray_key_buys_little_work_and_is_named():
     report = iktools.check(save("stray.glb", draft))
     assert "hyperextension" in [it.rule for it in report.findings]
     assert [it.clip for it in report.skipped if "stray key" in it.reason] == ["kick"]
+
+
+@pytest.mark.parametrize(
+    ("make", "select", "reason"),
+    [
+        (prop, "all", "taken for a prop"),
+        (kicking, "solve", "judge scenes"),
+        (healthy, "clip", "judge the clips"),
+        (kicking, "loop-seam", '"loops"'),
+    ],
+)
+def test_a_run_with_nothing_to_judge_says_so(make, select, reason):
+    (skipped,) = iktools.check(make("a.glb"), select=select).skipped
+    assert reason in skipped.reason
+
+
+def test_a_second_character_in_a_file_is_said_not_to_be_judged():
+    draft = tiny_body()
+    count = len(draft.bones)
+    draft.bones += [
+        bone | {"parent": bone["parent"] + count * (bone["parent"] >= 0)} for bone in draft.bones
+    ]
+    reasons = [it.reason for it in iktools.check(save("two.glb", draft)).skipped]
+    assert sum("second skeleton" in reason for reason in reasons) == 1

@@ -122,7 +122,8 @@ TINY_EDITS = {
 
 def test_every_kind_has_a_fixture():
     edits = [*EDITS.values(), *TINY_EDITS.values()]
-    assert {kind for _, expected in edits for kind, _ in expected} == set(CHANGE_KINDS)
+    elsewhere = {"socket"}  # in test_success_words.py
+    assert {kind for _, expected in edits for kind, _ in expected} | elsewhere == set(CHANGE_KINDS)
 
 
 @pytest.mark.parametrize("edit", [*EDITS, *TINY_EDITS])

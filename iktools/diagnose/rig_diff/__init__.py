@@ -7,6 +7,7 @@ from iktools.diagnose.rig_diff.conversions import comparable
 from iktools.diagnose.rig_diff.limbs import limb_changes
 from iktools.diagnose.rig_diff.pairing import pair_rigs
 from iktools.diagnose.rig_diff.rest import rest_changes
+from iktools.diagnose.rig_diff.sockets import socket_changes
 from iktools.rig.character import Character
 
 __all__ = ["CHANGE_KINDS", "Change", "ChangeKind", "comparable", "diff_rigs"]
@@ -19,6 +20,7 @@ def diff_rigs(old: Character, new: Character) -> list[Change]:
     changes = [
         *bone_changes(pairing),
         *rest_changes(pairing),
+        *socket_changes(pairing),
         *limb_changes(pairing, clips),
         *clip_changes(pairing, clips),
     ]

@@ -48,6 +48,10 @@ CHANGE_KINDS: Mapping[str, ChangeKind] = {
     "rest-pose": ChangeKind(
         "A bone points another way at rest.", "over 10°, if IK may use the bone"
     ),
+    "socket": ChangeKind(
+        "A named node on a bone, which is no bone or mesh, has moved or is gone.",
+        "if it is gone, or moved over 2% of the rig's size",
+    ),
     "hinge": ChangeKind("A knee or elbow bends about another axis.", "always"),
     "bend-side": ChangeKind(
         "A knee or elbow bends to the other side, or became straight or bent.",

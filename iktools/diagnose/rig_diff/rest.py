@@ -11,7 +11,7 @@ from iktools.maths.arrays import Bools, Floats
 from iktools.rig.character import Character
 
 SAME_RATIO, BREAKING_RATIO = 0.001, 0.01
-_SAME_PLACE, _BREAKING_MOVE = 0.001, 0.02  # of the rig's size
+SAME_PLACE, BREAKING_MOVE = 0.001, 0.02  # of the rig's size
 _SAME_DEGREES, _BREAKING_DEGREES = 1.0, 10.0
 _MOST_SINGLE_BONES = 3  # more are one change
 
@@ -93,14 +93,14 @@ class _Bones:
         world_degrees = np.degrees(quaternions.angle(own))
         local_degrees = np.degrees(quaternions.angle(quaternions.relative(above, own)))
         # A bone that takes its children along was posed. One that leaves them has new axes.
-        carries = self._has_child_where(on_parent + _SAME_PLACE < in_world)
+        carries = self._has_child_where(on_parent + SAME_PLACE < in_world)
         turned = (np.minimum(world_degrees, local_degrees) > _SAME_DEGREES) & self._kept_parent
         yield from self._report("bone-axes", turned & ~carries, world_degrees, _SAME_DEGREES)
         yield from self._report("rest-pose", turned & carries, local_degrees, _BREAKING_DEGREES)
         moves = np.minimum(in_world, on_parent)
-        moved = (moves > _SAME_PLACE) & self._kept_parent & ~self._in_limbs()
+        moved = (moves > SAME_PLACE) & self._kept_parent & ~self._in_limbs()
         size = self._pairing.size
-        yield from self._report("bone-moved", moved, moves * size, _BREAKING_MOVE * size)
+        yield from self._report("bone-moved", moved, moves * size, BREAKING_MOVE * size)
 
     def _has_child_where(self, children: Bools) -> Bools:
         found = np.zeros(len(self._bones) + 1, dtype=bool)

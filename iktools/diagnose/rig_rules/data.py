@@ -25,7 +25,7 @@ DUPLICATE_BONE_NAME = Rule(
 def duplicate_bone_names(placed: PlacedRig) -> Iterator[Finding]:
     skeleton, rig = placed.skeleton, placed.character.rig
     namesakes: dict[tuple[int, str], list[int]] = {}
-    for bone, owner in _skeleton_of_bones(skeleton).items():
+    for bone, owner in skeleton_of_bones(skeleton).items():
         if skeleton.names[bone]:
             namesakes.setdefault((owner, skeleton.names[bone]), []).append(bone)
     # With no skin to say what a bone is, leaves are as likely to be end markers or meshes.
@@ -42,7 +42,7 @@ def duplicate_bone_names(placed: PlacedRig) -> Iterator[Finding]:
             )
 
 
-def _skeleton_of_bones(skeleton: Skeleton) -> dict[int, int]:
+def skeleton_of_bones(skeleton: Skeleton) -> dict[int, int]:
     """For each bone, a number that all of its skeleton share.
 
     Roots under one node are one skeleton, unless they are namesakes: those are two characters.

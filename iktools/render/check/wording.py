@@ -65,7 +65,8 @@ def tally(report: CheckReport) -> str:
         (kinds.count("scene"), "scene"),
         (kinds.count("prop"), "prop"),
     )
-    sentences = [f"{_joined(found) or 'no findings'} in {_joined(read)}."] if read else []
+    none = "no new findings" if report.baseline and report.baseline.accepted else "no findings"
+    sentences = [f"{_joined(found) or none} in {_joined(read)}."] if read else []
     if gaps := left_out(report):
         sentences.append(f"{_extent(gaps)} not fully judged.")
     if report.unreadable:
