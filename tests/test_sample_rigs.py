@@ -65,6 +65,11 @@ def test_the_committed_files_are_what_the_script_makes(tmp_path):
         for index, accessor in enumerate(made.root.data["accessors"]):
             pair = (read_accessor(file, index, accessor["type"]) for file in (made, committed))
             assert np.allclose(*pair, atol=1e-5)
+    for name in ("humanoid.fbx", "walk.bvh"):
+        made, committed = (load(folder / name) for folder in (tmp_path, SAMPLES))
+        for clips in zip(made.clips, committed.clips, strict=True):
+            poses = (clip.sample(np.linspace(0.0, 1.0, 7)) for clip in clips)
+            assert np.allclose(*(world_transforms(made.skeleton, it) for it in poses), atol=1e-3)
 
 
 @needs_node

@@ -74,14 +74,14 @@ def test_a_helper_for_scale_is_not_a_bone(inherits):
         "LeftShoulder": {"InheritType": inherits},
     }
     rig = decode(PATH, sample_with(changes))
-    skeleton, points = rig.skeleton, rig.rest_world[:, 3, :, 0]
+    skeleton = rig.skeleton
     assert {skeleton.names[it] for it in skeleton.bones} == {
         GLB.skeleton.names[it] for it in GLB.skeleton.bones
     }
     assert [skeleton.parent_bone(bone) for bone in skeleton.bones].count(None) == 1
     arm = Character(rig).limb("leftarm").chain
-    lengths = np.linalg.norm(np.diff(points[:, [*arm.joints]], axis=1), axis=0)
-    assert lengths[[0, -1]] == pytest.approx([0.64, 0.29], abs=0.01)
+    lengths = np.linalg.norm(np.diff(arm.points(rig.rest_world)[..., 0], axis=1), axis=0)
+    assert lengths == pytest.approx([0.64, 0.29], abs=0.01)
 
 
 def test_an_fbx_is_a_clip_file_and_a_ground(tmp_path):
