@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from iktools.api.check import CheckReport, check
     from iktools.api.diff import DiffReport, diff
     from iktools.api.draw import DrawReport, draw
+    from iktools.api.export import ExportReport, export
     from iktools.api.init import InitReport, init
     from iktools.api.local_transforms import local_transforms
     from iktools.api.reach import ReachReport, ReachSweep, reach
@@ -37,6 +38,7 @@ _EXPORTS = {
     "api.check": ("CheckReport", "check"),
     "api.diff": ("DiffReport", "diff"),
     "api.draw": ("DrawReport", "draw"),
+    "api.export": ("ExportReport", "export"),
     "api.init": ("InitReport", "init"),
     "api.local_transforms": ("local_transforms",),
     "api.reach": ("ReachReport", "ReachSweep", "reach"),
@@ -62,6 +64,7 @@ __all__ = [
     "ComponentState",
     "DiffReport",
     "DrawReport",
+    "ExportReport",
     "Finding",
     "IktoolsError",
     "InitReport",
@@ -79,6 +82,7 @@ __all__ = [
     "check",
     "diff",
     "draw",
+    "export",
     "init",
     "local_transforms",
     "reach",

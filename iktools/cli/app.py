@@ -16,7 +16,7 @@ JOBS = {
     "Guard": ("check", "diff", "rules"),
     "Mend": ("bake",),
     "See": ("view", "draw"),
-    "Set up": ("init", "samples", "smoke", "schema"),
+    "Set up": ("init", "export", "samples", "smoke", "schema"),
 }
 COMMANDS = {name: job for job, names in JOBS.items() for name in names}
 """Each is the function `command` of the module of that name, which also has its `EXAMPLES`."""

@@ -72,7 +72,18 @@ _POSE_FLAGS: dict[str, tuple[Any, Any]] = {
 
 def with_pose_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give `command` the flags of `PoseOptions`. It takes them as `**pose`."""
+    return _with_flags(command, _POSE_FLAGS)
 
+
+def with_rig_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Only those that say which rig is meant, and how to read it."""
+    names = ("scene", "model", "roles", "space", "unit", "up", "allow_outside")
+    return _with_flags(command, {name: _POSE_FLAGS[name] for name in names})
+
+
+def _with_flags(
+    command: Callable[..., None], flags: dict[str, tuple[Any, Any]]
+) -> Callable[..., None]:
     @wraps(command)
     def with_flags(*, allow_outside: bool, **arguments: Any) -> None:
         command(**arguments)
@@ -80,7 +91,7 @@ def with_pose_flags(command: Callable[..., None]) -> Callable[..., None]:
     own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
-        for name, (kind, default) in _POSE_FLAGS.items()
+        for name, (kind, default) in flags.items()
     ]
     with_flags.__dict__["__signature__"] = inspect.Signature([*own, *shared])
     with_flags.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}

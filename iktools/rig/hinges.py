@@ -1,6 +1,8 @@
 """Which way a joint bends: learnt from the clips, the rest pose or the body's facing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -101,9 +103,11 @@ def axis_from_facing(body: Body, rest: RestJoint) -> Floats | None:
 
 def axis_from_clips(rig: Rig, rest: RestJoint, must_bend: bool) -> Floats | None:
     """The axis that the clips turn the joint about, if they turn it enough to tell."""
-    turns = _keyed_turns(rig, rest.joint)
-    if turns is None:
+    keyed = keyed_turns(rig, rest.joint)
+    telling = (it for it in keyed if quaternions.angle(it).max() > _LEAST_TELLING_TURN)
+    if not (witnesses := list(islice(telling, _ENOUGH_CLIPS))):
         return None
+    turns = np.concatenate(witnesses, axis=1)
     along = vectors.unit(rest.lower)
     swung = quaternions.rotate(turns, along)
     axis, purity = _main_axis(quaternions.to_rotation_vector(turns))
@@ -120,20 +124,14 @@ def axis_from_clips(rig: Rig, rest: RestJoint, must_bend: bool) -> Floats | None
     return axis if (bends * np.abs(bends)).sum() >= 0.0 else -axis
 
 
-def _keyed_turns(rig: Rig, joint: int) -> Floats | None:
-    """(4, keys): the joint's turns away from rest, in the first clips that move it."""
+def keyed_turns(rig: Rig, joint: int) -> Iterator[Floats]:
+    """(4, keys) for each clip that keys the joint's rotation: its turns away from rest."""
     rest = rig.skeleton.rest.rotation[:, joint]
-    witnesses = []
     for clip in rig.clips:
         for track in clip.tracks:
             if track.joint == joint and track.property == "rotation":
                 keys = track.values[1::3] if track.interpolation == "CUBICSPLINE" else track.values
-                turns = quaternions.relative(rest, quaternions.normalise(keys.T.astype(float)))
-                if quaternions.angle(turns).max() > _LEAST_TELLING_TURN:
-                    witnesses.append(turns)
-        if len(witnesses) >= _ENOUGH_CLIPS:
-            break
-    return np.concatenate(witnesses, axis=1) if witnesses else None
+                yield quaternions.relative(rest, quaternions.normalise(keys.T.astype(float)))
 
 
 def _main_axis(rotation_vectors: Floats) -> tuple[Floats, float]:

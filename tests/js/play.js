@@ -1,16 +1,11 @@
 // Usage: node play.js FILE.glb CLIP TIMES
 // Plays a clip in three.js. Prints, for each node, its world position at each of the JSON TIMES.
-import { readFile } from "node:fs/promises";
-import { AnimationMixer, LoopOnce, Texture, Vector3 } from "three";
-import { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
-import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+import { AnimationMixer, LoopOnce, Vector3 } from "three";
+import { loadModel } from "./load.js";
 
 const [path, clipName, times] = process.argv.slice(2);
 
-// Node cannot decode images, and positions do not need them.
-const blankTextures = () => ({ name: "blank_textures", loadTexture: async () => new Texture() });
-const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).register(blankTextures);
-const gltf = await loader.parseAsync(new Uint8Array(await readFile(path)).buffer, "");
+const gltf = await loadModel(path);
 const nodes = await gltf.parser.getDependencies("node");
 
 const clip = gltf.animations.find((candidate) => candidate.name === clipName);

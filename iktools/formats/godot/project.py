@@ -1,6 +1,7 @@
 """A Godot project's files, and typed access to the properties in them."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,12 +31,25 @@ class Project:
 
     def locate(self, written: str, folder: Path) -> Path:
         """The file that a `res://` path names, or a path that is relative to `folder`."""
+        if written.startswith("uid://"):
+            written = self._paths_by_uid.get(written, written)
         start = self.root if written.startswith("res://") else folder
         with suppress(ValueError):  # a NUL in the name
             path = beside(start, written.removeprefix("res://"))
             if Path(os.path.realpath(path)).is_relative_to(self.root):
                 return path
         raise InputError(f"{quoted(written)} is outside the project's folder, {self.root}")
+
+    @cached_property
+    def _paths_by_uid(self) -> dict[str, str]:
+        """Since Godot 4.4 an .import may name a resource by its uid alone."""
+        found = {}
+        for path in self.root.rglob("*.tres"):
+            if path.is_file() and not path.is_symlink():
+                with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
+                    for uid in re.findall(r'uid="(.*?)"', file.readline(1000)):
+                        found[uid] = f"res://{path.relative_to(self.root).as_posix()}"
+        return found
 
     def read(self, path: Path, text: str | None = None) -> "File":
         """The file, parsed once. `text` is its content, if the caller has read it already."""

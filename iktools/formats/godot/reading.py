@@ -65,7 +65,7 @@ class _Translation:
         self._folder = folder
         self._ik_nodes = [node for node in root.walk() if node.type in IK_TYPES]
         self._ik_names = _short_names({node: node for node in self._ik_nodes})
-        self._holders = {node: _skeleton_above(node) for node in self._ik_nodes}
+        self._holders = {node: _skeleton_for(node, skeletons) for node in self._ik_nodes}
         self._rigs = dict.fromkeys(filter(None, self._holders.values())) or self._without_ik()
         self._markers = dict.fromkeys(self._followed())
         for node in self._with_carriers([*self._rigs, *self._markers]):
@@ -230,13 +230,19 @@ def _model_notes(name: str, skeleton: Node, model: ImportedModel) -> Iterator[st
         yield f"{name}: the pose that the scene saved is not applied. The IK starts from rest."
 
 
-def _skeleton_above(node: Node) -> Node | None:
-    """A model's skeleton may have any name, and then shows by holding an IK node."""
-    found = next((above for above in reversed(node.lineage) if is_skeleton(above)), None)
-    has_sibling = node.parent and any(map(is_skeleton, node.parent.children.values()))
-    if found is None and node.parent and has_sibling:
-        return next(filter(is_skeleton, node.parent.children.values()))
-    return found or (node.parent if node.parent and node.parent.is_inner else None)
+def _skeleton_for(node: Node, skeletons: Skeletons) -> Node | None:
+    """Its parent, or else the one that it seems meant for.
+
+    An import may rename a model's skeleton, which then shows by being no node of the model's file.
+    """
+    if node.parent is None:
+        return None
+    nearby = filter(is_skeleton, (*reversed(node.lineage), *node.parent.children.values()))
+    found = next(nearby, None)
+    if found or not node.parent.instance:
+        return found
+    is_a_node = not node.parent.is_inner or skeletons.exists(node.parent)
+    return node.parent.find("Skeleton3D") if is_a_node else node.parent
 
 
 def _named_after(skeleton: Node, skeletons: Iterable[Node]) -> Node:

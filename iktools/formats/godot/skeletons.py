@@ -50,8 +50,8 @@ class Skeletons:
 
     def _imported(self, instance: Instance) -> ImportedModel:
         written = instance.written
-        settings = import_settings(self._project, written, instance.folder)
         path = self._project.locate(written, instance.folder)
+        settings = import_settings(self._project, written, instance.folder)
         if self._stand_in:
             return ImportedModel(self._load(self._stand_in.absolute()), settings)
         if path.suffix.lower() in (".blend", ".dae", ".scn"):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,12 +40,26 @@ class Section:
 
 
 def parse(text: str) -> list[Section]:
+    if (conflict := text.find("\n<<<<<<< ")) >= 0:
+        line = text.count("\n", 0, conflict) + 2
+        raise InputError(f"line {line}: a merge conflict has not been resolved")
     return list(_Parser(text).sections())
 
 
-def string(text: str) -> str:
-    """`text` as a literal. Godot reads JSON's escapes."""
-    return json.dumps(text, ensure_ascii=False)
+def section(
+    tag: str, attributes: Mapping[str, Any], properties: Mapping[str, Any] | None = None
+) -> str:
+    """The text of one section. `Call("&", (name,))` is a StringName."""
+    header = " ".join([tag, *(f"{key}={_literal(value)}" for key, value in attributes.items())])
+    lines = (f"{key} = {_literal(value)}\n" for key, value in (properties or {}).items())
+    return f"[{header}]\n{''.join(lines)}"
+
+
+def _literal(value: Any) -> str:
+    if not isinstance(value, Call):
+        return json.dumps(value, ensure_ascii=False)  # Godot reads JSON's escapes
+    arguments = ", ".join(map(_literal, value.arguments))
+    return f"&{arguments}" if value.name == "&" else f"{value.name}({arguments})"
 
 
 class _Parser:
@@ -60,17 +74,17 @@ class _Parser:
         while self._next():
             line, counted = line + self._text.count("\n", counted, self._at), self._at
             self._expect("[")
-            section = Section(self._need(_WORD, "a section's name")[0], line, {})
+            found = Section(self._need(_WORD, "a section's name")[0], line, {})
             while not self._take("]"):
                 name = self._need(_WORD, "an attribute")[0]
                 self._expect("=")
-                section.attributes[name] = self._value(0)
+                found.attributes[name] = self._value(0)
             while self._next() not in ("[", ""):
                 key = self._match(_STRING)
                 name = _unescaped(key[1]) if key else self._need(_KEY, "a property")[0].strip()
                 self._expect("=")
-                section.properties[name] = self._value(0)
-            yield section
+                found.properties[name] = self._value(0)
+            yield found
 
     def _value(self, depth: int) -> Any:
         capacity.JSON_NESTING.require(depth)
@@ -134,8 +148,8 @@ class _Parser:
     def _error(self, expected: str) -> InputError:
         line = self._text.count("\n", 0, self._at) + 1
         rest = self._text[self._at : self._at + 20].partition("\n")[0]
-        cause = f"expected {expected}, at {quoted(rest)}"
-        return InputError(f"line {line}: {cause if rest else 'it stops early. Is it cut short?'}")
+        cause = f"expected {expected}, at {quoted(rest)}" if rest else "it stops early"
+        return InputError(f"line {line}: {cause}")
 
 
 def _unescaped(text: str) -> str:

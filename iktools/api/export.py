@@ -1,0 +1,146 @@
+"""`iktools export`: what an engine needs to set up a rig's IK."""
+
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, get_args
+
+from iktools.api.arguments import PathLike
+from iktools.api.outputs import write_output
+from iktools.api.reports import Report
+from iktools.api.subjects import open_subject
+from iktools.diagnose.units import Units
+from iktools.errors import InputError, located, unknown
+from iktools.exporting.limbs import JointRange, LimbSetup, limb_setup
+from iktools.formats.files import shown
+from iktools.records import NOT_IN_JSON, Point, Record
+from iktools.rig.character import Character
+from iktools.scene.model import Entity
+
+Engine = Literal["json", "blender", "three", "godot"]
+
+
+@dataclass(frozen=True)
+class ExportedHinge(Record):
+    """Angles are in degrees from straight. A positive turn about `axis` bends the joint."""
+
+    bone: str
+    axis: Point  # in the bone's own glTF frame
+    source: str
+    rest: float
+    min: float | None  # of the clips; None if none keys the bone
+    max: float | None
+
+
+@dataclass(frozen=True)
+class ExportedLimb(Record):
+    """Points are in the model's own space, at rest."""
+
+    name: str
+    bones: Sequence[str]
+    tip_kind: str
+    reach_world: float
+    target: Point
+    pole: Point | None  # None for a zigzag, which keeps the bend that it is given
+    hinges: Sequence[ExportedHinge]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportReport(Report):
+    command: str = "export"
+    for_: Engine
+    output: str | None  # None if nothing was written
+    space: str
+    unit: str
+    bone_map: Mapping[str, str]  # role: bone
+    limbs: Sequence[ExportedLimb]
+    notes: Sequence[str]
+    text: str = field(default="", metadata=NOT_IN_JSON)
+
+
+def export(
+    subject: PathLike,
+    for_: str,
+    output: PathLike,
+    *,
+    force: bool = False,
+    scene: PathLike | None = None,
+    model: PathLike | None = None,
+    roles: PathLike | Mapping[str, str] | None = None,
+    space: str = "gltf",
+    unit: str | float | None = None,
+    up: str | None = None,
+) -> ExportReport:
+    """Write the set-up for "json", "blender", "three" or "godot". An `output` of "-" is none."""
+    engine: Engine | None = next((it for it in get_args(Engine) if it == for_.casefold()), None)
+    if engine is None:
+        raise InputError(f"--for: {unknown('engine', for_, get_args(Engine))}")
+    opened = open_subject(
+        subject, scene=scene, model=model, roles=roles, space=space, unit=unit, up=up
+    )
+    entity, path, units = opened.rigged(), Path(output), opened.units
+    assert entity.character is not None
+    character, is_written = entity.character, path != Path("-")
+    if is_written and not force and os.path.isfile(path):  # noqa: PTH113 (never raises)
+        raise InputError(f"{path}: the file exists. Pass --force to replace it.")
+    with located(opened.path):
+        limbs = list(_limbs(entity, character))
+        report = ExportReport(
+            for_=engine,
+            output=shown(path) if is_written else None,
+            space=units.space.name,
+            unit=units.name,
+            bone_map={role: character.reference(at) for role, at in character.role_joints.items()},
+            limbs=[_record(character, limb, units) for limb in limbs],
+            notes=(*character.rig.notes, *(limb.note for limb in limbs if limb.note)),
+        )
+        notes: list[str] = []
+        if engine == "json":
+            text = json.dumps(report.to_dict(), indent=2) + "\n"
+        else:
+            from iktools.exporting.engines import engine_file
+
+            text, notes = engine_file(engine, character, limbs, path)
+    if is_written:
+        write_output(path, text, opened.library.paths | opened.library.side_files())
+    return replace(report, text=text, notes=(*report.notes, *notes))
+
+
+def _limbs(entity: Entity, character: Character) -> Iterator[LimbSetup]:
+    """The chains that a scene solves, and the body's limbs that share no bone with those."""
+    own = {limb.chain: limb.name for limb in character.limbs.values()}
+    named = {
+        chain: own.get(chain, component.name)
+        for component in entity.components
+        for chain in component.chains
+        if chain in own or len(component.chains) == 1
+    }
+    taken = {joint for chain in named for joint in chain.joints}
+    spare = {it: name for it, name in own.items() if it in named or taken.isdisjoint(it.joints)}
+    names: set[str] = set()
+    for chain, name in (spare | named).items():
+        while name in names:
+            name += "_"
+        names.add(name)
+        yield limb_setup(character, name, chain)
+
+
+def _record(character: Character, limb: LimbSetup, units: Units) -> ExportedLimb:
+    def hinge(it: JointRange) -> ExportedHinge:
+        x, y, z = it.axis[:, 0].tolist()
+        low, high = map(math.degrees, it.in_clips) if it.in_clips else (None, None)
+        bone = character.reference(it.joint)
+        return ExportedHinge(bone, (x, y, z), it.source, math.degrees(it.at_rest), low, high)
+
+    return ExportedLimb(
+        name=limb.name,
+        bones=[character.reference(joint) for joint in limb.chain.bones],
+        tip_kind=limb.chain.tip_kind,
+        reach_world=units.length(limb.length),
+        target=units.point(limb.points[:, -1]),
+        pole=None if limb.pole is None else units.point(limb.pole[:, 0]),
+        hinges=[*map(hinge, limb.hinges)],
+    )

@@ -1,0 +1,1 @@
+"""What an engine needs to set up a rig's IK, and the files that set it up there."""

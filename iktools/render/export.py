@@ -1,0 +1,28 @@
+"""`iktools export` as text."""
+
+from iktools.api.export import ExportedLimb, ExportReport
+from iktools.diagnose.units import point_text
+from iktools.render.terminal import Terminal
+from iktools.render.text import counted
+
+_NEXT_STEPS = {
+    "blender": "Import the model in Blender, and run this file in the Text Editor.",
+    "three": "Import addIK from this file. Its first lines show how to call it.",
+    "godot": "Open it in Godot 4.6 or later.",
+}
+
+
+def print_export(report: ExportReport, terminal: Terminal) -> None:
+    def row(limb: ExportedLimb) -> tuple[str, ...]:
+        pole = point_text(limb.pole, limb.reach_world) if limb.pole else "none"
+        used = [f"{it.min:z.0f}..{it.max:z.0f}°" for it in limb.hinges if it.max is not None]
+        return limb.name, " → ".join(limb.bones), pole, ", ".join(used)
+
+    parts = counted(len(report.limbs), "limb"), counted(len(report.bone_map), "role")
+    terminal.line("Wrote ", (f"{report.output}", "bold"), f": {' and '.join(parts)}.")
+    if report.limbs:
+        headers = ("limb", "chain", f"pole ({report.unit})", ">bend in clips")
+        terminal.table(headers, map(row, report.limbs))
+    if step := _NEXT_STEPS.get(report.for_):
+        terminal.line(step)
+    terminal.notes(report.notes)
