@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from iktools.api.bake import BakeFigures, BakeReport, bake
     from iktools.api.bones import BonesReport, bones
     from iktools.api.check import CheckReport, check
+    from iktools.api.clips import ClipsReport, clips
     from iktools.api.diff import DiffReport, diff
     from iktools.api.draw import DrawReport, draw
     from iktools.api.export import ExportReport, export
@@ -36,6 +37,7 @@ _EXPORTS = {
     "api.bake": ("BakeFigures", "BakeReport", "bake"),
     "api.bones": ("BonesReport", "bones"),
     "api.check": ("CheckReport", "check"),
+    "api.clips": ("ClipsReport", "clips"),
     "api.diff": ("DiffReport", "diff"),
     "api.draw": ("DrawReport", "draw"),
     "api.export": ("ExportReport", "export"),
@@ -61,6 +63,7 @@ __all__ = [
     "BonesReport",
     "ChainState",
     "CheckReport",
+    "ClipsReport",
     "ComponentState",
     "DiffReport",
     "DrawReport",
@@ -80,6 +83,7 @@ __all__ = [
     "bake",
     "bones",
     "check",
+    "clips",
     "diff",
     "draw",
     "export",

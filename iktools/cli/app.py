@@ -12,7 +12,7 @@ from iktools.cli.exits import Command, Group
 from iktools.render.text import prepare_streams
 
 JOBS = {
-    "Inspect": ("bones", "reach", "state"),
+    "Inspect": ("bones", "clips", "reach", "state"),
     "Guard": ("check", "diff", "rules"),
     "Mend": ("bake",),
     "See": ("view", "draw"),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from iktools.feet.contacts import lowest_nearby
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Bools, Floats
 from iktools.maths.batches import true_runs
@@ -16,6 +17,7 @@ STILL_SPEED = 0.05
 """A foot that is slower than this, in legs a second, stands still."""
 
 _LONGEST_HALT = 0.2  # of a gait's time
+_STRIDE_SECONDS = 0.7  # to each side
 _MOST_FEET = 0.75
 _DEEPEST_DIP = 0.1
 _SAME_PLACE = 0.02
@@ -40,6 +42,12 @@ def standing(legs: Floats, up: Floats, least: float) -> Bools:
     return stands
 
 
+def slower(steps: Floats) -> Floats:
+    """(3, ...) of (3, 2, ...): a foot that rolls keeps its ankle or toe still."""
+    ankle, toe = vectors.dot(steps, steps)
+    return np.where(ankle <= toe, steps[:, 0], steps[:, 1])
+
+
 def stance_levels(heights: Floats, at_rest: Floats, height: float) -> Floats:
     """(2, feet, 1): the least height of each ankle and toe, but for a brief dip into the floor."""
     levels = heights.min(axis=-1, keepdims=True)
@@ -54,6 +62,14 @@ def stance_levels(heights: Floats, at_rest: Floats, height: float) -> Floats:
     # An ankle that never comes as low as it does over a flat foot is not what touches the ground.
     levels[0] = np.minimum(levels[0], levels[1] + (at_rest[0] - at_rest[1]).max() + 2.0 * height)
     return np.asarray(levels)
+
+
+def on_uneven_floor(heights: Floats, levels: Floats, gaps: Floats) -> Floats:
+    """`levels` for each frame. A captured floor tilts a little, so each stride has its own."""
+    if gaps.sum() < 3.0 * _STRIDE_SECONDS:
+        return levels
+    nearby = lowest_nearby(heights, round(_STRIDE_SECONDS / float(np.median(gaps))))
+    return np.clip(nearby, levels, levels + _DEEPEST_DIP)
 
 
 def is_cycle(legs: Floats) -> bool:

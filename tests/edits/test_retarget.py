@@ -12,7 +12,7 @@ from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.model import Declared
 from iktools.rig.motion import Motion
-from iktools.rig.roles import ROLES
+from iktools.rig.roles import MAIN_ROLES
 from tests.support.gltf import GltfBuilder
 from tests.support.real_rigs import each_real_humanoid, real_rig
 
@@ -128,7 +128,8 @@ def test_the_turn_of_a_missing_upper_chest_passes_to_the_arms():
 def test_a_plain_humanoid_dances_in_its_own_facing_from_any_rest_pose(options, factor):
     mapped = body("VRMC_vrm", 4, **options)
     plain = replace(
-        mapped, declared=Declared({r: j for r, j in mapped.declared.roles.items() if r in ROLES})
+        mapped,
+        declared=Declared({r: j for r, j in mapped.declared.roles.items() if r in MAIN_ROLES}),
     )
     borrowed = assert_dances(plain, WITHOUT_FINGERS, factor)
     assert set(borrowed.unmatched) == T_POSE.keys() - WITHOUT_FINGERS

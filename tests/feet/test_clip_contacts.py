@@ -3,7 +3,7 @@ import pytest
 
 from iktools.feet.clip_contacts import find_contacts, track_feet
 from iktools.formats import load
-from iktools.maths import vectors
+from iktools.maths import transforms, vectors
 from iktools.rig.kinematics import world_transforms
 from tests.support.creatures import lunge
 from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
@@ -154,3 +154,13 @@ def test_four_legs_show_one_ground():
     assert vectors.unit(contacts.ground_velocity)[:, 0] == pytest.approx((0, 0, -1), abs=0.01)
     assert [it.foot for it in contacts.footfalls] == [0, 1, 2, 3]
     assert contacts.slide < 0.05 * contacts.leg_length
+
+
+def test_every_step_is_found_on_a_floor_that_tilts():
+    character, times = sample_walker().character(), np.linspace(0.0, 5.0, 151)
+    placement = np.repeat(transforms.IDENTITY, len(times), axis=-1)
+    placement[:, 3] = (1.2 * AHEAD + 0.01 * UP) * times
+    pose = character.rig.clips[0].sample(times % 1.0)
+    tracks = track_feet(character.legs, world_transforms(character.skeleton, pose, placement))
+    contacts = find_contacts(tracks, times, character)
+    assert contacts.planted.mean(axis=1) == pytest.approx([0.65, 0.65], abs=0.08)

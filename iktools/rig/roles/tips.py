@@ -82,7 +82,7 @@ def _with_tip(rest: RestShape, flesh: Flesh, branch: Branch) -> Branch:
     tip = flesh.far_end(last)
     if not is_loose and tip is None and (rest.labels[last].use or flesh.on(before).size):
         is_foot = _is_named_a_foot(rest, last) and rest.labels[last].is_plain
-        return branch if is_foot else replace(branch, joints=branch.joints[:-1])
+        return branch if is_foot else _without_marker(rest, flesh, branch)
     markers = [it for it in rest.children[last] if rest.distance(last, it) > 0.0]
     if tip is None and len(markers) == 1:
         tip = rest.points[markers[0]]
@@ -93,6 +93,14 @@ def _with_tip(rest: RestShape, flesh: Flesh, branch: Branch) -> Branch:
         is_named = _is_named_a_foot(rest, last)
         tip = guess if len(branch.joints) == 2 or (is_aloft and not is_named) else None
     return branch if tip is None else replace(branch, points=np.c_[branch.points, tip])
+
+
+def _without_marker(rest: RestShape, flesh: Flesh, branch: Branch) -> Branch:
+    """Its last joint only marks the tip. Exporters may put that far beyond a short bone's skin."""
+    joints, tip = branch.joints[:-1], flesh.far_end(branch.joints[-2])
+    if tip is None or vectors.length(tip - rest.points[joints[-1]]) > 0.8 * branch.segments[-1]:
+        return replace(branch, joints=joints)
+    return replace(branch, joints=joints, points=np.c_[branch.points[:, :-1], tip])
 
 
 def _is_named_a_foot(rest: RestShape, joint: int) -> bool:
