@@ -18,8 +18,8 @@ from iktools.rig.references import fold
 from iktools.scene import keyed
 from iktools.scene.codes import Code
 from iktools.scene.components.chain.component import ChainComponent, ChainReading
-from iktools.scene.components.chain.findings import chain_remarks
 from iktools.scene.components.chain.measure import model_reach
+from iktools.scene.components.chain.wording import chain_remarks
 from iktools.scene.model import Attachment, Component, Entity, Target
 from iktools.scene.reading import Clamp, clamp_records, sentence
 from iktools.scene.survey import Span, Surveyed, findings_of, survey
@@ -152,7 +152,7 @@ def reach(
         "title": _title(entity, chain, probe.target, target),
         "findings": findings_of([probed]) if probe.target else [],
     }
-    header["notes"] += tuple(map(sentence, chain_remarks(probed.context, probe.setup)))
+    header["notes"] += tuple(map(sentence, chain_remarks(probed.context, probe.setup, probe.end)))
     first = _frame(probed, 0)
     if not sweep:
         return ReachReport(**(header | vars(first)))

@@ -14,7 +14,7 @@ OUT_OF_REACH = Rule(
     "out-of-reach",
     "solve",
     "error",
-    "At full weight, the target is further from the chain's root than the chain is long.",
+    "At its greatest weight, the target is further from the chain's root than the chain is long.",
     "No solver can help: the chain points straight at the target and stops short.",
     "Move the target or the body, or fade the weight out while the target is away.",
 )
@@ -22,7 +22,7 @@ TOO_CLOSE = Rule(
     "too-close",
     "solve",
     "error",
-    "At full weight, the target is nearer to the root than the chain can fold.",
+    "At its greatest weight, the target is nearer to the root than the chain can fold.",
     "The longest segment sticks out by whatever the others cannot fold back.",
     "Move the target away from the root, or fade the weight out there.",
 )
@@ -42,6 +42,14 @@ NOT_CONVERGED = Rule(
     "CCD and FABRIK crawl near full stretch, and limits can trap them in a dead end.",
     'Raise "iterations", or use the solver "auto".',
 )
+MISALIGNED = Rule(
+    "misaligned",
+    "solve",
+    "warning",
+    "The tip arrives, but is over 1° off the rotation that it was asked for.",
+    "The hand is at the grip and does not hold it. A limit on the tip bone is the usual cause.",
+    "Widen the limit of the tip bone, or turn the target.",
+)
 TARGET_IN_CHAIN = Rule(
     "target-in-chain",
     "solve",
@@ -54,7 +62,7 @@ OVERRIDDEN = Rule(
     "overridden",
     "solve",
     "warning",
-    "A later component moves this one's tip off its target.",
+    "A later component, or the clip of a detached foot, moves the tip off its target.",
     "Components run in the order listed, and one that turns the spine carries the arms with it.",
     "List the component that turns bones nearer the hips first.",
 )
@@ -62,7 +70,7 @@ UNIT_MIXUP = Rule(
     "unit-mixup",
     "solve",
     "warning",
-    "A missed target would be in reach if its position were in model units.",
+    "A target's position looks like model units where world units are meant, or the reverse.",
     "A rig in centimetres under a 0.01 node shows bone lengths 100 times its world size.",
     "Multiply the target's position by the rig's modelToWorld.",
 )
@@ -112,7 +120,19 @@ WEIGHT_SNAP = Rule(
     "The weight changes so fast that the tip jumps.",
     "A weight that switches on in one frame teleports the limb to its target.",
     "Fade the weight over a quarter of a second or more.",
-    {"limit": Threshold(0.25, "L", "the most that the weight may move the tip in a frame")},
+    {
+        "limit": Threshold(0.25, "L", "the most that a tip may move in 1/30 s; radians of a turn"),
+        "fade": Threshold(0.25, "s", "a fade that takes this long is never a snap"),
+    },
+)
+TURN_FLIP = Rule(
+    "turn-flip",
+    "solve",
+    "warning",
+    "A look-at or aim snaps between neighbouring frames.",
+    "The target jumped, or passed behind or overhead, where the turn changes sides.",
+    'Set a "maxSpeed", in degrees a second.',
+    {"limit": Threshold(30.0, "deg", "the most that the turn may change in a frame")},
 )
 NO_EFFECT = Rule(
     "no-effect",

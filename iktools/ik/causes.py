@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iktools.ik.chain import Chain
-from iktools.ik.dls import solve_dls
+from iktools.ik.dls import solve_dls, tries_every_seed
 from iktools.ik.limits import Ball, Hinge
 from iktools.ik.problem import Problem, Solution, SolverName
 from iktools.ik.solve import solve
@@ -15,6 +15,9 @@ from iktools.maths.arrays import Bools, Floats, Ints
 
 _PATIENT_PASSES = 2000
 _MOST_JOINTS_TRIED_ALONE = 16
+# The budget of a search, which only a long chain uses up.
+_JOINT_PASSES = 40_000
+_JOINT_FRAMES = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +28,13 @@ class Causes:
     passes_needed: Ints  # by the same solver; 0 if no number of passes is enough
     wanted: Floats  # (4, joints, frames): the turns with the blocking limits opened
     wanted_arrives: Bools
+    ran_out: Bools  # the budget did not cover a whole search, so an arrival may have been missed
 
 
 def no_causes(solution: Solution) -> Causes:
     none = np.zeros(len(solution.residual), dtype=bool)
-    return Causes(none, np.zeros(len(none), dtype=int), solution.turns.copy(), none.copy())
+    passes = np.zeros(len(none), dtype=int)
+    return Causes(none, passes, solution.turns.copy(), none.copy(), none.copy())
 
 
 def find_causes(
@@ -37,7 +42,11 @@ def find_causes(
 ) -> Causes:
     """`may_arrive` marks the frames in which a better solver is worth trying."""
     causes = no_causes(solution)
-    nearest = solution.turns.copy()
+    nearest, joints = solution.turns.copy(), len(problem.chain)
+    if not tries_every_seed(joints):
+        causes.ran_out[:] = missed
+        worst_first = np.argsort(-solution.residual * missed, kind="stable")
+        missed = missed & (np.argsort(worst_first) <= _JOINT_FRAMES // joints)
     frames = np.flatnonzero(missed & may_arrive)
     if len(frames):
         some = batches.take(problem, frames)
@@ -47,12 +56,13 @@ def find_causes(
     frames = np.flatnonzero(causes.legal_pose_arrives)
     if len(frames) and solver != "twoBone":
         some = batches.take(problem, frames)
-        patient = solve(some, solver, _PATIENT_PASSES)
+        patient = solve(some, solver, min(_PATIENT_PASSES, _JOINT_PASSES // joints))
         causes.passes_needed[frames] = patient.passes * (patient.residual <= some.tolerance)
     frames = np.flatnonzero(missed & ~causes.legal_pose_arrives)
     if len(frames) and not problem.chain.is_free:
         blocked = batches.take(problem.starting_from(nearest), frames)
         causes.wanted[..., frames], causes.wanted_arrives[frames] = _least_opening(blocked)
+    causes.ran_out[causes.passes_needed > 0] = False
     return causes
 
 

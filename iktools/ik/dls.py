@@ -14,6 +14,7 @@ from iktools.maths.arrays import TINY, Bools, Floats, Ints, join, split, spread
 
 _DEFAULT_PASSES = 100
 _RESTART_ROUNDS = (3, 12, 48)  # seeds in each round; a round runs only where all before it failed
+_SEEDED_JOINTS = 2048  # seeds × joints for one frame, so a very long chain gets fewer rounds
 _FIRST_DAMPING = 0.3
 _HASTY, _PATIENT = 0.1, 1e-3  # the least gain in a pass that counts as progress
 _SEEDS_AT_ONCE = 4096
@@ -33,7 +34,7 @@ def solve_dls(
     margin = reachable_band(chain.lengths).margin(vectors.length(problem.target))
     best = search.descend(start, np.where(may_restart, _HASTY, _PATIENT), most, watch)
     seeds_used = 0
-    for count in _RESTART_ROUNDS:
+    for count in _rounds_for(len(chain)):
         hopeful = may_restart & ((margin >= -problem.tolerance) | (not seeds_used))
         missed = np.flatnonzero(hopeful & (best.residual > problem.tolerance))
         if not len(missed):
@@ -44,6 +45,15 @@ def solve_dls(
         seeds_used += count
     _settle(search, best, np.flatnonzero(may_restart & (best.residual > problem.tolerance)), most)
     return solved_by("dls", coordinates.turns(best.values), best.residual, best.passes)
+
+
+def tries_every_seed(joints: int) -> bool:
+    return _rounds_for(joints) == _RESTART_ROUNDS
+
+
+def _rounds_for(joints: int) -> tuple[int, ...]:
+    affordable = np.cumsum(_RESTART_ROUNDS) * joints <= _SEEDED_JOINTS
+    return _RESTART_ROUNDS[: affordable.sum()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints, spread
 from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.character import Character
-from iktools.rig.pose import Pose
+from iktools.rig.pose import Marker, Pose
 
 DEFAULT_TOLERANCE = 1e-3
 """Of the chain's length."""
@@ -56,6 +56,15 @@ def free_setup(character: Character, bones: BoneChain) -> ChainSetup:
 
 
 @dataclass(frozen=True, eq=False)
+class EndTurn:
+    """How the end bone was turned towards a target's rotation. Arrays end in (frames,)."""
+
+    weight: Floats
+    wanted: Floats  # its turn from rest, before its own limit
+    left: Floats  # the angle to the target that a weight under 1 is meant to leave
+
+
+@dataclass(frozen=True, eq=False)
 class ChainSolve:
     """A solve at full strength. Lengths are (frames,) and points (3, frames), in the world."""
 
@@ -72,7 +81,21 @@ class ChainSolve:
     goal: Floats  # the target, brought onto the plane and softened
     last_view: ChainView  # differs from `view` only for a sheared chain
     trace: list[list[Floats]]  # by frame and pass, (3, points); empty unless it was `traced`
-    end_turn_wanted: Floats | None = None  # (4, frames): the tip bone's turn before its own limit
+    end_turn: EndTurn | None = None
+    roll: Floats | None = None  # of the end bone, where that is shared
+    effector: Marker | None = None  # then `target` and `goal` are for this, and not for the tip
+    added_reach: Band | None = None  # what the effector adds to each edge of the band
+
+    @property
+    def shown(self) -> Marker:
+        """What is seen to arrive: the effector, else the real hand or foot, else the tip."""
+        bones = self.setup.bones
+        return self.effector or (bones.tip if bones.end is None else Marker(bones.end))
+
+    def reach_to_target(self) -> Floats:
+        """The length of the chain and its effector, if they pointed at the target."""
+        length: Floats = self.last_view.chain.lengths.sum(axis=0) * self._stretch()
+        return length + self.added_reach.far if self.added_reach else length
 
     def band(self, within_limits: bool) -> Band:
         """Towards the target, since an uneven scale above the chain makes the band an ellipsoid."""
@@ -84,9 +107,15 @@ class ChainSolve:
             band = _flat_band(view, chain.limits[0])
         else:
             band = reachable_band(chain.lengths)
-        direction = vectors.unit_or(view.local(self.target), vectors.Y)
-        stretch = vectors.length(transforms.apply_to_vector(view.to_world, direction))
-        return Band(band.near * stretch, band.far * stretch)
+        stretch = self._stretch()
+        near, far = band.near * stretch, band.far * stretch
+        if added := self.added_reach:
+            near, far = np.maximum(near + added.near, 0.0), far + added.far
+        return Band(near, far)
+
+    def _stretch(self) -> Floats:
+        direction = vectors.unit_or(self.last_view.local(self.target), vectors.Y)
+        return vectors.length(transforms.apply_to_vector(self.last_view.to_world, direction))
 
 
 def solve_chain(

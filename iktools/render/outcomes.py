@@ -17,7 +17,7 @@ _MOST_SPANS = 40
 def code_style(code: Code) -> str:
     if code in ("reached", "tracking", "grounded"):
         return "green"
-    if code in ("clamped", "softened", "overridden", "noGround"):
+    if code in ("clamped", "misaligned", "softened", "overridden", "noGround"):
         return "yellow"
     return "red" if code in MISSES or code == "error" else "blue"
 

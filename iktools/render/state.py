@@ -80,6 +80,8 @@ def _print_chain(chain: ChainState, unit: str, terminal: Terminal) -> None:
     ]
     if chain.target is None:
         del rows[:2]
+    if chain.angle_to_target is not None:
+        rows.insert(1, ("rotation", f"{chain.angle_to_target:.1f}° off the target's"))
     if chain.type == "IKChain":  # a limb's name says what it is
         rows.append(("chain", " → ".join(chain.bones)))
         if chain.pole:

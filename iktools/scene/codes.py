@@ -17,6 +17,7 @@ Code = Literal[
     "limited",
     "clamped",
     "notConverged",
+    "misaligned",
     "noGround",
     "softened",
     "blending",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -11,17 +11,30 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, quoted, unknown
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import Bools, Floats, spread
 from iktools.rig.chains import BoneChain
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip
-from iktools.rig.pose import Pose
+from iktools.rig.pose import Marker, Pose
 from iktools.scene import keyed
 from iktools.scene.keyed import Keyed
 
 if TYPE_CHECKING:
     from iktools.feet.rays import Surface
     from iktools.feet.soles import Soles
+
+
+_NEARLY_GREATEST = 0.9  # of a weight: a second peak that is this high counts as well
+
+
+@dataclass(frozen=True)
+class Grip:
+    """The frame of a clip in which an entity's `effector` holds its target as it should."""
+
+    entity: str
+    effector: Marker
+    clip: Clip
+    time: float
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,7 @@ class Attachment:
     entity: str
     joint: int | None
     label: str  # as the user wrote it
+    grip: Grip | None = None  # then it is the place on that where the effector is in that frame
 
 
 Target = Attachment | Keyed
@@ -143,6 +157,11 @@ class Scene:
     def by_name(self) -> dict[str, Entity]:
         return {entity.name: entity for entity in self.entities}
 
+    @cached_property
+    def grip_offsets(self) -> dict[Attachment, Floats]:
+        """Those that a stage has worked out so far."""
+        return {}
+
     def entity(self, name: str) -> Entity:
         if name not in self.by_name:
             raise unknown("entity", name, self.by_name)
@@ -169,20 +188,55 @@ class Scene:
             (bone.joint for bone in self._bones_above(target) if bone.entity == entity), None
         )
 
+    def hangs_from(self, target: Target | None, entity: str) -> bool:
+        """Whether `target` goes wherever `entity` goes."""
+        return any(link.entity == entity for link in self.links_above(target))
+
     def follows_a_bone(self, target: Target | None) -> bool:
         return any(self._bones_above(target))
 
-    def _bones_above(self, target: Target | None) -> Iterator[Attachment]:
+    def links_above(self, target: Target | None) -> Iterator[Attachment]:
+        """`target` itself, then its parent, and so on."""
         link = target if isinstance(target, Attachment) else None
         while link:
-            if link.joint is not None:
-                yield link
+            yield link
             link = self.by_name[link.entity].parent
+
+    def _bones_above(self, target: Target | None) -> Iterator[Attachment]:
+        return (link for link in self.links_above(target) if link.joint is not None)
+
+    def last_to_spawn(self, entity: Entity, component: Component) -> Entity:
+        """Of the entities that the component needs."""
+        needed = [it.entity for it in component.targets if isinstance(it, Attachment)]
+        return max([entity, *map(self.entity, needed)], key=lambda it: it.spawn_at)
+
+    def greatest_weight(self, component: Component, start: float, end: float) -> float:
+        """Over the scene's duration from `start` on, or until `end` if that is later."""
+        weight, start = component.weight, max(start, 0.0)
+        end = max(self.duration, end, start)
+        # Between its keys a weight lies between their values. A loop comes round to every key.
+        moments = np.clip([start, end, *weight.times], 0.0 if weight.loop else start, end)
+        return float(weight.at(moments).max())
+
+    def at_full_weight(self, entity: Entity, component: Component, times: Floats) -> Bools:
+        """(frames,): where its weight is greatest, or nearest to a peak between frames."""
+        weight = spread(component.weight.at(times)[0], len(times))
+        if component.weight.steps is None:
+            return weight > 0.0
+        spawn = self.last_to_spawn(entity, component).spawn_at
+        greatest = self.greatest_weight(component, spawn, times.max())
+        step = np.diff(times).max() if len(times) > 1 else 1.0 / self.fps
+        around = times + np.linspace(-step, step, 17)[:, None]
+        nearby = component.weight.at(around.ravel()).reshape(around.shape)
+        is_crest = weight >= nearby[[0, -1]].max(axis=0) - 1e-9
+        is_peak = is_crest & (nearby.max(axis=0) >= _NEARLY_GREATEST * greatest)
+        full: Bools = (weight > 0.0) & (is_peak | (weight >= greatest - 1e-9))
+        return full
 
     def with_entity(self, changed: Entity) -> "Scene":
         """A copy in which `changed` replaces the entity of its name."""
         entities = tuple(changed if e.name == changed.name else e for e in self.entities)
-        return Scene(entities, self.path, self.fps, self.set_duration, self.unit)
+        return replace(self, entities=entities)
 
 
 def frame_times(start: float, end: float, fps: float) -> Floats:

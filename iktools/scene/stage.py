@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from iktools.rig.model import has_sane_scales
 from iktools.rig.pose import Pose, blend, fade
 from iktools.rig.skeleton import Skeleton
 from iktools.scene.keyed import Keyed
-from iktools.scene.model import Attachment, Component, Entity, Scene, Target
+from iktools.scene.model import Attachment, Component, Entity, Layer, Scene, Target, frame_times
 
 if TYPE_CHECKING:
     from iktools.feet.ground import Ground
@@ -29,6 +30,9 @@ NOBODY = -1
 
 _JOINT_FRAMES_AT_ONCE = 200_000
 
+Past = TypeVar("Past")
+Memory = TypeVar("Memory")
+
 
 @dataclass(frozen=True, eq=False)
 class Playback:
@@ -39,6 +43,7 @@ class Playback:
     trace: bool = False
     horizon: float = 0.0  # the last time that will be asked for, so that one simulation serves
     memory: dict[object, Any] = field(default_factory=dict)
+    moved: tuple[Target, Floats] | None = None  # a target, and a place (3, 1) to try it at
 
     def at(self, times: Floats, unsolved: frozenset[str] = frozenset()) -> "Stage":
         """The scene at `times` (frames,). The `unsolved` entities keep their animated poses."""
@@ -147,12 +152,17 @@ class Stage:
         return local
 
     def transform(self, attachment: Attachment) -> Floats:
+        if attachment.grip:
+            held = self.transform(replace(attachment, grip=None))
+            return transforms.multiply(held, _grip_offset(self.scene, attachment))
         if attachment.joint is None:
             return self.placement(attachment.entity)
         return self.actor(attachment.entity).transform(attachment.joint)
 
     def position(self, target: Target) -> Floats:
         """(3, frames)"""
+        if self.playback.moved and self.playback.moved[0] == target:
+            return spread(self.playback.moved[1], self.frames)
         found = target.at(self.times) if isinstance(target, Keyed) else self.transform(target)[:, 3]
         return spread(found, self.frames)
 
@@ -202,16 +212,50 @@ class Actor(PosedCharacter):
         scaled = self.placement if joint is None else self.transform(joint, self.animated)
         return spread(transforms.mean_scale(scaled), self.stage.frames)
 
-    def locate(self, target: Target, pose: Pose) -> Floats:
-        """(3, frames): where `target` would be if this actor were in `pose`."""
+    @contextmanager
+    def posed_as(self, pose: Pose) -> Iterator[None]:
+        """Within it, all that hangs from this actor follows `pose`."""
         current, self.pose = self.pose, pose
         try:
-            return self.stage.position(target)
+            yield
         finally:
             self.pose = current
 
-    def run_components(self) -> None:
+    def locate(self, target: Target, pose: Pose) -> Floats:
+        """(3, frames): where `target` would be if this actor were in `pose`."""
+        with self.posed_as(pose):
+            return self.stage.position(target)
+
+    def remembered(
+        self,
+        component: IKComponent,
+        observe: Callable[["Actor"], Past],
+        simulate: Callable[[Floats, Past], Memory],
+    ) -> Memory:
+        """What `simulate` makes of the scene's frames from time 0 on, worked out once.
+
+        It is given their times, and what `observe` saw in them just before `component` ran.
+        """
+        stage, playback, name = self.stage, self.stage.playback, self.entity.name
+        needed = max(float(stage.times.max()), playback.horizon * (stage.frames > 1), 0.0)
+        end, memory = playback.memory.get(component, (-1.0, None))
+        if end < needed:
+            fps = stage.scene.fps
+            times = frame_times(0.0, np.ceil(max(needed, 2.0 * end) * fps + 1.0) / fps, fps)
+
+            def seen() -> Iterator[tuple[Past, int]]:
+                for past in playback.in_chunks(times, stage.unsolved | set(stage.solving)):
+                    past.actor(name).run_components(until=component)
+                    yield observe(past.actor(name)), past.frames
+
+            memory = simulate(times, batches.gather(seen(), len(times)))
+            playback.memory[component] = times[-1], memory
+        return cast(Memory, memory)
+
+    def run_components(self, until: Component | None = None) -> None:
         for component in (it for it in self.entity.run_order if isinstance(it, IKComponent)):
+            if component is until:
+                break
             weight, ready = self.stage.readiness(self.entity, component)
             strength = weight * ready
             solved = component.solve(self, strength > 0.0)
@@ -238,6 +282,21 @@ class Actor(PosedCharacter):
         if not has_sane_scales(skeleton, pose):
             raise _too_large(entity, "its animation")
         return pose
+
+
+def _grip_offset(scene: Scene, target: Attachment) -> Floats:
+    """(3, 4, 1): the effector in the space of its target, in the frame of the grip, with no IK."""
+    if target not in scene.grip_offsets:
+        grip = target.grip
+        assert grip is not None
+        holder = replace(scene.by_name[grip.entity], layers=(Layer(grip.clip, loop=False),))
+        playback = Playback(scene.with_entity(holder))
+        stage = playback.at(np.array([grip.time]), frozenset(scene.by_name))
+        effector = stage.actor(grip.entity).transform(grip.effector.joint).copy()
+        effector[:, 3] = grip.effector.position(effector)
+        to_target = transforms.inverse(stage.transform(replace(target, grip=None)))
+        scene.grip_offsets[target] = transforms.multiply(to_target, effector)
+    return scene.grip_offsets[target]
 
 
 def _too_large(entity: Entity, source: str) -> InputError:

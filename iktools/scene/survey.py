@@ -13,7 +13,7 @@ from iktools.errors import quoted
 from iktools.maths import batches
 from iktools.maths.arrays import Floats
 from iktools.records import Record
-from iktools.scene.codes import CODES, Code
+from iktools.scene.codes import CODES, Code, is_code
 from iktools.scene.model import Component, Entity
 from iktools.scene.reading import (
     ComponentState,
@@ -70,7 +70,7 @@ class Surveyed:
             return
         yield from self.reading.findings(self.context)
         if not component.inactive:
-            yield from _no_effect(self.context)
+            yield from _no_effect(self.context, self.reading.strength)
 
     def state(self, frame: int) -> ComponentState:
         reading, component = self.reading, self.context.component
@@ -96,6 +96,8 @@ class Surveyed:
         context, reading, times = self.context, self.reading, self.context.times.tolist()
         (residual, unit), drop = self.residuals(), reading.pelvis_drop
         badness = residual if drop is None else residual + drop
+        if reading.angles_left is not None:
+            badness = np.where(is_code(reading.code, "misaligned"), reading.angles_left, badness)
         spans = []
         for run in batches.runs(reading.code):
             worst = run.start + int(badness[run].argmax())
@@ -136,7 +138,7 @@ def survey(
             yield readings, stage.frames
 
     readings = batches.gather(read_chunks(), len(times))
-    common = times, paused, units, thresholds or {}, len(times) > 1
+    common = times, paused, units, thresholds or {}, len(times) > 1, playback.memory
     return [
         Surveyed(Context(scene, entity, component, *common), reading)
         for (entity, component), reading in zip(owned, readings, strict=True)
@@ -159,10 +161,11 @@ def _read(stage: Stage, entity: Entity, component: Component, search: bool) -> R
     return run.component.read(actor, run, search)
 
 
-def _no_effect(context: Context[Any]) -> Iterator[Finding]:
-    weight, last = context.component.weight, max(context.scene.duration, context.times[-1])
-    # Between its keys a weight lies between their values.
-    if not weight.at(np.clip([0.0, last, *weight.times], 0.0, last)).any():
+def _no_effect(context: Context[Any], strength: Floats) -> Iterator[Finding]:
+    scene, component, times = context.scene, context.component, context.times
+    last = max(scene.duration, times[-1])
+    is_whole = context.is_sweep and times[0] <= 0.0 and times[-1] >= last
+    if not scene.greatest_weight(component, 0.0, last):
         message = "Its weight is 0 for the whole scene."
         yield context.finding(rules.NO_EFFECT, message, measured=0.0, limit=0.0)
     elif context.is_sweep and (late := context.last_to_spawn).spawn_at > last + 1e-9:
@@ -170,3 +173,6 @@ def _no_effect(context: Context[Any]) -> Iterator[Finding]:
         fix = 'Raise "duration", or lower "spawnAt".'
         numbers: dict[str, Any] = {"measured": late.spawn_at, "limit": float(last), "unit": "s"}
         yield context.finding(rules.NO_EFFECT, message, fix, **numbers)
+    elif is_whole and not (strength.any() or component.error):
+        message = "Its weight is over 0 only between frames, or while it waits."
+        yield context.finding(rules.NO_EFFECT, message, measured=0.0, limit=0.0)

@@ -9,7 +9,7 @@ from iktools.errors import located
 from iktools.formats.validation import Name, StrictModel
 from iktools.rig.character import Character
 from iktools.scene import values
-from iktools.scene.model import Component, Scene, Target
+from iktools.scene.model import Component, Entity, Scene, Target
 from iktools.scene.values import KeyedWeight
 
 
@@ -18,6 +18,7 @@ class Binding:
     """What a spec needs to turn its names into joints and entities."""
 
     scene: Scene
+    entity: Entity
     character: Character
     common: dict[str, Any]  # the fields of every Component
     others: Sequence[Component]  # those of the entity that are already bound

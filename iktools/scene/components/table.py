@@ -55,7 +55,8 @@ def bind_components(
                 name = quoted(entity.name)
                 cause = f'the entity {name} has no "model" or "bones" to solve'
                 raise InputError(spec.inactive or cause)
-            bound[index] = spec.bind(Binding(scene, entity.character, common, [*bound.values()]))
+            binding = Binding(scene, entity, entity.character, common, [*bound.values()])
+            bound[index] = spec.bind(binding)
         except InputError as error:
             bound[index] = Component(**common, error=str(error))
     return tuple(bound[index] for index in range(len(specs)))

@@ -12,6 +12,7 @@ from iktools.diagnose.units import Units, degrees_text
 from iktools.errors import InputError, quoted, unknown
 from iktools.feet.soles import Soles
 from iktools.ik import posing
+from iktools.ik.end_effector import EndSetup
 from iktools.ik.reaching import DEFAULT_TOLERANCE, ChainSetup, ChainSolve, free_setup, solve_chain
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
@@ -26,11 +27,13 @@ from iktools.scene.components.body.feet import FeetSolve, FootIK
 from iktools.scene.components.body.feet_findings import FeetWording, FootState, feet_findings
 from iktools.scene.components.body.feet_measure import FeetMeasure, measure_feet
 from iktools.scene.components.body.trunk import Lean, find_lean, trunk_length
-from iktools.scene.components.chain.findings import ChainWording, chain_findings
+from iktools.scene.components.chain.findings import chain_findings
 from iktools.scene.components.chain.measure import ChainMeasure, measure_chain
+from iktools.scene.components.chain.wording import ChainWording
 from iktools.scene.model import Component, Target
 from iktools.scene.reading import ComponentState, Context, FootTimeline, Reading, target_name
 from iktools.scene.stage import NOBODY, Actor, IKComponent, Run
+from iktools.scene.trials import try_out
 
 PART_OF_ROLE = {roles[-1]: limb for limb, roles in LIMB_ROLES.items()} | {"head": "head"}
 _HEAD_TOLERANCE = 10.0 * DEFAULT_TOLERANCE  # a spine bends but hardly shortens, so allow for that
@@ -277,10 +280,19 @@ class BodyReading(Reading):
         self, context: Context[FullBody], effector: Effector, measure: ChainMeasure
     ) -> ChainWording:
         assert effector.setup is not None
-        leaning = self.lean > 1e-3 if effector.part in context.component.lean.carried else None
-        return ChainWording(
-            context, effector.setup, effector.target, measure, self.strength, leaning
-        )
+
+        def tried(frames: Ints, point: Floats | None, **changes: Any) -> ChainMeasure:
+            reading = try_out(
+                context, frames, None, None if point is None else (effector.target, point)
+            )
+            assert isinstance(reading, BodyReading)
+            found = reading.effectors[context.component.effectors.index(effector)]
+            assert isinstance(found, ChainMeasure)
+            return found
+
+        parts = effector.setup, EndSetup(), effector.target, False
+        is_helped = effector.part in context.component.lean.carried
+        return ChainWording(context, *parts, measure, self.strength, tried, is_helped)
 
     def _head_findings(
         self, context: Context[FullBody], effector: Effector, head: HeadMeasure
@@ -289,7 +301,7 @@ class BodyReading(Reading):
         for rule, mask, miss in (
             (
                 rules.OUT_OF_REACH,
-                is_code(head.code, "outOfReach") & (self.weight >= 1.0),
+                is_code(head.code, "outOfReach") & context.at_full_weight,
                 head.full_residual,
             ),
             (rules.OVERRIDDEN, head.spoilt_by != NOBODY, head.residual),

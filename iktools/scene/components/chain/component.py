@@ -2,32 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.units import Units
-from iktools.ik import posing
+from iktools.ik.end_effector import EndSetup, Goal, solve_end_effector
 from iktools.ik.limits import Hinge, Limit
 from iktools.ik.problem import SOLVERS
-from iktools.ik.reaching import ChainSetup, ChainSolve, solve_chain
-from iktools.maths import quaternions, transforms, vectors
-from iktools.maths.arrays import Bools, Floats, spread
+from iktools.ik.reaching import ChainSetup, ChainSolve
+from iktools.maths import batches, transforms, vectors
+from iktools.maths.arrays import Bools, Floats, Ints, spread
 from iktools.records import OMIT_NONE, Point, Record
 from iktools.rig.chains import BoneChain
 from iktools.scene import keyed
-from iktools.scene.components.chain.findings import ChainWording, chain_findings
+from iktools.scene.components.chain.findings import chain_findings
 from iktools.scene.components.chain.measure import (
     ChainMeasure,
-    limit_clamps,
     measure_chain,
     model_reach,
 )
+from iktools.scene.components.chain.wording import ChainWording, Trial
 from iktools.scene.keyed import Keyed
 from iktools.scene.model import Attachment, Target
 from iktools.scene.reading import ComponentState, Context, Reading
 from iktools.scene.stage import Actor, IKComponent, Run
+from iktools.scene.trials import try_out
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class ChainState(ComponentState):
     reach_world: float
     root_to_target: float
     distance_to_target: float
+    angle_to_target: float | None = field(default=None, metadata=OMIT_NONE)
     tolerance: float
     has_pole: bool
     iterations: int
@@ -78,7 +81,7 @@ class ChainComponent(IKComponent):
     target: Target | None  # None measures the chain where it is
     pole: Target | None = None
     rotation_weight: Keyed = keyed.ZERO
-    end_limit: Limit = None  # on the tip bone, which only `rotation_weight` turns
+    end: EndSetup = field(default_factory=EndSetup)
 
     @property
     def targets(self) -> Sequence[Target]:
@@ -88,15 +91,31 @@ class ChainComponent(IKComponent):
     def chains(self) -> Sequence[BoneChain]:
         return [self.setup.bones]
 
-    def solve(self, actor: Actor, active: Bools) -> ChainSolve:
-        stage, bones = actor.stage, self.setup.bones
-        target = stage.position(self.target) if self.target else actor.position(bones.tip)
-        pole = stage.position(self.pole) if self.pole else None
-        reached = solve_chain(
-            actor, actor.pose, self.setup, target, pole, active, stage.playback.trace
+    @property
+    def end_limit(self) -> Limit:
+        return self.end.limit
+
+    def goal(self, actor: Actor) -> Goal:
+        stage, target, rotation = actor.stage, self.target, None
+        own = self.end.effector or self.setup.bones.tip
+        if isinstance(target, Attachment) and self.rotation_weight.values.any():
+            rotation = spread(transforms.rotation_of(stage.transform(target)), stage.frames)
+        return Goal(
+            stage.position(target) if target else actor.position(own),
+            stage.position(self.pole) if self.pole else None,
+            rotation,
+            spread(self.rotation_weight.at(stage.times)[0], stage.frames),
         )
-        pose = posing.with_end_carried(actor, bones, actor.pose, reached.pose)
-        return self._with_target_rotation(actor, replace(reached, pose=pose))
+
+    def solve(self, actor: Actor, active: Bools) -> ChainSolve:
+        goal = self.goal(actor)
+        if self.end.twist and not actor.stage.playback.paused:
+            goal = replace(goal, unwind=partial(self._unwound, actor))
+        return self.solve_for(actor, goal, active)
+
+    def solve_for(self, actor: Actor, goal: Goal, active: Bools) -> ChainSolve:
+        traced = actor.stage.playback.trace
+        return solve_end_effector(actor, actor.pose, self.setup, self.end, goal, active, traced)
 
     def read(self, actor: Actor, run: Run, search: bool) -> "ChainReading":
         reached = run.solved
@@ -104,29 +123,33 @@ class ChainComponent(IKComponent):
         excused = np.zeros(len(run.ready), dtype=bool)
         for other in actor.runs:
             excused |= other.component.makes_room_for(other, self) & (run.weight < 1.0)
-        measure = measure_chain(actor, run, reached, self.target, search, excused, self.pole)
-        clamps, limit, end = measure.clamps, self.end_limit, self.setup.bones.end
-        if limit and end is not None:
-            turn = reached.end_turn_wanted
-            turn = spread(quaternions.IDENTITY, len(run.ready)) if turn is None else turn
-            turning = (run.weight * run.ready * self.rotation_weight.at(actor.stage.times)[0]) > 0.0
-            wanted, applied = limit.angles(turn), limit.angles(limit.project(turn))
-            clamps += tuple(limit_clamps(end, limit, wanted, applied, turning))
-        return ChainReading(run.weight, run.ready, measure.code, clamps, measure)
-
-    def _with_target_rotation(self, actor: Actor, reached: ChainSolve) -> ChainSolve:
-        end, weight = self.setup.bones.end, self.rotation_weight.at(actor.stage.times)[0]
-        if end is None or not isinstance(self.target, Attachment) or not weight.any():
-            return reached
-        wanted = transforms.rotation_of(actor.stage.transform(self.target))
-        own, rest = reached.pose.rotation[:, end], actor.skeleton.rest.rotation[:, end]
-        matched = posing.oriented(actor, reached.pose, end, wanted).rotation[:, end]
-        turn = quaternions.relative(rest, quaternions.slerp(own, matched, weight))
-        legal = self.end_limit.project(turn) if self.end_limit else turn
-        rotation = np.where(weight > 0.0, quaternions.multiply(rest, legal), own)
-        return replace(
-            reached, pose=reached.pose.with_rotation(end, rotation), end_turn_wanted=turn
+        measure = measure_chain(
+            actor, run, reached, self.target, search, excused, self.pole, self.end.limit
         )
+        return ChainReading(run.weight, run.ready, measure.code, measure.clamps, measure)
+
+    def wording(
+        self, context: Context[Any], measure: ChainMeasure, strength: Floats, tried: Trial
+    ) -> ChainWording:
+        turns = bool(self.rotation_weight.values.any())
+        parts = self.setup, self.end, self.target, turns
+        return ChainWording(context, *parts, measure, strength, tried)
+
+    def _unwound(self, actor: Actor, roll: Floats) -> Floats:
+        """A roll that passes 180° runs on, for as long as the component stays on."""
+
+        def observe(past: Actor) -> tuple[Floats | None, Bools]:
+            active = np.multiply(*past.stage.readiness(past.entity, self)) > 0.0
+            return self.solve_for(past, self.goal(past), active).roll, active
+
+        def simulate(times: Floats, seen: tuple[Any, Bools]) -> tuple[Floats, Floats]:
+            rolls, active = seen[0].copy(), seen[1]
+            for frames in batches.true_runs(active):
+                rolls[frames] = np.unwrap(rolls[frames])
+            return times, rolls
+
+        times, rolls = actor.remembered(self, observe, simulate)
+        return vectors.wrap_angle(roll, np.interp(actor.stage.times, times, rolls))
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,10 +157,7 @@ class ChainReading(Reading):
     measure: ChainMeasure
 
     def describe(self, context: Context[ChainComponent], frame: int) -> str:
-        status, component = self._wording(context).status(frame), context.component
-        if component.rotation_weight.values.any() and not isinstance(component.target, Attachment):
-            return f"{status}; rotationWeight does nothing, since a position has no rotation"
-        return status
+        return self._wording(context).status(frame)
 
     def findings(self, context: Context[ChainComponent]) -> Iterator[Finding]:
         return chain_findings(self._wording(context))
@@ -169,6 +189,7 @@ class ChainReading(Reading):
             reach_world=length(measure.reach[frame]),
             root_to_target=length(measure.distance[frame]),
             distance_to_target=length(measure.residual[frame]),
+            angle_to_target=measure.degrees_to_target(frame),
             tolerance=length(measure.tolerance[frame]),
             has_pole=context.component.pole is not None,
             iterations=int(measure.passes[frame]),
@@ -184,9 +205,22 @@ class ChainReading(Reading):
     def residuals(self, units: Units) -> tuple[Floats, str]:
         return self.measure.residual * units.length(1.0), units.name
 
+    @property
+    def angles_left(self) -> Floats | None:
+        return self.measure.alignment.angle if self.measure.alignment else None
+
     def _wording(self, context: Context[ChainComponent]) -> ChainWording:
-        component = context.component
-        return ChainWording(context, component.setup, component.target, self.measure, self.strength)
+        chain = context.component
+
+        def tried(frames: Ints, point: Floats | None, **changes: Any) -> ChainMeasure:
+            moved = (chain.target, point) if chain.target and point is not None else None
+            reading = try_out(
+                context, frames, replace(chain, **changes) if changes else None, moved
+            )
+            assert isinstance(reading, ChainReading)
+            return reading.measure
+
+        return chain.wording(context, self.measure, self.strength, tried)
 
 
 def _label(target: Target | None) -> str | None:

@@ -1,140 +1,30 @@
-"""A measured chain in words: its status and its findings."""
+"""The findings of a measured chain."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from iktools.diagnose import solve_rules as rules
 from iktools.diagnose.findings import Finding, Rule
-from iktools.diagnose.units import degrees_text
-from iktools.errors import listed, quoted
-from iktools.ik.problem import SOLVERS
-from iktools.ik.reaching import ChainSetup
-from iktools.maths import vectors
-from iktools.maths.arrays import Bools, Floats
-from iktools.scene.codes import CODES, is_code
-from iktools.scene.components.chain.measure import ChainMeasure
-from iktools.scene.model import Attachment, Target
-from iktools.scene.reading import Clamping, Context, angles, sentence, target_name, weight_snaps
-from iktools.scene.stage import NOBODY
+from iktools.errors import quoted
+from iktools.maths import transforms, vectors
+from iktools.scene.codes import is_code
+from iktools.scene.components.chain import fixes
+from iktools.scene.components.chain.measure import ALIGNED
+from iktools.scene.components.chain.wording import ChainWording
+from iktools.scene.reading import angles, sentence, weight_snaps
+from iktools.scene.stage import NOBODY, Playback
 
-
-@dataclass(frozen=True, eq=False)
-class ChainWording:
-    context: Context[Any]
-    setup: ChainSetup
-    target: Target | None
-    measure: ChainMeasure
-    strength: Floats  # the weight, or 0 while the component waits
-    leaning: Bools | None = None  # where an IKRig's trunk has moved the root towards the target
-
-    @property
-    def name(self) -> str:
-        return target_name(self.target)
-
-    def length(self, value: Floats | float, frame: int) -> str:
-        """With one more digit for a miss that would read as 0."""
-        size, units = self.measure.reach[frame], self.context.units
-        return units.length_text(value, size / 10.0 if value < units.last_digit(size) else size)
-
-    def status(self, frame: int) -> str:
-        return "; ".join([self._verdict(frame), *chain_remarks(self.context, self.setup)])
-
-    def _verdict(self, frame: int) -> str:
-        measure, name = self.measure, self.name
-        match code := CODES[measure.code[frame]]:
-            case "outOfReach" | "tooClose":
-                return self.outside_band(frame, too_far=code == "outOfReach")
-            case "offPlane":
-                off = self.length(measure.off_plane[frame], frame)
-                return f"off plane: {name} is {off} out of the chain's plane"
-            case "limited":
-                return f"limited: {self.blocked(frame)}"
-            case "notConverged":
-                return f"not converged: {self.stopped_short(frame)}"
-            case "softened":
-                miss = self.length(measure.full_residual[frame], frame)
-                return f"softened: {name} is near full stretch, where the tip eases {miss} short"
-            case "blending":
-                weight, left = self.strength[frame], self.length(measure.residual[frame], frame)
-                return (
-                    f"blending at weight {weight:.2f}: {left} from {name}, which weight 1 reaches"
-                )
-            case "overridden":
-                return f"overridden: {self.spoilt(frame)}"
-        return f"reached {name}{'' if measure.captured_residual is None else ', when solved again'}"
-
-    def outside_band(self, frame: int, too_far: bool) -> str:
-        band, distance = self.measure.free_band, self.measure.distance[frame]
-        edge = (band.far if too_far else band.near)[frame]
-        gap, away, limit = (self.length(v, frame) for v in (abs(distance - edge), distance, edge))
-        verdict, can = ("out of reach", "reaches") if too_far else ("too close", "folds to")
-        return f"{verdict} by {gap}: {self.name} is {away} from the root; the chain {can} {limit}"
-
-    def active_clamps(self, frame: int) -> list[Clamping]:
-        """The one that is furthest past its limit first."""
-        active = [clamp for clamp in self.measure.clamps if clamp.active[frame]]
-        return sorted(active, key=lambda clamp: -abs(clamp.wanted[frame] - clamp.stop(frame)))
-
-    def blocked(self, frame: int) -> str:
-        cause = "the joints cannot turn that way"
-        if not self.measure.wider_limits_arrive[frame]:
-            cause = "no turn about these hinge axes gets there"
-            if len(self.setup.limits) == 2:
-                cause += " with the animation's off-axis bend kept"
-        elif clamps := self.active_clamps(frame):
-            worst, more = clamps[0], f" (and {len(clamps) - 1} more)" if clamps[1:] else ""
-            wanted, stop = degrees_text(worst.wanted[frame]), degrees_text(worst.stop(frame))
-            bone = self.context.bone(worst.joint)
-            cause = f"the {worst.kind} of {bone} needs {wanted} and stops at {stop}{more}"
-        miss = self.length(self.measure.full_residual[frame], frame)
-        return f"{cause}, so the tip stays {miss} from {self.name}"
-
-    def stopped_short(self, frame: int) -> str:
-        measure = self.measure
-        solver, passes = SOLVERS[measure.solver[frame]], int(measure.passes[frame])
-        after = "" if solver == "twoBone" else f" after {passes} iteration{'s' * (passes != 1)}"
-        miss = self.length(measure.full_residual[frame], frame)
-        stopped = f"the solver {solver} is {miss} short of {self.name}{after}"
-        if needed := measure.passes_needed[frame]:
-            return (
-                f"{stopped}; {needed} {'iterations arrive' if needed > 1 else 'iteration arrives'}"
-            )
-        if measure.legal_pose_arrives[frame]:
-            return f"{stopped}; more iterations do not help, but the solver dls arrives"
-        return stopped
-
-    def spoilt(self, frame: int) -> str:
-        culprit, left = (
-            self.measure.spoilt_by[frame],
-            self.length(self.measure.residual[frame], frame),
-        )
-        if culprit == NOBODY:
-            return f"it reached {self.name}, which then moved {left} with the pose"
-        later = quoted(self.context.name_of(culprit))
-        return f"{later} ran afterwards, and left the tip {left} from {self.name}"
-
-
-def chain_remarks(context: Context[Any], setup: ChainSetup) -> Iterator[str]:
-    """What is unusual about how this chain is solved."""
-    bones, character = setup.bones, context.entity.character
-    limbs = character.limbs.values() if character and bones.end is None else ()
-    if setup.fixed:
-        yield f"the solver twoBone leaves {listed(map(context.bone, setup.fixed), 'and')} fixed"
-    if any(limb.chain == bones for limb in limbs):
-        last = context.bone(bones.joints[-1])
-        yield f"the tip is estimated, since {last} has no hand or foot bone"
-    elif bones.tip_kind == "detached":
-        yield f"the tip is virtual, since {context.bone(bones.end)} is not below the limb"
+# Of the chain's length: an attachment's offset outside these is unlikely to be meant.
+_LEAST_OFFSET, _MOST_OFFSET = 0.02, 5.0
 
 
 def chain_findings(chain: ChainWording) -> Iterator[Finding]:
-    yield from _engine_miss(chain)
-    for rule_family in (_band, _limits, _solver, _moved, _unit_mixup, _rest_pose, _weight_snaps):
-        yield from rule_family(chain)
+    families = _engine_miss, _band, _limits, _solver, _misaligned, _moved, _unit_mixup
+    for family in (*families, _scaled_offset, _rest_pose, _weight_snaps):
+        yield from family(chain)
     if bends := chain.measure.bends:
         yield from bends.findings(chain.context, chain.setup, chain.strength > 0.0)
 
@@ -142,12 +32,6 @@ def chain_findings(chain: ChainWording) -> Iterator[Finding]:
 def _finding(chain: ChainWording, rule: Rule, words: str, fix: str | None, **more: Any) -> Finding:
     """About the chain's root bone."""
     return chain.context.finding(rule, sentence(words), fix, chain.setup.bones.joints[0], **more)
-
-
-def _place(chain: ChainWording, point: Floats, frame: int) -> str:
-    text, target = chain.context.scene_point(point, chain.measure.reach[frame]), chain.target
-    is_local = isinstance(target, Attachment) and chain.context.scene.by_name[target.entity].parent
-    return f"{text} in the world" if is_local else text
 
 
 def _engine_miss(chain: ChainWording) -> Iterator[Finding]:
@@ -168,81 +52,73 @@ def _band(chain: ChainWording) -> Iterator[Finding]:
     context, measure = chain.context, chain.measure
     for rule, too_far in ((rules.OUT_OF_REACH, True), (rules.TOO_CLOSE, False)):
         edge = measure.free_band.far if too_far else measure.free_band.near
-        gap = np.abs(measure.distance - edge)
         outside = is_code(measure.code, "outOfReach" if too_far else "tooClose")
-        for frame, times in context.ranges(outside & (chain.strength >= 1.0), gap):
-            # Far enough inside that it still is when it has been rounded.
-            digit = context.units.last_digit(measure.reach[frame])
-            nearest = _place(chain, measure.nearest_reachable(frame, inside=digit), frame)
-            way = "towards it" if too_far else "away from it"
-            by = chain.length(gap[frame], frame)
-            fix = f"Move the target to {nearest}, or the body {by} {way}."
-            if chain.leaning is not None and chain.leaning[frame]:
-                # The lean follows the target, so that the band moves when the target does.
-                change = "shorten" if too_far else "widen"
-                fix = f"Move the target or the body, to {change} the gap by over {by}."
-            if chain.setup.fixed:
-                fix += ' Or let the solver "auto" turn the whole chain.'
+        ranges = list(context.ranges(outside & chain.at_full, np.abs(measure.distance - edge)))
+        moves = fixes.moves_into_band(chain, [frame for frame, _ in ranges], too_far)
+        for (frame, times), fix in zip(ranges, moves, strict=True):
             numbers = context.lengths(measure.distance[frame], edge[frame])
             yield _finding(chain, rule, chain.outside_band(frame, too_far), fix, **times, **numbers)
 
 
 def _limits(chain: ChainWording) -> Iterator[Finding]:
     context, measure, rule = chain.context, chain.measure, rules.LIMIT_BLOCKS_TARGET
-    for frame, times in context.ranges(is_code(measure.code, "limited"), measure.full_residual):
-        clamps = chain.active_clamps(frame)
-        if not clamps or not measure.wider_limits_arrive[frame]:
-            fix = 'No range on these hinge axes reaches it. Set another "axis", or move the target.'
-            numbers = context.lengths(measure.full_residual[frame], measure.tolerance[frame])
-            yield _finding(chain, rule, chain.blocked(frame), fix, **times, **numbers)
+    limited = is_code(measure.code, "limited")
+    widen = fixes.wider_limits(chain, limited & measure.wider_limits_arrive, on_end=False)
+    for frame, times in context.ranges(limited, measure.full_residual):
+        words, clamps = sentence(chain.blocked(frame)), chain.active_clamps(frame)
+        if clamps and measure.wider_limits_arrive[frame]:
+            fix, worst = widen and f"{widen}, or move the target.", clamps[0]
+            numbers = angles(worst.wanted[frame], worst.stop(frame))
+            yield context.finding(rule, words, fix, worst.joint, **times, **numbers)
             continue
-        during = slice(
-            *context.times.searchsorted([times["from_"], np.nextafter(times["to"], np.inf)])
-        )
-        wider = [_widened(chain, c, during) for c in measure.clamps if c.active[during].any()]
-        fix, worst = f"Widen {' and '.join(wider)}, or move the target.", clamps[0]
-        numbers = angles(worst.wanted[frame], worst.stop(frame))
-        yield context.finding(
-            rule, sentence(chain.blocked(frame)), fix, worst.joint, **times, **numbers
-        )
-
-
-def _widened(chain: ChainWording, clamp: Clamping, during: slice) -> str:
-    wanted = clamp.wanted[during][clamp.active[during]]
-    needed = np.degrees(np.append(wanted, (clamp.low[0], clamp.high[0])))
-    low, high = math.floor(needed.min() + 1e-6), math.ceil(needed.max() - 1e-6)
-    extent = f"{high}°" if clamp.kind == "swing" else f"{low}..{high}°"
-    return f"the {clamp.kind} of {chain.context.bone(clamp.joint)} to {extent}"
+        fix = 'No range on these hinge axes reaches it. Set another "axis", or move the target.'
+        numbers = context.lengths(measure.full_residual[frame], measure.tolerance[frame])
+        fix = rule.fix if measure.search_ran_out[frame] else fix
+        yield context.finding(rule, words, fix, chain.setup.bones.joints[0], **times, **numbers)
 
 
 def _solver(chain: ChainWording) -> Iterator[Finding]:
     context, measure = chain.context, chain.measure
+    short = is_code(measure.code, "notConverged")
+    fix = fixes.better_solver(chain, short) if short.any() else None
     # The frame that is hardest to cure speaks for its range.
     hardness = np.where(measure.passes_needed > 0, measure.passes_needed, np.inf)
-    for frame, times in context.ranges(is_code(measure.code, "notConverged"), hardness):
-        if needed := measure.passes_needed[frame]:
-            fix = f'Raise "iterations" to {needed}.'
-        elif measure.legal_pose_arrives[frame]:
-            fix = 'Use the solver "auto" or "dls".'
-        else:
-            fix = 'Raise "tolerance", or remove any uneven scale from the bones of the chain.'
+    for frame, times in context.ranges(short, hardness):
         numbers = context.lengths(measure.full_residual[frame], measure.tolerance[frame])
         yield _finding(
             chain, rules.NOT_CONVERGED, chain.stopped_short(frame), fix, **times, **numbers
         )
 
 
+def _misaligned(chain: ChainWording) -> Iterator[Finding]:
+    context, turned, end = chain.context, chain.measure.alignment, chain.setup.bones.end
+    if turned is None:
+        return
+    off = is_code(chain.measure.code, "misaligned")
+    widen = fixes.wider_limits(chain, off & (turned.spoilt_by == NOBODY), on_end=True)
+    for frame, times in context.ranges(off & chain.at_full, turned.angle):
+        fix = widen and f"{widen}, or turn the target."
+        if turned.spoilt_by[frame] != NOBODY:
+            fix = context.reorder_advice(turned.spoilt_by[frame])
+        words, numbers = sentence(chain.turned_off(frame)), angles(turned.angle[frame], ALIGNED)
+        yield context.finding(rules.MISALIGNED, words, fix, end, **times, **numbers)
+
+
 def _moved(chain: ChainWording) -> Iterator[Finding]:
-    context, measure = chain.context, chain.measure
-
-    def moves(joint: int) -> bool:
-        return chain.setup.bones.moves(context.skeleton, joint)
-
-    if context.carries(chain.target, moves):
+    context, measure, bones = chain.context, chain.measure, chain.setup.bones
+    overridden = is_code(measure.code, "overridden")
+    if context.carries(chain.target, lambda joint: bones.moves(context.skeleton, joint)):
         words = f"the target {chain.name} hangs from a bone that this chain moves"
         yield _finding(chain, rules.TARGET_IN_CHAIN, words, None)
-    for frame, times in context.ranges(measure.spoilt_by != NOBODY, measure.residual):
-        fix = context.reorder_advice(measure.spoilt_by[frame])
+        overridden &= measure.spoilt_by != NOBODY
+    for frame, times in context.ranges(overridden & chain.at_full, measure.residual):
+        fix = "Let the target follow something that this pose does not move."
+        if measure.spoilt_by[frame] != NOBODY:
+            fix = context.reorder_advice(measure.spoilt_by[frame])
+        elif measure.detached_gap[frame]:
+            where = "Use an IKLimb with" if context.component.runs_first else "Add"
+            bone = quoted(context.bone(bones.bones[-1]))
+            fix = f'{where} "effector": {bone}, so that the bone itself is brought to the target.'
         numbers = context.lengths(measure.residual[frame], measure.tolerance[frame])
         yield _finding(chain, rules.OVERRIDDEN, chain.spoilt(frame), fix, **times, **numbers)
 
@@ -254,17 +130,47 @@ def _unit_mixup(chain: ChainWording) -> Iterator[Finding]:
         words = (
             f"the position of {chain.name} looks like model units: times {scale:.4g} it is in reach"
         )
-        meant = _place(chain, measure.target_if_model_units[:, frame], frame)
-        fix = f"Targets are in world units. Try {meant}."
+        meant = fixes.place_if_reached(chain, measure.target_if_model_units[:, frame], frame)
+        fix = f"Targets are in world units.{f' Try {meant}.' if meant else ''}"
         numbers = context.lengths(measure.distance[frame], reach)
         yield _finding(chain, rules.UNIT_MIXUP, words, fix, **times, **numbers)
+
+
+def _scaled_offset(chain: ChainWording) -> Iterator[Finding]:
+    """An attachment's position is in the units of the bone above it, which are seldom metres."""
+    context, scene, reach = chain.context, chain.context.scene, chain.measure.reach[0]
+    if not (scene.follows_a_bone(chain.target) and chain.strength.any()):
+        return
+    stage = Playback(scene, paused=True).at(context.times[:1], frozenset(scene.by_name))
+    for held in (scene.by_name[link.entity] for link in scene.links_above(chain.target)):
+        if held.parent is None or not scene.follows_a_bone(held.parent):
+            continue
+        offset = held.position.at(context.times[:1])[:, 0]
+        length = float(np.linalg.norm(offset))
+        scale = float(transforms.mean_scale(stage.transform(held.parent))[0])
+        is_plausible = _LEAST_OFFSET * reach < length * scale < _MOST_OFFSET * reach
+        is_rescaled = scale > 0.0 and abs(math.log10(scale)) > 0.9
+        if is_rescaled and not is_plausible and _LEAST_OFFSET * reach < length < 1.5 * reach:
+            actual = chain.length(length * scale, 0)
+            words = (
+                f"the offset of {held.name}, {length:.4g}, comes to {actual}, "
+                f"since {held.parent.label} has a scale of {scale:.4g}"
+            )
+            meant = ", ".join(f"{number:z.4g}" for number in offset / scale)
+            fix = f'For {length:.4g} {scene.unit}, give {quoted(held.name)} "position": [{meant}].'
+            numbers = context.lengths(length * scale, length)
+            yield _finding(chain, rules.UNIT_MIXUP, words, fix, **numbers)
 
 
 def _rest_pose(chain: ChainWording) -> Iterator[Finding]:
     context, measure, rest = chain.context, chain.measure, chain.measure.at_rest
     if rest is None or not (context.entity.layers or context.entity.captured):
         return
+    if context.scene.hangs_from(chain.target, context.entity.name):
+        return  # such a target is placed for a pose, and goes anywhere at rest
     differs = (chain.strength > 0.0) & (rest.reachable != measure.reachable)
+    if chain.is_helped:  # at rest the body would help too, which `rest` leaves out
+        differs &= rest.reachable
     for frame, times in context.ranges(differs, np.abs(rest.distance - measure.distance)):
         now, then = ("out of", "in") if rest.reachable[frame] else ("in", "out of")
         posed, resting = (chain.length(d[frame], frame) for d in (measure.distance, rest.distance))

@@ -1,7 +1,7 @@
 """Judging one chain by forward kinematics on the pose that came back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,16 +10,17 @@ from iktools.ik.causes import Causes, find_causes, limit_angles, no_causes
 from iktools.ik.chain import Band
 from iktools.ik.limits import Limit
 from iktools.ik.reaching import ChainSolve, solve_chain
-from iktools.maths import transforms, vectors
+from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints
 from iktools.rig.pose import Pose
 from iktools.scene.codes import first_that_applies, idle_codes, is_code
 from iktools.scene.components.chain.bends import Bends, read_bends
-from iktools.scene.model import Target
-from iktools.scene.reading import Clamping, clamping
+from iktools.scene.model import Attachment, Target
+from iktools.scene.reading import Clamping, clamping, reported_degrees
 from iktools.scene.stage import Actor, Run
 
 _AT_LIMIT = np.radians(0.01)
+ALIGNED = np.radians(1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,17 @@ class RestMeasure:
 
 
 @dataclass(frozen=True, eq=False)
+class Alignment:
+    """The tip against its target's rotation. Angles are (frames,), and 0 where `weight` is."""
+
+    weight: Floats
+    angle: Floats  # in the final pose
+    full_excess: Floats  # at weight 1 and before any later component, beyond what `weight` leaves
+    misaligned: Bools
+    spoilt_by: Ints
+
+
+@dataclass(frozen=True, eq=False)
 class ChainMeasure:
     """In the world. Points are (3, frames), and the rest (frames,)."""
 
@@ -38,6 +50,7 @@ class ChainMeasure:
     clamps: tuple[Clamping, ...]
     root: Floats
     incoming_tip: Floats
+    full_tip: Floats
     target: Floats
     pole: Floats | None
     reach: Floats
@@ -48,12 +61,15 @@ class ChainMeasure:
     residual: Floats  # in the final pose
     full_residual: Floats  # at weight 1, before any later component
     captured_residual: Floats | None  # in a captured pose, before anything is solved
+    detached_gap: Floats  # from a virtual tip to the real foot or hand, where that is off target
+    alignment: Alignment | None
     off_plane: Floats
     solver: Ints
     passes: Ints
     legal_pose_arrives: Bools
     passes_needed: Ints
     wider_limits_arrive: Bools
+    search_ran_out: Bools
     spoilt_by: Ints
     in_reach_in_model_units: Bools
     target_if_model_units: Floats
@@ -68,6 +84,11 @@ class ChainMeasure:
     @cached_property
     def reachable(self) -> Bools:
         return self.band.margin(self.distance) >= -self.tolerance
+
+    def degrees_to_target(self, frame: int) -> float | None:
+        """None where no rotation is asked for."""
+        turned = self.alignment
+        return reported_degrees(turned.angle[frame]) if turned and turned.weight[frame] else None
 
     def nearest_reachable(self, frame: int, inside: float = 0.0) -> Floats:
         """(3,): the point that is nearest to the target, and that far `inside` the band."""
@@ -88,14 +109,18 @@ def measure_chain(
     search: bool,
     only_blending: Bools | bool = False,
     pole: Target | None = None,
+    end_limit: Limit = None,
 ) -> ChainMeasure:
     """Without `search` only the code and the numbers are found; a miss gets its likely code.
 
     `only_blending` marks frames that would arrive at weight 1 for a reason outside the chain.
     """
-    tip, tolerance, root = reached.setup.bones.tip, reached.tolerance, reached.view.root
-    full_tip = actor.position(tip, run.solved.pose)
-    final_tip = full_tip if actor.pose is run.solved.pose else actor.position(tip)
+    tip, tolerance, root = reached.shown, reached.tolerance, reached.view.root
+    solved_for = reached.effector or reached.setup.bones.tip
+    full_tip = shown_tip = actor.position(solved_for, run.solved.pose)
+    if tip != solved_for:
+        shown_tip = actor.position(tip, run.solved.pose)
+    final_tip = shown_tip if actor.pose is run.solved.pose else actor.position(tip)
     full_residual = vectors.length(full_tip - reached.target)
     final_target = actor.stage.position(target) if target else final_tip
     residual = vectors.length(final_tip - final_target)
@@ -106,20 +131,8 @@ def measure_chain(
     causes = _search(reached, free_band, short) if search else no_causes(reached.solution)
     is_limited, is_softened = not reached.problem.chain.is_free, reached.setup.soften > 0.0
     blocked = short & ~causes.legal_pose_arrives & is_limited
-    code = first_that_applies(
-        {
-            **idle_codes(run.weight, run.ready),
-            "outOfReach": missed & (distance > free_band.far + 0.5 * tolerance),
-            "tooClose": missed & (distance < free_band.near - 0.5 * tolerance),
-            "offPlane": missed & ((reached.off_plane > tolerance) | ~(short | is_softened)),
-            "limited": blocked,
-            "notConverged": short,
-            "softened": missed & is_softened,
-            "blending": (residual > tolerance) & (run.weight < 1.0),
-            "overridden": residual > tolerance,
-        },
-        "reached",
-    )
+    is_beside = (vectors.length(shown_tip - reached.target) > tolerance) & (target is not None)
+    detached_gap = vectors.length(shown_tip - full_tip) * is_beside
 
     def disturbs(pose: Pose) -> Bools:
         gaps = [
@@ -128,6 +141,29 @@ def measure_chain(
         ]
         return vectors.length(gaps[1] - gaps[0]) > 0.1 * tolerance
 
+    off, fading = residual > tolerance, (run.weight < 1.0) & (detached_gap == 0.0)
+    if (off & fading).any() and actor.pose is not run.after:
+        is_full = actor.stage.scene.at_full_weight(actor.entity, run.component, actor.stage.times)
+        fading &= ~(is_full & disturbs(actor.pose))
+    alignment = _alignment(actor, run, reached, target)
+    misaligned = alignment.misaligned if alignment else np.zeros_like(off)
+    code = first_that_applies(
+        {
+            **idle_codes(run.weight, run.ready),
+            "outOfReach": missed & (distance > free_band.far + 0.5 * tolerance),
+            "tooClose": missed & (distance < free_band.near - 0.5 * tolerance),
+            "offPlane": missed & ((reached.off_plane > tolerance) | ~(short | is_softened)),
+            "limited": blocked,
+            "notConverged": short,
+            "misaligned": misaligned & ~missed & (fading | ~off),
+            "softened": missed & is_softened,
+            "blending": fading & (off | (alignment.angle > ALIGNED if alignment else False)),
+            "overridden": off,
+        },
+        "reached",
+    )
+
+    incoming_tip = reached.view.world(reached.view.points[:, -1:])[:, 0]
     mixed_up, meant = _read_as_model_units(actor, reached, free_band, missed & search)
     captured_residual = None
     if target and actor.entity.is_captured and not actor.stage.playback.paused:
@@ -136,12 +172,13 @@ def measure_chain(
 
     return ChainMeasure(
         code=code,
-        clamps=tuple(_clamps(reached, causes, blocked)),
+        clamps=(*_clamps(reached, causes, blocked), *_end_clamps(run, reached, end_limit)),
         root=root,
-        incoming_tip=reached.view.world(reached.view.points[:, -1:])[:, 0],
+        incoming_tip=actor.position(tip, run.before) if reached.effector else incoming_tip,
+        full_tip=full_tip,
         target=reached.target,
         pole=None if pole is None else actor.stage.position(pole),
-        reach=reached.reach,
+        reach=reached.reach_to_target(),
         model_to_world=reached.view.root_scale,
         band=reached.band(within_limits=True) if is_limited else free_band,
         free_band=free_band,
@@ -149,12 +186,15 @@ def measure_chain(
         residual=residual,
         full_residual=full_residual,
         captured_residual=captured_residual,
+        detached_gap=detached_gap,
+        alignment=alignment,
         off_plane=reached.off_plane,
         solver=reached.solution.solver,
         passes=reached.solution.passes,
         legal_pose_arrives=causes.legal_pose_arrives,
         passes_needed=causes.passes_needed,
         wider_limits_arrive=causes.wanted_arrives,
+        search_ran_out=causes.ran_out,
         spoilt_by=actor.first_to_spoil(run, is_code(code, "overridden"), disturbs),
         in_reach_in_model_units=mixed_up,
         target_if_model_units=meant,
@@ -164,6 +204,27 @@ def measure_chain(
     )
 
 
+def _alignment(
+    actor: Actor, run: Run, reached: ChainSolve, target: Target | None
+) -> Alignment | None:
+    if (turn := reached.end_turn) is None or not isinstance(target, Attachment):
+        return None
+
+    def angle_in(pose: Pose) -> Floats:
+        with actor.posed_as(pose):
+            own, wanted = actor.transform(reached.shown.joint), actor.stage.transform(target)
+        between = quaternions.relative(*map(transforms.rotation_of, (own, wanted)))
+        angle: Floats = quaternions.angle(between) * (turn.weight > 0.0)
+        return angle
+
+    angle = angle_in(actor.pose)
+    full = angle if actor.pose is run.solved.pose else angle_in(run.solved.pose)
+    blocked = full - turn.left > ALIGNED
+    spoilt = (angle - turn.left > ALIGNED) & (run.weight >= 1.0) & ~blocked
+    culprits = actor.first_to_spoil(run, spoilt, lambda it: angle_in(it) - turn.left > ALIGNED)
+    return Alignment(turn.weight, angle, full - turn.left, blocked | spoilt, culprits)
+
+
 def _search(reached: ChainSolve, free_band: Band, short: Bools) -> Causes:
     setup, distance = reached.setup, vectors.length(reached.goal - reached.view.root)
     was_the_best = setup.solver == "auto" and setup.passes is None
@@ -171,7 +232,7 @@ def _search(reached: ChainSolve, free_band: Band, short: Bools) -> Causes:
     return find_causes(reached.problem, reached.solution, setup.solver, short, may_arrive)
 
 
-def limit_clamps(
+def _limit_clamps(
     joint: int, limit: Limit, wanted: tuple[Floats, ...], applied: tuple[Floats, ...], frames: Bools
 ) -> Iterator[Clamping]:
     """A clamp for each bounded range of `limit`, active in `frames` where `wanted` is outside."""
@@ -185,7 +246,14 @@ def _clamps(reached: ChainSolve, causes: Causes, blocked: Bools) -> Iterator[Cla
     chain = reached.problem.chain
     wanted, applied = (limit_angles(chain, t) for t in (causes.wanted, reached.solution.turns))
     for index, joint in enumerate(reached.setup.bones.joints):
-        yield from limit_clamps(joint, chain.limits[index], wanted[index], applied[index], blocked)
+        yield from _limit_clamps(joint, chain.limits[index], wanted[index], applied[index], blocked)
+
+
+def _end_clamps(run: Run, reached: ChainSolve, limit: Limit) -> Iterator[Clamping]:
+    if limit and (turn := reached.end_turn) and (end := reached.setup.bones.end) is not None:
+        wanted, applied = limit.angles(turn.wanted), limit.angles(limit.project(turn.wanted))
+        turning = run.weight * run.ready * turn.weight > 0.0
+        yield from _limit_clamps(end, limit, wanted, applied, turning)
 
 
 def _moved_into_reach(
@@ -233,6 +301,7 @@ def _at_rest(actor: Actor, reached: ChainSolve, target: Target | None) -> RestMe
         actor, point = stage.paused.actor(actor.entity.name), stage.paused.position(target)
     rest, nowhere = actor.skeleton.rest.held_for(stage.frames), np.zeros(stage.frames, dtype=bool)
     resting = solve_chain(actor, rest, reached.setup, point, None, nowhere)
+    resting = replace(resting, added_reach=reached.added_reach)
     distance = vectors.length(point - resting.view.root)
     return RestMeasure(distance, resting.band(True).margin(distance) >= -resting.tolerance)
 

@@ -6,17 +6,25 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from iktools import capacity
-from iktools.errors import InputError
+from iktools.errors import InputError, located, quoted
 from iktools.formats.validation import (
     WHOLE,
+    Fraction,
     Name,
     NotNegative,
+    Number,
     Positive,
+    StrictModel,
     any_case,
+    branch,
+    branch_by,
 )
+from iktools.ik.end_effector import EndSetup, find_effector
 from iktools.ik.problem import SOLVERS, SolverName
 from iktools.ik.reaching import free_setup
+from iktools.ik.twist import twist_share
 from iktools.rig.chains import BoneChain, chain_through
+from iktools.rig.clip import find_clip
 from iktools.rig.limbs import last_two_segments
 from iktools.rig.pose import Marker
 from iktools.rig.references import fold
@@ -24,16 +32,32 @@ from iktools.scene import values
 from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.components.chain.constraints import Constraint, bind_limit, constraints_by_joint
 from iktools.scene.components.spec import Binding, ComponentBase
-from iktools.scene.model import Target
+from iktools.scene.model import Attachment, Grip, Target
 from iktools.scene.values import KeyedWeight, TargetSpec, Vector
 
 _PLANE_NORMALS = {"yz": 0, "xz": 1, "xy": 2, None: None}
+
+
+class KeepOffset(StrictModel):
+    """The frame in which the effector holds its target as it should."""
+
+    clip: Name
+    time: Number | None = None
 
 
 class Reaching(ComponentBase):
     target: TargetSpec | None
     pole: TargetSpec | None = None
     rotation_weight: KeyedWeight = 0.0
+    effector: (
+        Annotated[
+            Annotated[Name, branch("text")] | Annotated[Vector, branch("plain")],
+            branch_by(lambda value: "text" if isinstance(value, str) else "plain"),
+        ]
+        | None
+    ) = None
+    keep_offset: KeepOffset | None = None
+    twist: Fraction = 0.0
     soften: NotNegative = 0.0
     tolerance: Positive | None = None
     constraints: dict[str, Constraint] = Field(default_factory=dict)
@@ -125,11 +149,42 @@ def _bind(
         **settings,
     )
     on_end = None if chain.end is None else constraints.get(chain.end)
+    with located("effector"):
+        effector = None if spec.effector is None else find_effector(character, chain, spec.effector)
+    if spec.twist and chain.end is None:
+        raise InputError('"twist" needs a hand or foot bone, and this chain ends in none')
+    end = EndSetup(
+        effector,
+        bind_limit(character, chain, len(chain.joints), on_end, None).limit,
+        twist_share(character, chain, spec.twist) if spec.twist else None,
+    )
+    rotation_weight = spec.rotation_weight
+    if spec.keep_offset and target:
+        held = effector or (chain.tip if chain.end is None else Marker(chain.end))
+        end = replace(end, effector=held) if chain.tip_kind == "detached" else end
+        with located("keepOffset"):
+            target = _gripped(binding, spec.keep_offset, target, held)
+        if "rotation_weight" not in spec.model_fields_set and chain.end is not None:
+            rotation_weight = 1.0
     return ChainComponent(
         **binding.common,
         target=target,
         setup=setup,
         pole=None if spec.pole is None else binding.target("pole", spec.pole),
-        rotation_weight=values.keyed_numbers(spec.rotation_weight),
-        end_limit=bind_limit(character, chain, len(chain.joints), on_end, None).limit,
+        rotation_weight=values.keyed_numbers(rotation_weight),
+        end=end,
     )
+
+
+def _gripped(binding: Binding, spec: KeepOffset, target: Target, effector: Marker) -> Attachment:
+    if not isinstance(target, Attachment):
+        raise InputError("the target is a position. Name the entity or bone that is held")
+    own = binding.character.rig.clips
+    from_other_files = [it.clip for it in binding.entity.layers if it.clip not in own]
+    clip = find_clip([*own, *from_other_files], spec.clip)
+    start = min((float(track.times[0]) for track in clip.tracks), default=0.0)
+    time = start if spec.time is None else spec.time
+    if not 0.0 <= time <= clip.duration + 0.005:  # as a table rounds it
+        lasts = f"{quoted(clip.label)} runs from 0 to {clip.duration:.2f} s"
+        raise InputError(f"there is no frame at {time:g} s: {lasts}")
+    return replace(target, grip=Grip(binding.entity.name, effector, clip, time))

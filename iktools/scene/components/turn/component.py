@@ -153,7 +153,7 @@ class TurnReading(Reading):
                 rules.TURN_CLAMPED, message, None, bone, **times, **angles(wanted, limit)
             )
         for _, times in context.ranges(
-            is_code(self.code, "tooClose") & (self.weight >= 1.0), self.left
+            is_code(self.code, "tooClose") & context.at_full_weight, self.left
         ):
             message = f"No turn can face {name}: it is nearer than the line of sight starts."
             fix = 'Move the target further away, or shorten the "offset".'
