@@ -74,7 +74,10 @@ class Opened:
             "time": float(times[0]),
             "space": self.units.space.name,
             "unit": self.units.name,
-            "notes": tuple(note for entity in entities for note in self._notes(entity)),
+            "notes": (
+                *(it for entity in entities for it in self._notes(entity)),
+                *self.library.notes(),
+            ),
             "playing": None if self.paused else " + ".join(clips) or None,
         }
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from iktools.api.reports import PoseReport
@@ -65,9 +63,27 @@ class Terminal:
         self, headers: Sequence[str], rows: Iterable[Sequence[Piece]], indent: int = 2
     ) -> None:
         """A header that starts with ">" is aligned right. Empty headers show no header row."""
+        titles = [styled((header.removeprefix(">"), "dim")) for header in headers]
+        cells = [[styled(cell) for cell in row] for row in rows]
+        shown = [titles, *cells] if any(titles) else cells
+        widths = [max(cell.cell_len for cell in column) for column in zip(*shown, strict=True)]
+        if indent + sum(widths) + 2 * (len(widths) - 1) > self.width:
+            lines = self._wrapped(headers, cells, indent)
+        else:  # rich takes a tenth of a short command's time to find this out
+            for row in shown:
+                for cell, header, width in zip(row, headers, widths, strict=True):
+                    cell.align("right" if header.startswith(">") else "left", width)
+            lines = [Text(" " * indent) + Text("  ").join(row) for row in shown]
+        for line in lines:
+            line.rstrip()
+        self.lines(lines)
+
+    def _wrapped(self, headers: Sequence[str], cells: list[list[Text]], indent: int) -> list[Text]:
+        from rich.padding import Padding
+        from rich.table import Table
+
         show_header = any(header.removeprefix(">") for header in headers)
         table = Table(box=None, pad_edge=False, header_style="dim", show_header=show_header)
-        cells = [[styled(cell) for cell in row] for row in rows]
         for index, header in enumerate(headers):
             widest = max((row[index].cell_len for row in cells), default=0)
             table.add_column(
@@ -80,10 +96,7 @@ class Terminal:
         for row in cells:
             table.add_row(*row)
         rendered = self.console.render_lines(Padding.indent(table, indent), pad=False)
-        lines = [Text.assemble(*((s.text, s.style or "") for s in line)) for line in rendered]
-        for line in lines:
-            line.rstrip()
-        self.lines(lines)
+        return [Text.assemble(*((s.text, s.style or "") for s in line)) for line in rendered]
 
     def pose_heading(self, title: str, report: PoseReport, end: float | None = None) -> None:
         when = f"at {report.time:.2f} s" if end is None else time_range(report.time, end)

@@ -42,6 +42,12 @@ class Library:
         self.paths.add(rig.path)
         self._rigs[rig.path, self.stated] = rig
 
+    def notes(self) -> tuple[str, ...]:
+        """On flags that had no effect."""
+        is_used = any(rig.declared.zero_pose for rig in self._rigs.values())
+        idle = "--unit and --up are ignored: they are for a BVH, and none was read."
+        return () if is_used or self.stated == UNSTATED else (idle,)
+
     def side_files(self) -> set[Path]:
         """Those that the models keep their buffers and images in."""
         originals = filter(None, (rig.original for rig in self._rigs.values()))

@@ -144,6 +144,7 @@ def test_bones_shows_the_offsets_and_says_that_it_has_no_unit():
     report = iktools("bones", WALK, "hips", "--json").json
     assert report["bones"][0]["position"] == [0, 0, 0]
     assert "taken as they are" in report["notes"][0]
+    assert "--up are ignored" in iktools("bones", SAMPLES / "fox.glb", "--unit", "cm").out
     assert iktools("check", WALK, "--fail-on", "warning").code == 0
 
 
