@@ -9,8 +9,8 @@ from benchmarks import fixtures
 from benchmarks.needs import python_peer
 from benchmarks.rows import Row, Timing, duration, time_budget
 from iktools.maths.arrays import Floats
-from iktools.viewer.editing.json_edits import Place
-from iktools.viewer.editing.session import Session
+from iktools.viewer.handles import HandleKey
+from iktools.viewer.session import Session
 
 _EVENTS = 400
 _PLACES = {
@@ -27,7 +27,7 @@ def _session() -> Session:
     return Session(fixtures.scene("drag", fixtures.FPS, hero, fixtures.FLOOR, *props), time=0.25)
 
 
-def _slowest_events(session: Session, drag: Callable[[Place, Floats], None]) -> Timing:
+def _slowest_events(session: Session, drag: Callable[[HandleKey, Floats], None]) -> Timing:
     place = next(key for key, handle in session.handles.items() if handle.part == "righthand")
     turns = np.linspace(0.0, 4.0 * np.pi, _EVENTS)
     path = np.array((0.4 * np.sin(turns) - 0.3, 1.2 + 0.4 * np.cos(turns), 0.2 + 0.06 * turns))
@@ -54,9 +54,9 @@ def drag() -> Iterator[Row]:
         timing = _slowest_events(session, Viewer(server, session).drag)
     yield time_budget(f"{work}: also draw and queue", timing, 0.016)
 
-    def drag_in_next_frame(place: Place, point: Floats) -> None:
+    def drag_in_next_frame(key: HandleKey, point: Floats) -> None:
         session.time = (session.time + 0.01) % session.scene.duration
-        session.drag(place, point)
+        session.drag(key, point)
 
     timing = _slowest_events(session, drag_in_next_frame)
     yield Row(f"{work}: edit and solve, the feet too", str(timing))

@@ -135,16 +135,22 @@ def bake(
     )
 
 
-def baked_glb(scene: Scene, entity: str, name: str = DEFAULT_NAME) -> bytes:
-    """The whole scene's bake of one entity, unwritten. It replaces any clip of that name."""
+def baked_glb(
+    scene: Scene, entity: str, name: str = DEFAULT_NAME, rest_at: float | None = None
+) -> bytes:
+    """The whole scene's bake of one entity, unwritten. It replaces any clip of that name.
+
+    With `rest_at`, it is the one pose that edit mode has at that time.
+    """
     subject = scene.entity(entity)
     if subject.character is None:
         raise InputError(f"the entity {quoted(entity)} has no model or bones")
     for broken in _errors(subject):
         raise InputError(f"{quoted(broken.name)} cannot resolve: {broken.error}")
-    times = frame_times(0.0, scene.duration, scene.fps)
-    playback = Playback(scene, horizon=float(times[-1]))
+    times = frame_times(0.0, scene.duration, scene.fps) if rest_at is None else np.array([rest_at])
+    playback = Playback(scene, rest_at is not None, horizon=float(times[-1]))
     motion = record(playback, entity, times, Units(), search=False).motion
+    motion = replace(motion, times=times - times[0])
     return encode(subject.character.rig, [replace(motion, name=name)], Path("baked.glb")).data
 
 

@@ -10,7 +10,7 @@ from iktools.errors import InputError
 from iktools.render.text import printable
 
 if TYPE_CHECKING:
-    from iktools.viewer.editing.session import Session
+    from iktools.viewer.session import Session
 
 EXAMPLES = """
 iktools view demo/ik_reach.json
@@ -40,7 +40,7 @@ def command(
         # The `pip` on the PATH may belong to another Python, as it does under pipx.
         install = f'{sys.executable} -m pip install "iktools[view]"'
         raise InputError(f"view needs an optional extra. Install it: {install}")
-    from iktools.viewer.editing.session import Session
+    from iktools.viewer.session import Session
 
     session = Session(subject, time, **pose)
     if html is None:

@@ -1,5 +1,5 @@
 """The interactive view.
 
-`editing` holds the scene and changes it, `drawing` turns a solved frame into lines and triangles,
-and `page` shows those in a browser. Only `page` imports viser.
+A `Session` holds the scene and edits it, `components` says what each kind of component shows and
+offers, and `page` puts that in a browser. Only `page` imports viser.
 """

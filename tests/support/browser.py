@@ -1,5 +1,6 @@
 """`iktools view` in a process of its own, and headless Chromium to look at it."""
 
+import json
 import shutil
 import signal
 import subprocess
@@ -26,6 +27,13 @@ _MAIN = (
     "from iktools.cli import main; main()"
 )
 
+# The warning about software rendering would lie between the mouse and the scene.
+_HIDE_WARNING = """
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(".mantine-Notifications-root { display: none }");
+    document.adoptedStyleSheets = [sheet];
+"""
+
 
 @dataclass
 class Served:
@@ -40,10 +48,10 @@ class Served:
 
 
 @contextmanager
-def served(*arguments):
+def served(*arguments, port=0):
     command = [sys.executable, "-c", _MAIN, "view", *map(str, arguments), "--no-browser"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen([*command, "--port", "0"], **pipes) as process:
+    with subprocess.Popen([*command, "--port", str(port)], **pipes) as process:
         try:
             line = process.stdout.readline()
             assert line, process.stderr.read()
@@ -62,22 +70,19 @@ class Tab:
 
     def until(self, expression, argument=None):
         """The expression's value, once it is true."""
-        return self.page.wait_for_function(expression, arg=argument, polling=250).json_value()
+        return self.page.wait_for_function(expression, arg=argument, polling=100).json_value()
 
     def text_of(self, block):
         return self.page.locator(f".iktools-{block}").first.text_content()
 
     def until_text(self, block, words):
-        from playwright.sync_api import expect
-
-        shown = expect(self.page.locator(f".iktools-{block}").first)
-        shown.to_contain_text(words, timeout=PATIENCE_SECONDS * 1000)
+        expect(self.page.locator(f".iktools-{block}").first).to_contain_text(words)
 
     def bones(self):
-        """Where the browser has the bones of the first skinned mesh."""
+        """Where the browser has the bones of its skinned meshes."""
         return self.until(
-            """() => Object.values(window.__viserMutable?.skinnedMeshState ?? {})[0]
-                ?.poses.map(pose => [...pose.position, ...pose.wxyz])"""
+            """() => Object.values(window.__viserMutable.skinnedMeshState)
+                .flatMap(mesh => mesh.poses).map(pose => [...pose.position, ...pose.wxyz])"""
         )
 
     def pixel_of(self, node, offset):
@@ -94,29 +99,110 @@ class Tab:
             [node, offset],
         )
 
-    def next_frames(self, count=2):
-        for _ in range(count):
+    def position_of(self, node):
+        """In its parent, in the display, where a rig is 2 tall."""
+        return self.until("name => window.__viserMutable.nodePoseData[name]?.position", node)
+
+    def handles(self):
+        """Their nodes' names, oldest first."""
+        names = self.until(
+            """() => {
+                const nodes = Object.entries(window.__viserMutable.nodeRefFromName);
+                const live = nodes.filter(([name, node]) => node && name.includes("handle-"));
+                return live.length ? live.map(([name]) => name) : null;
+            }"""
+        )
+        return sorted(names, key=lambda name: int(name.rpartition("-")[2]))
+
+    def settled(self, read):
+        """What `read` gives once it has stayed the same for a few frames."""
+        seen = [read()]
+        while len(seen) < 4 or seen[-4:] != [seen[-1]] * 4:
+            assert len(seen) < 200, "it never settles"
             self.page.evaluate("() => new Promise(requestAnimationFrame)")
+            self.page.wait_for_timeout(60)
+            seen.append(read())
+        return seen[-1]
+
+    def control(self, label):
+        """The panel's row of that label."""
+        row = self.page.locator(f"label:text-is({json.dumps(label)})")
+        return row.locator("xpath=ancestor::div[.//input][1]")
+
+    def until_value(self, label, value):
+        """True or False for a checkbox, else the text in its box."""
+        box = expect(self.control(label).locator("input:visible"))
+        box.to_be_checked(checked=value) if isinstance(value, bool) else box.to_have_value(value)
+
+    def tick(self, label):
+        self.control(label).locator("input").dispatch_event("click")
+        self._pause()
+
+    def press(self, label):
+        button = self.page.locator(f"button:enabled:has(:text-is({json.dumps(label)}))")
+        button.dispatch_event("click")
+        self._pause()
+
+    def type(self, label, value):
+        self.control(label).locator("input:visible").fill(str(value))
+        self._pause()
+
+    def choose(self, label, option):
+        self.control(label).locator("input:visible").dispatch_event("click")
+        self.page.get_by_role("option", name=option, exact=True).dispatch_event("click")
+        self._pause()
+
+    def unfold(self, folder, label):
+        if not self.page.locator(f"label:text-is({json.dumps(label)})").is_visible():
+            self.page.get_by_text(folder, exact=True).dispatch_event("click")
+
+    def download(self, button, path):
+        with self.page.expect_download() as started:
+            self.press(button)
+        started.value.save_as(path)
+        return path
+
+    def is_in_sight(self, block):
+        """Whether its first line is in the window, with nothing over it."""
+        return self.page.locator(f".iktools-{block}").first.evaluate(
+            """block => {
+                const box = block.getBoundingClientRect();
+                return block.contains(document.elementFromPoint(box.x + 20, box.y + 10));
+            }"""
+        )
+
+    def _pause(self):
+        """Of the inputs that change within 50 ms, viser sends only the first and the last."""
+        self.page.evaluate("() => new Promise(done => setTimeout(done, 60))")
+
+
+def expect(what):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    return expect(what)
 
 
 @contextmanager
-def opened(address):
+def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-        try:
-            tab = Tab(browser.new_page(viewport={"width": 800, "height": 480}))
-            page = tab.page
-            page.set_default_timeout(PATIENCE_SECONDS * 1000)
-            page.context.on("request", lambda sent: tab.hosts.add(urlsplit(sent.url).hostname))
-            page.on("websocket", lambda socket: tab.hosts.add(urlsplit(socket.url).hostname))
-            page.on("pageerror", lambda error: tab.errors.append(str(error)))
-            page.goto(f"{address}?fixedDpr=0.5")
-            # The warning about software rendering would lie between the mouse and the scene.
-            page.locator("canvas").first.wait_for(state="attached")
-            page.add_style_tag(content=".mantine-Notifications-root { display: none }")
-            yield tab
-        finally:
-            browser.close()
+        with playwright.chromium.launch(executable_path=CHROMIUM, args=flags) as browser:
+            yield browser
+
+
+@contextmanager
+def opened(browser, address, sharpness=0.25):
+    """In the window of a small laptop. Software rendering is quick only with few pixels."""
+    with browser.new_context(viewport={"width": 1366, "height": 680}) as context:
+        tab = Tab(context.new_page())
+        page = tab.page
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        context.on("request", lambda sent: tab.hosts.add(urlsplit(sent.url).hostname))
+        page.on("websocket", lambda socket: tab.hosts.add(urlsplit(socket.url).hostname))
+        page.on("pageerror", lambda error: tab.errors.append(str(error)))
+        page.add_init_script(_HIDE_WARNING)
+        page.goto(f"{address}{'&' if '?' in address else '?'}fixedDpr={sharpness}")
+        yield tab

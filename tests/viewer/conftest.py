@@ -23,7 +23,9 @@ def assert_state_agrees(tmp_path):
         flags = ["--time", session.time, *(["--rest"] if session.at_rest else [])]
         entities = iktools("state", path, "--json", "--bones", *flags).json["entities"]
         reported = [(c["code"], c["status"]) for entity in entities for c in entity["components"]]
-        assert reported == [(state.code, state.status) for state in session.shot.states]
+        assert reported == [
+            (state.code, state.status) for state in (view.state for view in session.views)
+        ]
         for actor in session.shot.actors:
             (entity,) = (each for each in entities if each["name"] == actor.entity.name)
             shown = session.shot.world(entity["name"])[:, 3, list(actor.skeleton.bones), 0]

@@ -5,22 +5,23 @@ import pytest
 
 from iktools.maths import quaternions, vectors
 from iktools.rig.skin import posed_vertices
-from iktools.viewer.drawing import inks, words
-from iktools.viewer.drawing.figures import figure_of
-from iktools.viewer.drawing.framing import find_display, find_viewpoint, travels
-from iktools.viewer.drawing.overlay import draw_overlay
-from iktools.viewer.editing.session import Session
+from iktools.viewer import inks, words
+from iktools.viewer.figures import draped_net, figure_of
+from iktools.viewer.framing import find_display, find_viewpoint, travels
+from iktools.viewer.overlay import draw_overlay
+from iktools.viewer.session import Session
+from iktools.viewer.sketch import SPHERE
 from tests.support.real_rigs import SAMPLES, each_real_rig, real_path
 
 
 def sketch_of(name, time=0.0, **options):
     session = Session(SAMPLES / name, time, **options)
-    return session, draw_overlay(session.shot, find_display(session.shot.stage).mark)
+    return session, draw_overlay(session, find_display(session.shot.stage).size)
 
 
 def viewpoint_of(session):
     display, overview = find_display(session.shot.stage), session.overview()
-    return display, find_viewpoint(overview, display, overview)
+    return display, find_viewpoint(overview, display, overview, session.views)
 
 
 def test_a_wedge_spans_its_limit_and_is_lit_only_while_it_clamps():
@@ -46,19 +47,29 @@ def test_a_ball_joint_is_a_cone_about_the_rest_direction(tmp_path):
 
 def test_the_shell_is_the_reach_and_the_red_line_the_miss():
     session, sketch = sketch_of("ik_doorknob.json", rest=True)
-    (state,), root = session.shot.states, session.shot.surveyed[0].reading.measure.root
+    state, root = session.views[0].state, session.shot.surveyed[0].reading.measure.root
     shell = sketch.all_solids()[inks.BAND].vertices
     assert vectors.length(shell - root).max() == pytest.approx(state.reach_world)
     miss = np.diff(sketch.all_segments()[inks.MISSED])
     assert vectors.length(miss).item() == pytest.approx(state.distance_to_target)
+    assert [words for _, _, words in sketch.labels] == ["0.050 m"]
 
 
 def test_anchors_ride_their_platform_with_the_feet():
     session, sketch = sketch_of("ik_platform.json", 1.0)
     actor, anchors = session.shot.actors[0], sketch.all_segments()[inks.ANCHOR][..., 0]
-    for anchor, foot in zip(anchors.T, session.shot.states[0].feet, strict=True):
+    for anchor, foot in zip(anchors.T, session.views[0].state.feet, strict=True):
         marker = actor.transform(actor.character.find(foot.marker))[:, 3, 0]
         assert anchor[::2] == pytest.approx(marker[::2], abs=2e-3)
+
+
+def test_a_net_lies_on_the_ground_that_it_is_draped_over():
+    ends = draped_net(SPHERE)
+    assert vectors.length(ends) == pytest.approx(1.0, abs=0.015)
+    on_a_plane = np.abs(ends[::2] / 0.2 - np.round(ends[::2] / 0.2)).max(axis=2) < 1e-6
+    assert on_a_plane.any(axis=0).all()
+    girdle = ends[:, np.abs(ends[0] - 0.6).max(axis=1) < 1e-6]
+    assert vectors.length(np.diff(girdle)).sum() == pytest.approx(2.0 * np.pi * 0.8, rel=0.02)
 
 
 def test_a_2d_chain_is_seen_square_on():
@@ -131,8 +142,8 @@ def test_a_real_rig_is_skinned_and_in_the_frame(name):
 def test_names_stay_text():
     session = Session(SAMPLES / "ik_doorknob.json")
     written = json.dumps(session.data).replace('"doorknob"', '"<i>\\u202e"')
-    session.replace_all(json.loads(written.replace('"hero"', '"<i>"')))
-    shown = words.status_blocks(session.shot, 1.0) + words.error_block("<i>")
+    session.edit((), json.loads(written.replace('"hero"', '"<i>"')))
+    shown = words.status_blocks(session.views, 1.0) + words.error_card("<i>")
     assert "<i>" not in shown
     assert "\u202e" not in shown
     assert shown.count("&lt;i&gt;") == 3

@@ -3,11 +3,13 @@
 import json
 import socket
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from importlib.metadata import version
 
 import pytest
 
-from iktools.viewer.editing.json_edits import component_place
-from iktools.viewer.editing.session import Session
+from iktools.viewer.session import Session
 from tests.support.browser import needs_viser, served
 from tests.support.cli import iktools, refusal
 from tests.support.real_rigs import SAMPLES
@@ -25,10 +27,21 @@ def server():
         yield running
 
 
+@pytest.fixture(scope="module")
+def idle_server():
+    from iktools.viewer.page.server import running_server
+
+    with running_server(0) as running:
+        yield running
+
+
 def viewer_of(server, subject, **options):
     from iktools.viewer.page.viewer import Viewer
 
-    return Viewer(server, Session(subject, **options))
+    viewer = Viewer(server, Session(subject, **options))
+    while "Checking" in viewer._findings._list.content:
+        viewer.step()
+    return viewer
 
 
 def use(viewer, server, label, value=True):
@@ -54,17 +67,17 @@ def test_the_panel_edits_a_chain(server, assert_state_agrees):
     use(viewer, server, "Step passes")
     use(viewer, server, "Pass", 2)
     (stepper,) = inputs(server, "Pass")
-    assert (stepper.value, stepper.max) == (2, session.shot.states[0].iterations)
+    assert (stepper.value, stepper.max) == (2, session.views[0].state.iterations)
     use(viewer, server, "Weight", 0.5)
-    assert session.shot.states[0].code == "blending"
+    assert session.views[0].state.code == "blending"
 
     before = session.data
     use(viewer, server, "Joint knobs")
     use(viewer, server, "mixamorig:RightArm z", 40.0)
-    assert session.shot.states[0].code == "limited"
-    assert_state_agrees(session)
+    assert session.views[0].state.code == "limited"
     use(viewer, server, "Joint knobs", False)
     assert session.data == before
+    assert_state_agrees(session)
     assert not inputs(server, "mixamorig:RightArm z")
     use(viewer, server, "Revert all")
     assert session.data == session.source.data
@@ -129,7 +142,7 @@ def test_a_reload_may_bring_a_scene_with_next_to_nothing(entities, server, demo)
 
 def test_a_drag_sends_only_what_it_moves(server):
     viewer = viewer_of(server, SAMPLES / "ik_doorknob.json")
-    place = (*component_place(0, 0), "target")
+    place = next(iter(viewer.session.handles))
     point = viewer.session.handles[place].position(viewer.session.shot)
     viewer.drag(place, point + 0.01)
     recording = server.get_scene_serializer()
@@ -140,6 +153,35 @@ def test_a_drag_sends_only_what_it_moves(server):
     assert (
         0 < sent.count("SetBonePositionMessage") < len(viewer.session.shot.actors[0].skeleton) / 2
     )
+
+
+@pytest.mark.parametrize(
+    ("host", "origin", "is_served"),
+    [
+        ("127.0.0.1:{}", "http://127.0.0.1:{}", True),
+        ("localhost:{}", "http://localhost:{}", True),
+        ("localhost:9000", "http://localhost:9000", True),  # through a tunnel
+        ("127.0.0.1:{}", None, True),
+        ("127.0.0.1:{}", "https://other.example", False),
+        ("127.0.0.1:{}", "http://127.0.0.1:1", False),
+        ("127.0.0.1:{}", "null", False),
+        ("other.example:{}", "http://other.example:{}", False),
+        ("localhost.other.example:{}", None, False),
+    ],
+)
+def test_only_its_own_page_is_served(host, origin, is_served, idle_server):
+    """Every request goes to our own server. The other names are only written in its headers."""
+    port = idle_server.get_port()
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    upgrade |= {
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+        "Sec-WebSocket-Protocol": f"viser-v{version('viser')}",
+    }
+    named = {"Host": host.format(port)} | ({"Origin": origin.format(port)} if origin else {})
+    for headers, success in ((named, 200), (named | upgrade, 101)):
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/", headers=headers)
+            assert connection.getresponse().status == (success if is_served else 403)
 
 
 def test_it_is_private(server):
@@ -180,3 +222,11 @@ def test_html_carries_the_words_of_a_sweep(tmp_path):
     page = tmp_path / "crane.html"
     assert iktools("view", SAMPLES / "ik_crane.json", "--html", page).code == 0
     assert "the hinge of Turret" in page.read_text(encoding="utf-8")
+
+
+def test_html_of_a_bare_rig_names_its_clip_and_no_component(tmp_path):
+    page = tmp_path / "walk.html"
+    assert iktools("view", SAMPLES / "humanoid.glb", "--clip", "walk", "--html", page).code == 0
+    caption = page.read_text(encoding="utf-8").rpartition("<details open")[2]
+    assert "humanoid.glb · walk" in caption
+    assert "IKRig" not in caption

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import viser
 
-from iktools.viewer.drawing.framing import Display, Viewpoint, find_viewpoint, travels, whereabouts
-from iktools.viewer.editing.session import Session
+from iktools.viewer.framing import Display, Viewpoint, find_viewpoint, travels, whereabouts
+from iktools.viewer.session import Session
 
 WORLD = "/world"
 """The node that holds the scene. Following moves it, which leaves the camera to the user."""
@@ -16,7 +16,8 @@ WORLD = "/world"
 class Camera:
     def __init__(self, server: viser.ViserServer, session: Session, display: Display) -> None:
         self._server, self._session = server, session
-        self.follows = travels(session.overview(), display)
+        self.follows = False
+        self._played: object = None  # what the view was chosen for
         self._world = server.scene.add_frame(WORLD, show_axes=False)
         self._grid = server.scene.add_grid(
             f"{WORLD}/grid",
@@ -33,8 +34,10 @@ class Camera:
     def frame(self, display: Display, this_pose: bool = False) -> None:
         """Show the whole timeline, unless `this_pose` is wanted or the rig is followed."""
         now, overview = self._session.shot.stage, self._session.overview()
+        if self._played != self._session.playing_now:
+            self._played, self.follows = self._session.playing_now, travels(overview, display)
         viewpoint = find_viewpoint(
-            now if this_pose or self.follows else overview, display, overview
+            now if this_pose or self.follows else overview, display, overview, self._session.views
         )
         self._display, self._start = display, whereabouts(now)[:, 0]
         self._world.position = np.zeros(3)
@@ -47,6 +50,9 @@ class Camera:
         self.frame(self._display)
 
     def keep_up(self) -> None:
+        """Another clip may go elsewhere, so the view is chosen anew for it."""
+        if self._played != self._session.playing_now and not self._session.at_rest:
+            self.frame(self._display)
         # The world must not slide under a handle that is held.
         if self.follows and not self._session.held:
             gone = whereabouts(self._session.shot.stage)[:, 0] - self._start

@@ -7,16 +7,18 @@ import numpy as np
 import viser
 
 from iktools.maths.arrays import Floats
+from iktools.render.text import printable
 from iktools.scene.model import Entity
-from iktools.viewer.drawing import inks
-from iktools.viewer.drawing.figures import figure_of, shape_mesh
-from iktools.viewer.drawing.framing import Display
-from iktools.viewer.drawing.overlay import outline_ground, shows_bones
-from iktools.viewer.drawing.shapes import Ink, Sketch, Solid
-from iktools.viewer.editing.json_edits import Json
-from iktools.viewer.editing.shot import Shot
+from iktools.viewer import inks
+from iktools.viewer.figures import figure_of, shape_mesh
+from iktools.viewer.framing import Display
+from iktools.viewer.json_edits import Json
+from iktools.viewer.overlay import shows_bones
 from iktools.viewer.page.camera import WORLD
 from iktools.viewer.page.meshes import ShownFigure, looks
+from iktools.viewer.session import Session
+from iktools.viewer.shot import Shot
+from iktools.viewer.sketch import Ink, Sketch, Solid
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,7 @@ class Canvas:
         self._bodies: dict[str, _Body] = {}
         self._lines: dict[Ink, viser.LineSegmentsHandle] = {}
         self._solids: dict[Ink, viser.MeshHandle] = {}
+        self._labels: list[viser.LabelHandle] = []
 
     def rescale(self, display: Display) -> None:
         self.display = display
@@ -43,13 +46,13 @@ class Canvas:
     def show_layer(self, layer: str, shown: bool) -> None:
         self._hidden = self._hidden - {layer} if shown else self._hidden | {layer}
 
-    def show(self, shot: Shot, data: Json, sketch: Sketch) -> None:
-        scene = shot.stage.scene
+    def show(self, session: Session, sketch: Sketch) -> None:
+        shot, scene = session.shot, session.shot.stage.scene
         for name in self._bodies.keys() - scene.by_name.keys():
             self._remove_body(name)
-        for entity, described in zip(scene.entities, data["entities"], strict=True):
+        for entity, described in zip(scene.entities, session.data["entities"], strict=True):
             self._show_body(shot, entity, described.get("shape"))
-        outline_ground(sketch, shot, data)
+        self._show_labels(sketch)
         segments, solids = sketch.all_segments(), sketch.all_solids()
         for ink, ends in segments.items():
             if ink.layer not in self._hidden:
@@ -74,6 +77,8 @@ class Canvas:
             ink = inks.BODY if shows_bones(shot.stage.scene, entity) else inks.PROP
             ink = inks.GROUND if entity.is_ground else ink
             shown = ShownFigure(self._scene, next(self._names), figure, ink) if figure else None
+            if shown and entity.is_ground:
+                shown.drape(inks.RELIEF)
             self._bodies[name] = _Body(rig or shape, shown)
         if shown := self._bodies[name].figure:
             is_hidden = inks.MESH in self._hidden and not entity.is_ground
@@ -82,6 +87,16 @@ class Canvas:
     def _remove_body(self, name: str) -> None:
         if figure := self._bodies.pop(name).figure:
             figure.remove()
+
+    def _show_labels(self, sketch: Sketch) -> None:
+        labels = [label for label in sketch.labels if label[0].layer not in self._hidden]
+        for number in range(len(self._labels), len(labels)):
+            name = f"{WORLD}/label-{number}"
+            self._labels.append(self._scene.add_label(name, "", anchor="bottom-center"))
+        for node, (_, point, words) in zip(self._labels, labels, strict=False):
+            node.text, node.position = printable(words), self.display.shown(point)
+        for index, node in enumerate(self._labels):
+            node.visible = index < len(labels)
 
     def _show_lines(self, ink: Ink, ends: Floats) -> None:
         points = self.display.shown(ends).astype(np.float32, order="C")

@@ -2,21 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import viser
 
-from iktools.maths import transforms
+from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
-from iktools.viewer.drawing.framing import Display
-from iktools.viewer.editing.handles import Handle
-from iktools.viewer.editing.json_edits import Place
-from iktools.viewer.editing.session import Session
+from iktools.viewer.framing import Display
+from iktools.viewer.handles import Handle, HandleKey
 from iktools.viewer.page.camera import WORLD
-from iktools.viewer.page.inbox import Inbox
+from iktools.viewer.page.controls import Inbox
 from iktools.viewer.page.meshes import wxyz
+from iktools.viewer.session import Session
 
 _PIXELS = {"target": 60.0, "pole": 40.0}
+_STAND_OFF = 0.16  # in the display, where a rig is 2 tall
 
 
 class Gizmos:
@@ -26,38 +27,44 @@ class Gizmos:
         self,
         scene: viser.SceneApi,
         inbox: Inbox,
-        drag: Callable[[Place, Floats], None],
+        drag: Callable[[HandleKey, Floats], None],
         release: Callable[[], None],
     ) -> None:
         self.visible = True
         self.offers_poles = False
         self._scene, self._inbox, self._drag, self._release = scene, inbox, drag, release
         self._names = (f"{WORLD}/handle-{number}" for number in itertools.count())
-        self._nodes: dict[tuple[Place, int | None], viser.TransformControlsHandle] = {}
-        self._under_mouse: set[Place] = set()
+        self._nodes: dict[tuple[HandleKey, int | None], viser.TransformControlsHandle] = {}
+        self._offsets: dict[HandleKey, Floats] = {}  # from each target to its arrows
+        self._under_mouse: set[HandleKey] = set()
 
-    def show(self, session: Session, display: Display) -> None:
+    def show(
+        self, session: Session, display: Display, misses: Sequence[tuple[Floats, Floats]]
+    ) -> None:
         wanted = {
-            (place, handle.plane_normal): handle
-            for place, handle in session.handles.items()
+            (key, handle.plane_normal): handle
+            for key, handle in session.handles.items()
             if self.visible and (handle.target or handle.kind == "target" or self.offers_poles)
         }
-        for key in self._nodes.keys() - wanted.keys():
-            self._nodes.pop(key).remove()
-            self._under_mouse.discard(key[0])
-        stage = session.shot.stage
-        for key, handle in wanted.items():
-            node = self._nodes[key] = self._nodes.get(key) or self._add(handle)
-            if handle.place in self._under_mouse:  # the browser is ahead of us
+        for gone in self._nodes.keys() - wanted.keys():
+            self._nodes.pop(gone).remove()
+            self._under_mouse.discard(gone[0])
+        for (key, normal), handle in wanted.items():
+            node = self._nodes.get((key, normal)) or self._add(key, handle)
+            self._nodes[key, normal] = node
+            if key in self._under_mouse:  # the browser is ahead of us
                 continue
-            position = display.shown(handle.position(session.shot))
+            point = handle.position(session.shot)
+            self._offsets[key] = _stand_off(point, misses, display)
+            position = display.shown(point) + self._offsets[key]
             if math.dist(position, node.position) > 0.0:  # viser's own check is slow
                 node.position = position
-            if handle.plane_normal is not None:
-                node.wxyz = wxyz(transforms.rotation_of(stage.placement(handle.owner)))[0]
+            if normal is not None:
+                placement = session.shot.stage.placement(handle.owner)
+                node.wxyz = wxyz(transforms.rotation_of(placement))[0]
 
-    def _add(self, handle: Handle) -> viser.TransformControlsHandle:
-        place, normal = handle.place, handle.plane_normal
+    def _add(self, key: HandleKey, handle: Handle) -> viser.TransformControlsHandle:
+        normal = handle.plane_normal
         node = self._scene.add_transform_controls(
             next(self._names),
             scale=_PIXELS[handle.kind],
@@ -69,13 +76,22 @@ class Gizmos:
 
         @node.on_update
         async def moved(event: viser.TransformControlsEvent) -> None:
-            point = node.position.copy()
+            point = node.position - self._offsets.get(key, 0.0)
             if event.phase == "start":
-                self._under_mouse.add(place)
+                self._under_mouse.add(key)
             elif event.phase == "update":
-                self._inbox.post(lambda: self._drag(place, point), stream=place)
+                self._inbox.post(lambda: self._drag(key, point), stream=key)
             else:
-                self._under_mouse.discard(place)
+                self._under_mouse.discard(key)
                 self._inbox.post(self._release)
 
         return node
+
+
+def _stand_off(point: Floats, misses: Sequence[tuple[Floats, Floats]], display: Display) -> Floats:
+    """(3,), in the display. Arrows would hide a short miss, so they stand behind its target."""
+    for tip, target in misses:
+        gap = (target - tip) * display.scale
+        if math.dist(point, target) < 1e-6 * display.size and math.hypot(*gap) < _STAND_OFF:
+            return vectors.unit(gap) * _STAND_OFF
+    return np.zeros(3)

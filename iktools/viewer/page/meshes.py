@@ -7,8 +7,8 @@ import viser
 from viser._messages import SetBoneOrientationMessage, SetBonePositionMessage
 
 from iktools.maths.arrays import Floats
-from iktools.viewer.drawing.figures import Figure
-from iktools.viewer.drawing.shapes import Ink
+from iktools.viewer.figures import Figure, draped_net
+from iktools.viewer.sketch import Ink
 
 _UNSEEN = 1e-5  # in the display, where a rig is 2 tall
 
@@ -26,6 +26,14 @@ class ShownFigure:
         self._world = np.empty(0)
         self._sent = np.full((len(figure.skin.joints), 7), np.inf)
         self._is_rigid = True
+        self._net: viser.LineSegmentsHandle | None = None
+
+    def drape(self, ink: Ink) -> None:
+        """Lay a net over it, by which its bumps can be read. The net follows its first bone."""
+        ends = draped_net(self._figure.solid).transpose(1, 2, 0)
+        self._net = self._scene.add_line_segments(
+            f"{self._name}-net", ends, ink.colour, thickness=ink.width, thickness_units="screen"
+        )
 
     def show(self, world: Floats, visible: bool) -> None:
         """`world` (3, 4, joints) is in the display."""
@@ -36,25 +44,22 @@ class ShownFigure:
                 self._send_bones(*bones)
             else:
                 self._send_vertices(world)
-        if self._skinned:
-            self._skinned.visible = visible and self._is_rigid
+        for node in filter(None, (self._skinned, self._net)):
+            node.visible = visible and self._is_rigid
         if self._stretched:
             self._stretched.visible = visible and not self._is_rigid
 
     def remove(self) -> None:
-        if self._stretched:
-            self._stretched.remove()
-        if node := self._skinned:
-            # Removing a skinned mesh crashes viser 1.1's page, so it stays, hidden and empty.
-            node.visible = False
-            for part in ("faces", "vertices", "skin_indices", "skin_weights"):
-                setattr(node, part, np.zeros_like(getattr(node, part)[:1]))
+        for node in filter(None, (self._skinned, self._stretched, self._net)):
+            node.remove()
 
     def _send_bones(self, rotations: Floats, positions: Floats) -> None:
         self._skinned = self._skinned or self._add_skinned()
         poses = np.hstack((wxyz(rotations), positions.T))
         moved = np.flatnonzero(np.abs(poses - self._sent).max(axis=1) > _UNSEEN)
         self._sent[moved] = poses[moved]
+        if self._net and len(moved):
+            self._net.wxyz, self._net.position = poses[0, :4], poses[0, 4:]
         # viser's bone handles check each value in turn, which takes longer than the solve.
         send = self._scene._queue_scene_message
         for bone, pose in zip(moved.tolist(), poses[moved].tolist(), strict=True):

@@ -4,22 +4,18 @@ import math
 
 import numpy as np
 
+from iktools.maths.arrays import Floats
 from iktools.scene.model import frame_times
 from iktools.scene.survey import survey
-from iktools.viewer.drawing import words
-from iktools.viewer.drawing.framing import find_display
-from iktools.viewer.drawing.overlay import draw_overlay
-from iktools.viewer.editing.session import Session
+from iktools.viewer import words
+from iktools.viewer.framing import find_display
+from iktools.viewer.overlay import draw_overlay
 from iktools.viewer.page.camera import Camera
 from iktools.viewer.page.canvas import Canvas
 from iktools.viewer.page.server import running_server
+from iktools.viewer.session import Session
 
 _MOST_FRAMES = 1800
-_CAPTION = (
-    "position:fixed;top:8px;left:8px;z-index:9;width:22em;max-height:70vh;overflow:auto;"
-    "padding:8px 0;background:#fffe;color:#222;border:1px solid #ddd;border-radius:6px;"
-    "font:13px sans-serif"
-)
 
 
 def recorded_page(session: Session) -> str:
@@ -35,15 +31,23 @@ def recorded_page(session: Session) -> str:
         recording = server.get_scene_serializer()
         for time, step in zip(shown, np.diff(shown, append=shown[-1]), strict=True):
             session.seek(float(time))
-            canvas.show(session.shot, session.data, draw_overlay(session.shot, canvas.display.mark))
+            canvas.show(session, draw_overlay(session, canvas.display.size))
             camera.keep_up()
             recording.insert_sleep(float(step))
         page = recording.as_html()
+    title = f"<title>{words.text(session.source.title)}</title>"
+    before, end, after = page.replace("<title>Viser</title>", title, 1).rpartition("</body>")
+    return before + _caption(session, times) + end + after
+
+
+def _caption(session: Session, times: Floats) -> str:
     surveyed = survey(session.shot.stage.playback, times, session.source.units)
-    caption = (
-        f'<details open style="{_CAPTION}">'
-        f'<summary style="padding:0 12px">{words.text(session.source.path.name)}</summary>'
-        f"{words.timeline_blocks([each.timeline() for each in surveyed])}</details>"
+    clips = {layer.clip.label: None for it in session.scene.entities for layer in it.layers}
+    playing = "at rest" if session.at_rest else " + ".join(clips)
+    heading = " · ".join(filter(None, (session.source.path.name, playing)))
+    return (
+        f'<details open style="{words.TOP_CARD}">'
+        f'<summary style="padding:0 12px 4px">{words.text(heading)}</summary>'
+        f"{words.timeline_blocks([each.timeline() for each in surveyed])}"
+        f"{words.note_blocks(session.scene)}</details>"
     )
-    before, end, after = page.rpartition("</body>")
-    return before + caption + end + after

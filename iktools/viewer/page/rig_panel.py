@@ -1,88 +1,85 @@
 """The controls of one rig: the clip that it plays, and a new chain."""
 
-import viser
+from functools import partial
 
 from iktools.rig.character import Character
-from iktools.viewer.drawing.overlay import shows_bones
-from iktools.viewer.editing.chains import likely_chain, with_chain
-from iktools.viewer.editing.json_edits import Json, value_at, with_value
-from iktools.viewer.editing.session import Session
-from iktools.viewer.page.controls import Controls, set_value
+from iktools.scene.model import Entity
+from iktools.viewer.chain_edits import likely_chain, new_chain
+from iktools.viewer.json_edits import value_at
+from iktools.viewer.overlay import shows_bones
+from iktools.viewer.page.controls import Controls, Section, set_value
+from iktools.viewer.session import Session
 
 
 class RigPanel:
     def __init__(self, controls: Controls, session: Session) -> None:
         self._controls, self._session = controls, session
-        self._outer = controls.gui.add_folder("Rig", expand_by_default=session.source.is_bare)
-        self._inner: viser.GuiFolderHandle | None = None
-        self._built_from: object = None
-        self.entity = 0  # the chosen one, by its place in the scene
+        self._section = Section(controls.gui, "Rig", expanded=session.source.is_bare)
+        self.chosen = ""  # an entity's name, which outlives a reload
         self._ends: dict[str, int] = {}
 
-    def show(self) -> None:
-        session = self._session
-        if self._built_from is not session.source:
-            self._built_from = session.source
-            self._choose(0)
-        if self._inner:
-            played = value_at(session.data, ("entities", self.entity, "animation"))
-            chosen = self._animations.index(played) if played in self._animations else 0
-            set_value(self._clip, self._clip.options[chosen])
+    @property
+    def entity(self) -> Entity | None:
+        rigs = self._rigs
+        return next(
+            (entity for entity in rigs if entity.name == self.chosen), rigs[0] if rigs else None
+        )
 
-    def _choose(self, index: int) -> None:
-        controls, scene = self._controls, self._session.scene
-        rigs = [
-            (number, entity, entity.character)
-            for number, entity in enumerate(scene.entities)
+    def show(self) -> None:
+        entity, session = self.entity, self._session
+        if entity is None or entity.character is None:
+            self._section.keep(None, lambda: None)
+            return
+        character, names = entity.character, [each.name for each in self._rigs]
+        clips = [clip.label for clip in character.rig.clips]
+        opened = session.source.animation_of(entity.name)
+        made_for = names, entity.name, clips, character.skeleton.names, bool(opened)
+        self._section.keep(made_for, partial(self._build, names, entity.name, character))
+        described = value_at(session.data, ("entities", session.scene.entities.index(entity)))
+        is_as_opened = described.get("animation") == opened.get("animation")
+        played = [] if is_as_opened else [layer.clip for layer in entity.layers]
+        own = [index for index, clip in enumerate(character.rig.clips, 1) if [clip] == played]
+        set_value(self._clip, self._clip.options[own[0] if own else 0])
+
+    @property
+    def _rigs(self) -> list[Entity]:
+        scene = self._session.scene
+        return [
+            entity
+            for entity in scene.entities
             if entity.character and entity.character.skeleton.bones and shows_bones(scene, entity)
         ]
-        if self._inner:
-            self._inner.remove()
-        self._inner, self._outer.visible = None, bool(rigs)
-        if not rigs:
-            return
-        self.entity, _, character = rigs[index]
-        with self._outer:
-            self._inner = controls.gui.add_folder(None)
-        with self._inner:
-            if len(rigs) > 1:
-                controls.choice(
-                    "Entity", (entity.name for _, entity, _ in rigs), index, self._choose
-                )
-            self._build_clips(character)
-            self._build_new_chain(character)
 
-    def _build_clips(self, character: Character) -> None:
-        clips, source = character.rig.clips, self._session.source
-        opened = value_at(source.data, ("entities", self.entity, "animation"))
-        names = [clip.label for clip in clips]
-        self._animations: list[Json | None] = [opened]
-        for index, name in enumerate(names):
-            self._animations.append({"clip": name if names.count(name) == 1 else f"@{index}"})
-        first = "(as opened)" if opened else "(none)"
-        self._clip = self._controls.choice("Clip", [first, *names], 0, self._play)
+    def _build(self, names: list[str], name: str, character: Character) -> None:
+        controls, skeleton = self._controls, character.skeleton
+        if len(names) > 1:
+            controls.choice(
+                "Entity", names, names.index(name), lambda it: setattr(self, "chosen", names[it])
+            )
+        clips = [clip.label for clip in character.rig.clips]
+        first = "(as opened)" if self._session.source.animation_of(name) else "(none)"
+        self._clip = controls.choice("Clip", [first, *clips], 0, partial(self._play, name, clips))
         self._clip.visible = bool(clips)
-
-    def _build_new_chain(self, character: Character) -> None:
-        bones = character.skeleton.bones
-        names = [character.skeleton.label(bone) for bone in bones]
+        bones = skeleton.bones
         for end, joint in zip(("Root", "Tip"), likely_chain(character), strict=True):
             self._ends[end] = joint
 
             def choose(index: int, end: str = end) -> None:
                 self._ends[end] = bones[index]
 
-            self._controls.choice(end, names, bones.index(joint) if joint in bones else 0, choose)
-        self._controls.button("Add chain", lambda _: self._add_chain())
+            chosen = bones.index(joint) if joint in bones else 0
+            controls.choice(end, map(skeleton.label, bones), chosen, choose)
+        controls.button("Add chain", lambda _: self._add_chain(name))
 
-    def _play(self, index: int) -> None:
-        session, place = self._session, ("entities", self.entity)
-        # An entity has either an animation or a captured pose.
-        pose = None if index else value_at(session.source.data, (*place, "pose"))
-        data = with_value(session.data, (*place, "pose"), pose)
-        session.replace_all(with_value(data, (*place, "animation"), self._animations[index]))
-        session.seek(0.0)
+    def _play(self, name: str, clips: list[str], index: int) -> None:
+        label = clips[index - 1]
+        clip = label if clips.count(label) == 1 else f"@{index - 1}"
+        self._session.animate(name, {"clip": clip} if index else None)
+        self._session.rest(False)
+        self._session.seek(0.0)
 
-    def _add_chain(self) -> None:
-        session, ends = self._session, self._ends.values()
-        session.replace_all(with_chain(session.data, session.shot, self.entity, *ends))
+    def _add_chain(self, name: str) -> None:
+        session = self._session
+        added = new_chain(session.shot.stage.actor(name), *self._ends.values())
+        place = "entities", session.scene.entities.index(session.scene.entity(name)), "components"
+        session.edit(place, [*(value_at(session.data, place) or ()), added])

@@ -1,4 +1,4 @@
-"""A subject and its flags as one scene's JSON, which says all that the flags said."""
+"""A subject and its flags as one scene's JSON, and noticing when one of its files is saved."""
 
 import json
 from dataclasses import dataclass
@@ -15,10 +15,15 @@ from iktools.errors import InputError
 from iktools.formats import STANDARD_INPUT
 from iktools.formats.files import beside
 from iktools.maths.spaces import GLTF
+from iktools.render.text import printable
 from iktools.scene.library import Library
 from iktools.scene.loading import build_scene
 from iktools.scene.model import Entity, Scene
-from iktools.viewer.editing.json_edits import Json
+from iktools.viewer.json_edits import Json
+
+ANIMATION_KEYS = ("animation", "pose")
+
+_Stamp = tuple[int, int, int] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,15 @@ class Source:
     units: Units
     is_bare: bool
     files: frozenset[Path]  # every file that was read
+
+    @property
+    def title(self) -> str:
+        return f"{printable(self.path.name)} · iktools"
+
+    def animation_of(self, name: str) -> Json:
+        """The keys that animate or pose the entity in the file, if it has any."""
+        described: Json = next((it for it in self.data["entities"] if it["name"] == name), {})
+        return {key: described[key] for key in ANIMATION_KEYS if described.get(key)}
 
     def build(self, data: Json) -> Scene:
         return build_scene(data, self.path, self.library)
@@ -48,6 +62,28 @@ class Source:
         if isinstance(played, list):
             return entity | {"animation": [anchored(layer, "source") for layer in played]}
         return entity | {"animation": anchored(played, "source")} if played else entity
+
+
+class Watcher:
+    def __init__(self, source: Source) -> None:
+        paths = source.files if source.path.is_file() else ()  # a pipe cannot be read again
+        self._loaded = self._last_seen = {path: _stamp(path) for path in paths}
+
+    def has_changed(self) -> bool:
+        """True once for each save, when two looks in a row agree that the writing is over."""
+        before, self._last_seen = self._last_seen, {path: _stamp(path) for path in self._loaded}
+        if self._last_seen != before or self._last_seen == self._loaded:
+            return False
+        self._loaded = self._last_seen
+        return True
+
+
+def _stamp(path: Path) -> _Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def read_source(subject: PathLike, **options: Unpack[PoseOptions]) -> Source:
@@ -83,10 +119,7 @@ def read_source(subject: PathLike, **options: Unpack[PoseOptions]) -> Source:
 def _scene_around(entity: Entity) -> Json:
     character = entity.character
     assert character is not None and character.rig.path is not None
-    described: Json = {"name": entity.name, "model": character.rig.path.name}
-    if character.body.is_humanoid:
-        described["components"] = [{"type": "IKRig", "name": "handles"}]
-    return {"version": 1, "entities": [described]}
+    return {"version": 1, "entities": [{"name": entity.name, "model": character.rig.path.name}]}
 
 
 def _require_same_pose(source: Source, opened: Opened) -> None:

@@ -1,6 +1,6 @@
 """The colours of the view, and the layer that each belongs to."""
 
-from iktools.viewer.drawing.shapes import Ink
+from iktools.viewer.sketch import Ink
 
 MESH, SKELETON, GHOST, TARGETS, REACH, LIMITS, FEET = LAYERS = (
     "Mesh",
@@ -18,6 +18,7 @@ _VIOLET, _TEAL = (150, 70, 220), (0, 150, 160)
 BODY = Ink(MESH, (110, 118, 132), opacity=0.3)
 PROP = Ink(MESH, (150, 120, 80), opacity=0.25)
 GROUND = Ink(MESH, (170, 182, 176))
+RELIEF = Ink(MESH, (128, 142, 136), width=1.0)
 EDGE = Ink(MESH, (110, 124, 118), width=1.0)
 
 BONE = Ink(SKELETON, (10, 14, 24))
@@ -26,6 +27,7 @@ JOINT = Ink(SKELETON, _BLUE)
 BEFORE = Ink(GHOST, (230, 70, 190), width=2.5)
 PASS = Ink(SKELETON, (255, 110, 0), width=4.0)
 EARLIER_PASS = Ink(SKELETON, (255, 200, 150), width=1.5)
+FAULT = Ink(SKELETON, (255, 60, 0), opacity=0.45)
 
 SPAN = Ink(TARGETS, (70, 80, 100), width=1.5)
 MET, MISSED = Ink(TARGETS, _GREEN, width=2.5), Ink(TARGETS, _RED, width=3.0)

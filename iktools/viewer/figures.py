@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.maths import quaternions, transforms
-from iktools.maths.arrays import Floats, Ints, column
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import TINY, Floats, Ints, column
 from iktools.rig.skin import Mesh, Skin, posed_vertices
-from iktools.viewer.drawing.shapes import CUBE, SPHERE, Solid, joined
-from iktools.viewer.editing.json_edits import Json
+from iktools.viewer.json_edits import Json
+from iktools.viewer.sketch import CUBE, SPHERE, Solid, joined
 
 _SLOTS = 4  # the influences on a vertex that a browser takes
 _STRETCH = 5e-3
+_NET_SPACING, _MOST_NET_LINES = 0.2, 200  # in the display, where a rig is 2 tall; each way
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,27 @@ def figure_of(meshes: Sequence[Mesh], world: Floats) -> Figure | None:
         np.hstack(weights),
     )
     return Figure(joined(solids), skin)
+
+
+def draped_net(solid: Solid) -> Floats:
+    """(3, segments, 2): where upright planes, evenly spaced along x and z, cut its triangles."""
+    corners, cuts = solid.vertices[:, solid.triangles], []
+    spacing = max(_NET_SPACING, np.ptp(solid.vertices[::2], axis=1).max() / _MOST_NET_LINES)
+    for axis in (0, 2):
+        ordered = np.take_along_axis(corners, corners[axis].argsort(axis=0)[None], axis=1)
+        first, last = np.ceil(ordered[axis, ::2] / spacing).astype(int)
+        counts = last - first
+        triangle = np.repeat(np.arange(len(counts)), counts)
+        plane = (np.arange(len(triangle)) + (last - counts.cumsum())[triangle]) * spacing
+        low, middle, high = ordered[:, :, triangle].transpose(1, 0, 2)
+        beside = np.where(plane < middle[axis], (low, middle), (middle, high))
+        ends = [
+            start + (end - start) * (plane - start[axis]) / (end[axis] - start[axis] + TINY)
+            for start, end in ((low, high), beside)
+        ]
+        cuts.append(np.stack(ends, axis=2))
+    lifted: Floats = np.concatenate(cuts, axis=1) + vectors.UP[..., None] * (0.01 * spacing)
+    return lifted
 
 
 def _rigid_skin(mesh: Mesh) -> Skin:

@@ -1,6 +1,7 @@
 """Where to stand, and the space in which a rig of any size looks about as large as a person."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +9,12 @@ import numpy as np
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats, spread
 from iktools.rig.skin import posed_vertices
-from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.stage import Actor, Stage
-from iktools.viewer.drawing.overlay import shows_bones
-from iktools.viewer.drawing.shapes import arc
+from iktools.viewer.components.plain import ComponentView
+from iktools.viewer.overlay import shows_bones
+from iktools.viewer.sketch import arc
 
 _DISPLAY_SIZE = 2.0
-_MARK = 0.011  # a target's radius, of the rig's size
 _LENS, _FLAT_LENS = math.radians(35.0), math.radians(2.0)  # a long lens has next to no perspective
 _NARROWEST_WINDOW = 0.9  # width over height
 _MARGIN = 1.2
@@ -31,10 +31,6 @@ class Display:
     @property
     def scale(self) -> float:
         return _DISPLAY_SIZE / self.size
-
-    @property
-    def mark(self) -> float:
-        return _MARK * self.size
 
     def shown(self, points: Floats) -> Floats:
         """World points (3, ...) as (..., 3), which is viser's layout."""
@@ -75,9 +71,11 @@ def find_display(stage: Stage) -> Display:
     return Display(np.array([0.5 * (low[0] + high[0]), low[1], 0.5 * (low[2] + high[2])]), size)
 
 
-def find_viewpoint(stage: Stage, display: Display, overview: Stage) -> Viewpoint:
+def find_viewpoint(
+    stage: Stage, display: Display, overview: Stage, views: Sequence[ComponentView]
+) -> Viewpoint:
     """One that shows the rigs and targets of `stage`, from a side that suits the `overview`."""
-    points, flat = _points(stage), _flat_axes(stage)
+    points, flat = _points(stage), _flat_axes(views)
     back, up = flat or (_three_quarters(overview), vectors.UP[:, 0])
     right = vectors.unit(np.cross(up, back))
     axes = np.array((right, np.cross(back, right), back))
@@ -147,17 +145,13 @@ def _points(stage: Stage) -> Floats:
     )
 
 
-def _flat_axes(stage: Stage) -> tuple[Floats, Floats] | None:
+def _flat_axes(views: Sequence[ComponentView]) -> tuple[Floats, Floats] | None:
     """Towards the camera, and up, if every component is a 2D chain."""
-    planes = [
-        (entity, component.setup.plane_normal if isinstance(component, ChainComponent) else None)
-        for entity in stage.scene.entities
-        for component in entity.components
-    ]
-    normals = [normal for _, normal in planes if normal is not None]
-    if not planes or len(normals) < len(planes):
+    planes = (view.setup.plane_normal for view in views if view.setup)
+    normals = [normal for normal in planes if normal is not None]
+    if not views or len(normals) < len(views):
         return None
-    axes = quaternions.to_matrix(transforms.rotation_of(stage.placement(planes[0][0].name)))[..., 0]
+    axes = quaternions.to_matrix(transforms.rotation_of(views[0].actor.placement))[..., 0]
     return axes[:, normals[0]], -axes[:, 2] if normals[0] == 1 else axes[:, 1]
 
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from iktools.diagnose.units import Units
 from iktools.maths.arrays import Floats
-from iktools.scene.reading import ComponentState
-from iktools.scene.stage import Actor, Playback, Run, Stage
+from iktools.scene.stage import Actor, Playback, Stage
 from iktools.scene.survey import Surveyed, survey
 
 
@@ -24,10 +23,6 @@ class Shot:
         return float(self.stage.times[0])
 
     @cached_property
-    def states(self) -> list[ComponentState]:
-        return [each.state(0) for each in self.surveyed]
-
-    @cached_property
     def actors(self) -> list[Actor]:
         """Every entity that has a model or bones."""
         entities = self.stage.scene.entities
@@ -38,10 +33,6 @@ class Shot:
         if name not in self._worlds:
             self._worlds[name] = self.stage.actor(name).world()
         return self._worlds[name]
-
-    def run_of(self, surveyed: Surveyed) -> Run:
-        runs = self.stage.actor(surveyed.context.entity.name).runs
-        return next(run for run in runs if run.component is surveyed.context.component)
 
 
 class Viewing(Playback):

@@ -1,7 +1,7 @@
-"""Lines and triangles, collected by the ink that they are drawn in."""
+"""Lines, triangles and labels, collected by their ink. Points are (3, ...), in the world."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -10,6 +10,8 @@ from iktools.maths import vectors
 from iktools.maths.arrays import Floats, Ints
 
 Colour = tuple[int, int, int]
+
+_MARK = 0.011  # of the rig's size
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,11 @@ class Solid:
 class Sketch:
     """Whatever shares an ink is one object in the browser, and so one message."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: float) -> None:
+        self.size = size  # of the largest rig
+        self.mark = _MARK * size  # a target's radius
+        self.labels: list[tuple[Ink, Floats, str]] = []
+        self.misses: list[tuple[Floats, Floats]] = []  # each a tip and its target
         self._segments: dict[Ink, list[Floats]] = defaultdict(list)
         self._solids: dict[Ink, list[Solid]] = defaultdict(list)
 
@@ -57,6 +63,16 @@ class Sketch:
     def fan(self, ink: Ink, apex: Floats, rim: Floats) -> None:
         """A wedge or a cone, from `apex` (3,) to `rim` (3, points)."""
         self.solid(ink, Solid(np.column_stack((rim, apex)), _fan(rim.shape[1])))
+
+    def callout(self, ink: Ink, point: Floats, words: str) -> None:
+        """`words` above `point` (3,), at the end of a thin line."""
+        above = point + vectors.UP[:, 0] * (9.0 * self.mark)
+        self.between(replace(ink, width=1.0), point, above)
+        self.labels.append((ink, above, words))
+
+    def encircle(self, ink: Ink, point: Floats, words: str) -> None:
+        self.solid(ink, SPHERE.placed(point, 3.0 * self.mark))
+        self.callout(ink, point, words)
 
     def all_segments(self) -> dict[Ink, Floats]:
         return {ink: np.concatenate(parts, axis=1) for ink, parts in self._segments.items()}

@@ -1,1 +1,0 @@
-"""A solved frame as lines, triangles and words. Points are (3, ...), in the world."""

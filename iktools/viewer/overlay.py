@@ -1,0 +1,74 @@
+"""All that is drawn over the meshes."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from iktools.maths import transforms
+from iktools.maths.arrays import Floats, Ints, column
+from iktools.rig.skeleton import Skeleton
+from iktools.scene.model import Entity, Scene
+from iktools.viewer import inks
+from iktools.viewer.json_edits import value_at
+from iktools.viewer.session import Session
+from iktools.viewer.sketch import CUBE, Ink, Sketch
+
+_EARLIER_PASSES = 8
+_CUBE_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
+
+
+def draw_overlay(session: Session, size: float) -> Sketch:
+    """`size` is that of the largest rig, in the world."""
+    sketch, shot = Sketch(size), session.shot
+    for actor in shot.actors:
+        if not shows_bones(shot.stage.scene, actor.entity):
+            continue
+        links = _links(actor.skeleton)
+        bones = shot.world(actor.entity.name)[:, 3, :, 0][:, links]
+        sketch.segments(inks.BONE, bones)
+        if actor.pose is not actor.animated:
+            before = actor.world(actor.animated)[:, 3, :, 0][:, links]
+            moved = np.abs(before - bones).max(axis=(0, 2)) > 0.2 * sketch.mark
+            sketch.segments(inks.BEFORE, before[:, moved])
+    held = session.handles.get(session.held) if session.held else None
+    for view in session.views:
+        if not view.component.error:
+            view.draw(sketch, held.part if held else None)
+    _outline_ground(sketch, session)
+    return sketch
+
+
+def draw_skeleton(sketch: Sketch, ink: Ink, skeleton: Skeleton, world: Floats) -> None:
+    """`world` is (3, 4, joints)."""
+    sketch.segments(ink, world[:, 3][:, _links(skeleton)])
+
+
+def draw_passes(sketch: Sketch, passes: Sequence[Floats]) -> None:
+    """The last of `passes`, and faintly those that led to it."""
+    for points in passes[-1 - _EARLIER_PASSES : -1]:
+        sketch.line(inks.EARLIER_PASS, points)
+    sketch.line(inks.PASS, passes[-1])
+
+
+def shows_bones(scene: Scene, entity: Entity) -> bool:
+    """The nodes of terrain and props would only be clutter."""
+    return entity.is_rigged or entity.is_captured or len(scene.entities) == 1
+
+
+def _outline_ground(sketch: Sketch, session: Session) -> None:
+    """The edges of boxes, without which the treads of a staircase merge when seen from above."""
+    stage = session.shot.stage
+    for entity, described in zip(stage.scene.entities, session.data["entities"], strict=True):
+        box = entity.is_ground and value_at(described, ("shape", "box"))
+        if box and stage.has_spawned(entity.name)[0]:
+            placement = stage.placement(entity.name)
+            corners = transforms.apply_to_point(placement, CUBE.vertices * column(box))
+            sketch.segments(inks.EDGE, corners[:, _CUBE_EDGES])
+
+
+@lru_cache(maxsize=64)
+def _links(skeleton: Skeleton) -> Ints:
+    """(links, 2): each bone that has a parent bone, after that parent."""
+    pairs = ((skeleton.parent_bone(bone), bone) for bone in skeleton.bones)
+    return np.array([pair for pair in pairs if pair[0] is not None], dtype=int).reshape(-1, 2)

@@ -1,0 +1,67 @@
+"""The list of findings. They are worked out beside the page, so that it never waits for them."""
+
+import threading
+from collections.abc import Callable
+
+from iktools.errors import InputError
+from iktools.maths.arrays import Floats
+from iktools.viewer import words
+from iktools.viewer.findings import Checked, Fault, check_source, go_to
+from iktools.viewer.page.controls import Controls
+from iktools.viewer.session import Session
+from iktools.viewer.source import Source
+
+
+class FindingsPanel:
+    def __init__(
+        self, controls: Controls, session: Session, on_visit: Callable[[Fault], None]
+    ) -> None:
+        self._session, self._inbox, self._on_visit = session, controls.inbox, on_visit
+        with controls.gui.add_folder("Findings") as self._folder:
+            self._list = controls.gui.add_html("")
+        controls.on_fault = self._visit
+        self._source: Source | None = None
+        self._checked = Checked((), ())
+        self._visited: tuple[Fault, object] | None = None
+
+    @property
+    def visited(self) -> Fault | None:
+        """The one that was clicked, for as long as its clip is on view."""
+        fault, playing = self._visited or (None, None)
+        return fault if playing == self._session.playing_now else None
+
+    def bone(self) -> tuple[Floats, str] | None:
+        """Where the bone of the visited finding is (3,), and its name."""
+        fault, shot = self.visited, self._session.shot
+        if fault is None or (node := fault.repeats.worst.node) is None:
+            return None
+        skeleton = shot.stage.actor(fault.entity).skeleton
+        joint = list(skeleton.nodes).index(node)
+        return shot.world(fault.entity)[:, 3, joint, 0], skeleton.label(joint)
+
+    def show(self) -> None:
+        if self._source is not self._session.source:
+            self._source, self._checked, self._visited = self._session.source, Checked((), ()), None
+            self._list.content = words.block("findings", words.dim("Checking…"))
+            threading.Thread(target=self._check, args=(self._source,), daemon=True).start()
+        count, is_stale = len(self._checked.faults), self._session.has_edits
+        label = f"Findings ({count})" if count else "Findings"
+        self._folder.label = f"{label}, before your edits" if is_stale else label
+
+    def _check(self, source: Source) -> None:
+        try:
+            checked = check_source(source)
+        except InputError as error:
+            checked = Checked((), [str(error)])
+
+        def list_them() -> None:
+            if source is self._source:
+                self._checked, self._list.content = checked, words.findings_list(checked)
+
+        self._inbox.post(list_them)
+
+    def _visit(self, index: int) -> None:
+        for fault in self._checked.faults[index : index + 1]:  # a reload may have emptied the list
+            go_to(self._session, fault)
+            self._visited = fault, self._session.playing_now
+            self._on_visit(fault)
