@@ -21,7 +21,7 @@ TEXT_BYTES = Capacity("bytes in a text file", 2**26)
 NODES = Capacity("nodes", 100_000)
 ACCESSOR_NUMBERS = Capacity("numbers in one accessor", 100_000_000)
 CLIP_KEYS = Capacity("keys in one clip", 20_000_000)
-BVH_NUMBERS = Capacity("numbers in the frames of a BVH", 50_000_000)
+BVH_POSES = Capacity("joints × frames in a BVH", 30_000_000)
 TRIANGLES = Capacity("triangles", 20_000_000)
 # Few triangles can still come with very many primitives or vertices.
 PRIMITIVES = Capacity("mesh primitives", 1_000_000)

@@ -57,10 +57,11 @@ def parse(text: str) -> Capture:
         if not 1e-6 <= frame_time <= 3600.0 and declared > 1:
             raise InputError(f"a frame cannot last {frame_time:g} seconds")
     width = sum(len(joint.channels) for joint in joints)
-    capacity.FRAMES.require(max(declared, text.count("\n", timing.end()) // 2))
-    capacity.BVH_NUMBERS.require(declared * width)
-    rows = _rows(text[timing.end() :].split("\n"), line, width)
-    capacity.FRAMES.require(len(rows))
+    lines = text[timing.end() :].split("\n")
+    frames = max(declared, len(lines) - lines.count(""))
+    capacity.FRAMES.require(frames)
+    capacity.BVH_POSES.require(frames * len(joints))
+    rows = _rows(lines, line, width)
     # Exporters miscount by one, but they do end their last line.
     if width and declared - len(rows) > (len(rows) > 0 and text.endswith("\n")):
         raise InputError(f"the file is cut short: it has {len(rows):,} of {declared:,} frames")

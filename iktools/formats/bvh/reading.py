@@ -1,23 +1,27 @@
 """A BVH file as a Rig. It stores no unit and no up axis, so those are the user's to give."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
 from iktools.formats.bvh import reference
-from iktools.formats.bvh.parsing import Capture, parse
+from iktools.formats.bvh.parsing import Capture, Joint, parse
 from iktools.formats.text import decode_text
 from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import Floats, column, spread
 from iktools.rig.clip import Clip
 from iktools.rig.model import UNSTATED, Declared, Rig, Stated
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT, Skeleton, build_skeleton
 from iktools.rig.tracks import PROPERTIES, Track
 
-_KINDS = {"translation": "position", "rotation": "rotation", "scale": "scale"}
+Local: TypeAlias = tuple[Floats, Floats, Floats]
+"""A joint's translation, rotation and scale. What has no channel has one frame."""
+
 _FRAMES_LOOKED_AT = 100
 
 
@@ -44,51 +48,52 @@ class BvhFile:
         """In the zero pose: the OFFSETs alone. End Sites are nodes, but not bones."""
         joints = self.capture.joints
         bones = [node for node, joint in enumerate(joints) if not joint.is_end_site]
-        zero = self._converted(*self._zero_pose(1))
+        zero = _stacked([self._local(replace(joint, channels=[]), iter(())) for joint in joints], 1)
         return build_skeleton([it.name for it in joints], [it.parent for it in joints], zero, bones)
 
+    def locals(self, rows: Floats) -> list[Local]:
+        """For each of the skeleton's joints."""
+        columns = iter(rows.T)
+        by_node = [self._local(joint, columns) for joint in self.capture.joints]
+        return [by_node[node] for node in self.skeleton.nodes]
+
     def pose(self, rows: Floats) -> Pose:
+        return _stacked(self.locals(rows), len(rows))
+
+    def _local(self, joint: Joint, columns: Iterator[Floats]) -> Local:
         """Position channels replace the OFFSET, and rotations multiply in their order."""
-        translation, rotation, scale = self._zero_pose(len(rows))
-        columns = iter(np.ascontiguousarray(rows.T))
-        for node, joint in enumerate(self.capture.joints):
-            for channel, values in zip(joint.channels, columns, strict=False):
-                axis = "XYZ".index(channel[0])
-                if channel.endswith("rotation"):
-                    turn = quaternions.about(np.eye(3)[:, [axis]], np.radians(values))
-                    rotation[:, node] = quaternions.multiply(rotation[:, node], turn)
-                else:
-                    (scale if channel.endswith("scale") else translation)[axis, node] = values
-        pose, order = self._converted(translation, rotation, scale), list(self.skeleton.nodes)
-        return Pose(*(getattr(pose, part)[:, order] for part in PROPERTIES))
+        place: list[Floats] = list(column(joint.offset))
+        scale: list[Floats] = [np.ones(1)] * 3
+        rotation = quaternions.IDENTITY
+        for channel, values in zip(joint.channels, columns, strict=False):
+            axis = "XYZ".index(channel[0])
+            if channel.endswith("rotation"):
+                turn = quaternions.about(np.eye(3)[:, [axis]], np.radians(values))
+                rotation = quaternions.multiply(rotation, turn)
+            else:
+                (scale if channel.endswith("scale") else place)[axis] = values
+        translation = np.array(np.broadcast_arrays(*place)) * self.unit
+        if joint.parent == NO_PARENT:
+            translation = quaternions.rotate(self.turn, translation)
+            rotation = quaternions.multiply(self.turn, rotation)
+        return translation, rotation, np.array(np.broadcast_arrays(*scale))
 
-    def has_channels(self, joint: int, part: str) -> bool:
-        channels = self.capture.joints[self.skeleton.nodes[joint]].channels
-        return any(channel.endswith(_KINDS[part]) for channel in channels)
 
-    def _zero_pose(self, frames: int) -> tuple[Floats, Floats, Floats]:
-        offsets = np.array([joint.offset for joint in self.capture.joints]).T
-        translation = offsets[..., None].repeat(frames, axis=2)
-        rotation = np.tile(quaternions.IDENTITY[..., None], translation.shape[1:])
-        return translation, rotation, np.ones_like(translation)
-
-    def _converted(self, translation: Floats, rotation: Floats, scale: Floats) -> Pose:
-        for node, joint in enumerate(self.capture.joints):
-            if joint.parent == NO_PARENT:
-                translation[:, node] = quaternions.rotate(self.turn, translation[:, node])
-                rotation[:, node] = quaternions.multiply(self.turn, rotation[:, node])
-        return Pose(translation * self.unit, rotation, scale)
+def _stacked(joints: Sequence[Local], frames: int) -> Pose:
+    parts = zip(*joints, strict=True)
+    return Pose(*(np.stack([spread(it, frames) for it in part], axis=1) for part in parts))
 
 
 def read(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
-    capture = parse(decode_text(data).replace("\x1a", ""))
+    capture = parse(decode_text(data).rstrip("\x1a\0"))
     file, rows = BvhFile(capture, stated), capture.rows
     zero = file.skeleton
-    start = file.pose(rows[:5])
+    start = file.pose(rows[:5]) if len(rows) else zero.rest
     has_reference_frame = reference.starts_with_reference_frame(zero, start)
     moving = rows[int(has_reference_frame) :]
     sample = file.pose(moving[:: len(moving) // _FRAMES_LOOKED_AT + 1]) if len(rows) else zero.rest
-    movable = [joint for joint in zero.bones if file.has_channels(joint, "translation")]
+    channels = ("".join(capture.joints[node].channels) for node in zero.nodes)
+    movable = [joint for joint, names in enumerate(channels) if "position" in names]
     standing = reference.standing_pose(
         zero, sample, start if has_reference_frame else zero.rest, movable, stated.up is not None
     )
@@ -130,15 +135,13 @@ def _tracks(file: BvhFile, skeleton: Skeleton) -> list[Track]:
     rows = file.capture.rows
     if file.has_reference_frame:
         rows = np.vstack((rows[1:2], rows[1:]))
-    pose, times = file.pose(rows), np.arange(len(rows)) * file.capture.frame_time
-    tracks = []
-    for part in PROPERTIES:
-        values, rest = getattr(pose, part), getattr(skeleton.rest, part)
-        for joint in skeleton.bones:
-            if file.has_channels(joint, part):
-                tracks.append(Track(joint, part, "LINEAR", times, values[:, joint].T))
-            elif (values[:, joint, 0] != rest[:, joint, 0]).any():
-                tracks.append(Track(joint, part, "LINEAR", times[:1], values[:, joint, :1].T))
+    times, tracks = np.arange(len(rows)) * file.capture.frame_time, []
+    for joint, local in enumerate(file.locals(rows)):
+        for part, values in zip(PROPERTIES, local, strict=True):
+            is_keyed = values.shape[1] == len(times) and (len(times) > 1 or part == "rotation")
+            if is_keyed or (values != getattr(skeleton.rest, part)[:, joint]).any():
+                keys = times if is_keyed else times[:1]
+                tracks.append(Track(joint, part, "LINEAR", keys, values.T))
     return tracks
 
 

@@ -89,22 +89,29 @@ def standing_pose(
         pose = pose.with_translation(joint, skeleton.rest.translation[:, joint])
     mover = next((joint for joint in reversed(above) if joint in movable), None)
     if person is None:
-        below = [joint for joint in skeleton.bones if skeleton.is_below(joint, hub)] or [hub]
+        below = _bones_from(skeleton, [hub])
         return Standing(_on_floor(skeleton, pose, points, below, mover, vectors.Y))
     drawn_up = person.upright(_points(skeleton, pose)) if is_drawn else vectors.Y
     up = "y" if is_y_up else _up_axis(person, points, drawn_up)
     pose = _stood_up(skeleton, pose, person, hub, up, is_drawn)
-    feet = [leg[-1] for leg in person.legs]
     for leg in () if is_drawn else person.legs:
         pose = _with_straight_leg(skeleton, pose, leg, _UP[up])
         pose = _with_flat_foot(skeleton, pose, motion, leg[-1], _UP[up])
-    feet += [it for it in skeleton.bones if any(skeleton.is_below(it, foot) for foot in feet)]
+    feet = _bones_from(skeleton, [leg[-1] for leg in person.legs])
     pose = _on_floor(skeleton, pose, points, feet, mover, _UP[up])
     return Standing(pose, up, _unit_name(_length(points, person.legs[0])))
 
 
 def _points(skeleton: Skeleton, pose: Pose) -> Floats:
     return world_transforms(skeleton, pose)[:, 3]
+
+
+def _bones_from(skeleton: Skeleton, tops: Sequence[int]) -> list[int]:
+    found = set(tops)
+    for bone in skeleton.bones:
+        if skeleton.parents[bone] in found:
+            found.add(bone)
+    return sorted(found)
 
 
 def _length(points: Floats, limb: Sequence[int]) -> float:

@@ -53,7 +53,7 @@ def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
 def text_of(layout: Layout, motion: Motion, first_row_of: Capture | None = None) -> str:
     """`first_row_of` is the file whose reference pose goes back into frame 0, if it still fits."""
     times = _even_times(motion.times)
-    capacity.BVH_NUMBERS.require(3 * len(times) * len(layout.joints))
+    capacity.BVH_POSES.require(len(times) * len(layout.joints))
     if len(times) != len(motion.times) or np.abs(times - motion.times).max() > SAME_TIME:
         motion = Motion.sampling(motion.character, motion.as_clip(), times)
     positions, rotations = motion.measure(lambda world: _local(layout, world))

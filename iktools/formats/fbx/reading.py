@@ -130,23 +130,25 @@ def _tracks(file: FbxFile, skeleton: Skeleton, index: int) -> list[Track]:
             if not is_finite(rows):
                 cause = f"a {name} of {quoted(skeleton.label(joint))} is NaN or absurdly large"
                 raise InputError(cause)
-            times = rows[:, 0] - take["start"] if len(rows) > 1 else np.zeros(1)
-            track = Track(joint, name, "LINEAR", times, rows[:, 1:])
+            track = Track(joint, name, "LINEAR", rows[:, 0] - take["start"], rows[:, 1:])
             track = _within(track, take["end"] - take["start"])
             times = timelines.setdefault(track.times.tobytes(), track.times)
-            tracks.append(Track(joint, name, "LINEAR", times, track.values))
+            tracks.append(replace(track, times=times))
     return tracks
 
 
 def _within(track: Track, duration: float) -> Track:
-    """Takes may be windows on one long timeline, whose other keys are not the clip's."""
+    """With keys from 0 to `duration`. A take is a window on a timeline that may hold more."""
     times = track.times
-    if times[0] >= 0.0 and times[-1] <= duration + 1e-9:
+    if times[0] == 0.0 and abs(times[-1] - duration) < 1e-9:
         return track
+    if len(times) == 1:
+        ends = np.unique([0.0, duration])
+        return replace(track, times=ends, values=track.values.repeat(len(ends), axis=0))
     inside = times[(times > 1e-9) & (times < duration - 1e-9)]
     times = np.unique(np.concatenate(([0.0, duration], inside)))
     values = TrackBundle([track]).sample(times)[:, 0].T
-    return Track(track.joint, track.property, "LINEAR", times, values)
+    return replace(track, times=times, values=values)
 
 
 def _meshes(file: FbxFile, skeleton: Skeleton) -> list[Mesh]:

@@ -73,6 +73,11 @@ class _Patch:
         is_whole = motion.source and abs(motion.source.duration - motion.times[-1]) < SAME_TIME
         changed = self._changed(motion, is_in_step and bool(is_whole))
         name, ticks = (motion.name or "Take 001").encode(), self._ticks(start + motion.times)
+        if motion.replaces in self._rig.clips and motion.replaces:
+            old: Record | None = self._stacks[self._file.takes[motion.replaces.index]]
+        else:  # an empty take may have the name
+            old = next((it for it in self._stacks if name_of(it) == name), None)
+        name = name_of(old) if old else name  # which need not be UTF-8
         stack = self._stack(name, np.append(self._ticks(np.array([start])), ticks[-1]))
         layers = [
             self._copy(layer, stack, changed)
@@ -86,9 +91,8 @@ class _Patch:
             for letter, values in curves.items():
                 self._add_curves(layers[0], model, letter, ticks, values)
                 self._free_limits(model, _PROPERTIES[letter], values)
-        namesakes = [it for it in self._stacks if name_of(it) == name and it not in self.replaced]
-        if namesakes:
-            self.replaced[source if source in namesakes and source else namesakes[0]] = stack
+        if old:
+            self.replaced[old] = stack
 
     def _source(self, motion: Motion) -> tuple[Record | None, float]:
         """The take whose curves still fit the motion, and the time in it of the motion's 0."""
