@@ -32,6 +32,7 @@ _SIXTY_FRAMES_A_SECOND = 3
 _FILE_ID = bytes.fromhex("28b32aebb624ccc2bfc8b02aa92bfcf1")
 _CREATED = b"1970-01-01 10:00:00:000"
 _FOOTER_ID = bytes.fromhex("fabcab09d0c8d466b176fb831cf7267e")
+_LABELS = {b"int": b"Integer", b"double": b"Number", b"Vector3D": b"Vector"}
 _SCENE = record(b"Model", np.int64(0))
 
 
@@ -105,6 +106,7 @@ def _add_mesh(objects: Objects, mesh: Mesh, links: dict[int, tuple[Record, Float
     name, corners = mesh.material.encode(), mesh.triangles.T.astype(np.int32)
     corners[:, 2] = ~corners[:, 2]  # which ends a face
     one_material = [
+        record(b"Name", b""),
         record(b"MappingInformationType", b"AllSame"),
         record(b"ReferenceInformationType", b"IndexToDirect"),
         record(b"Materials", np.zeros(1, np.int32)),
@@ -162,7 +164,9 @@ def _matrix(transform: Floats) -> Floats:
 
 
 def _property(name: bytes, kind: bytes, *values: Any) -> Record:
-    return record(b"P", name, kind, b"", b"A" if name.startswith(b"Lcl") else b"", *values)
+    return record(
+        b"P", name, kind, _LABELS.get(kind, b""), b"A" if name.startswith(b"Lcl") else b"", *values
+    )
 
 
 def _properties(*properties: Record) -> Record:
