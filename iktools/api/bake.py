@@ -245,13 +245,16 @@ def _figures(take: Take, solved: Take, scale: float) -> BakeFigures:
 def _notes(baked: Baked, leaves_travel_out: bool) -> Iterator[str]:
     motion, before, after = baked.before.motion, baked.before.contacts, baked.after.contacts
     if baked.locked and before and after:
-        if not before.is_locomotion:
-            yield "This is no walk or run that `check` would judge. Look at the pinned feet."
+        is_judged = before.kind in ("locomotion", "standing")
+        if not before.footfalls:
+            yield "No foot comes down on a floor, so none was pinned."
+        elif not is_judged:
+            yield "This is no walk, run or stand: slips are pinned, and a dragged foot is left."
         if not travels(motion) and (skating := skating_feet(motion, baked.locked.motion)):
             yield f"A foot that stood still now moves: {', '.join(it.words for it in skating)}."
         if baked.locked.falls_short:
             yield "A leg cannot reach its pin, and the foot lifts. Match the speed to the stride."
-        elif after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
+        elif is_judged and after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
             yield "A foot still slides by more than `check` allows."
     if leaves_travel_out:
         yield "The entity moves, and the clip leaves that out. --root-motion folds it in."

@@ -16,6 +16,7 @@ from iktools.rig.character import Character
 Json = dict[str, Any]
 
 _STRETCH = 0.7  # of the way from the nearest that a chain reaches to the furthest
+_STEP = 0.15  # of a leg
 _LONGEST_CHAIN = 5  # bones
 _MOST_TRIES = 6
 
@@ -37,7 +38,7 @@ class Starters:
 
     def grounding(self) -> Iterator[Starter]:
         legs, size = self._character.legs, self._size
-        if len(legs) == 2 and self._character.body.up[1, 0] > 0.99:
+        if len(legs) >= 2 and self._character.body.up[1, 0] > 0.99:
             centre = self._world[:, 3, [leg.chain.joints[0] for leg in legs], 0].mean(axis=1)
             centre[1] = sole_level(self._character.rig, legs) - 0.05 * size
             box = self._rounded(np.array([4.0, 0.1, 4.0]) * size)
@@ -53,7 +54,7 @@ class Starters:
     def limbs(self) -> Iterator[Starter]:
         body, limbs = self._character.body, self._character.limbs
         for role in ("rightarm", "leftarm", "rightleg", "leftleg"):
-            if limb := limbs.get(role):
+            if (limb := limbs.get(role)) and limb.is_humanoid:
                 points = limb.chain.points(self._world)
                 ahead = body.forward - body.up * (0.4 if role.endswith("arm") else 2.0)
                 target = self._within_reach(points, ahead)
@@ -64,6 +65,14 @@ class Starters:
                     {"type": "IKLimb", "role": role, "target": "target", "pole": "pole"},
                     (self._marker("target", target), self._marker("pole", pole)),
                 )
+        for leg in (it for it in self._character.legs[:_MOST_TRIES] if not it.is_humanoid):
+            # A creature lifts a foot. With no pole, its leg goes on bending the way that it does.
+            points = leg.chain.points(self._world)
+            step = _STEP * segment_lengths(points).sum() * (body.up + 0.5 * body.forward)
+            yield Starter(
+                {"type": "IKLimb", "role": leg.name, "target": "target"},
+                (self._marker("target", points[:, -1] + step),),
+            )
 
     def _chains(self) -> Iterator[Starter]:
         for chain in self._longest_chains():

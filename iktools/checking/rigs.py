@@ -138,7 +138,7 @@ def roles_for(rig: Rig, roles: Mapping[str, str]) -> Mapping[str, str]:
 
 def has_bone(rig: Rig, reference: str) -> bool:
     try:
-        BoneIndex(rig.skeleton).find(reference)
+        BoneIndex(rig.skeleton).find(reference.rpartition("..")[2])  # of a leg, its foot
     except InputError:
         return False
     return True

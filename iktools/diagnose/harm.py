@@ -7,7 +7,7 @@ import numpy as np
 from iktools.diagnose.clip_rules import check_motions
 from iktools.diagnose.clip_rules.measures import ClipSettings
 from iktools.diagnose.findings import Finding, excess
-from iktools.feet.clip_contacts import track_feet
+from iktools.feet.clip_contacts import contacts_of, track_feet
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Floats
 from iktools.rig.kinematics import world_transforms
@@ -15,6 +15,7 @@ from iktools.rig.limbs import Limb
 from iktools.rig.motion import Motion
 
 _WORSE = 1.5  # a fault that has grown this many times further past its limit is new
+_ONE_A_CLIP = ("loop-seam", "sign-flip", "late-start")  # these name only their worst bone
 _STILL = 0.05  # leg lengths a second
 _SKATING = 0.15  # the same: a still foot that an edit moves faster than this is seen to skate
 
@@ -39,7 +40,8 @@ def added_findings(
         return any(
             old.unit != new.unit or excess(new) <= _WORSE * excess(old) + 0.1 * (new.limit or 0.0)
             for old in before
-            if old.rule == new.rule and (old.node == new.node or not by_bone)
+            if old.rule == new.rule
+            and (old.node == new.node or not by_bone or new.rule in _ONE_A_CLIP)
         )
 
     return [finding for finding in after if not was_there(finding)]
@@ -47,7 +49,8 @@ def added_findings(
 
 def skating_feet(before: Motion, after: Motion) -> list[Limb]:
     """The legs whose feet stood still in `before`, and at those times move along the ground."""
-    if not (legs := before.character.legs):
+    legs, contacts = before.character.legs, contacts_of(before)
+    if contacts is None or contacts.ground_velocity.any():  # a passing ground takes feet along
         return []
     old, new = (_foot_speeds(motion, legs) for motion in (before, after))
     still = old < _STILL

@@ -1,14 +1,13 @@
 """Foot IK on a posed character: the pelvis sinks, and each leg takes its foot to a goal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from iktools.ik import posing
 from iktools.ik.posing import PosedCharacter
 from iktools.ik.reaching import ChainSetup, solve_chain
-from iktools.ik.zigzag import fold_to_reach
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Bools, Floats
 from iktools.rig.pose import Pose
@@ -33,10 +32,8 @@ def solve_feet(
     for joint in pelvis if sink.any() else ():
         pose = posing.moved_by(posed, pose, joint, sink)
     for goal in goals:
-        chain = goal.leg.bones
-        if len(chain.joints) > 2 and not any(goal.leg.limits):
-            pose = fold_to_reach(posed, pose, chain, goal.position, goal.active)
-        pose = solve_chain(posed, pose, goal.leg, goal.position, goal.pole, goal.active).pose
+        leg, chain = replace(goal.leg, is_leg=True), goal.leg.bones
+        pose = solve_chain(posed, pose, leg, goal.position, goal.pole, goal.active).pose
         pose = posing.with_end_carried(posed, chain, posed.pose, pose)
         if (foot := chain.end) is not None:
             rotation = transforms.rotation_of(animated[:, :, foot])

@@ -11,6 +11,7 @@ from iktools.ik.posing import PosedCharacter
 from iktools.ik.problem import SOLVERS, Problem, Solution, SolverName, Watcher, watching_only
 from iktools.ik.solve import solve
 from iktools.ik.two_bone import hinged_band, softened
+from iktools.ik.zigzag import fold_to_reach
 from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints, spread
 from iktools.rig.chains import BoneChain, segment_lengths
@@ -37,6 +38,13 @@ class ChainSetup:
     soften: float = 0.0
     plane_normal: int | None = None  # the entity's own axis that a 2D chain turns about
     fixed: tuple[int, ...] = ()  # bones that the user named and the solver leaves alone
+    is_leg: bool = False
+
+    @property
+    def keeps_zigzag(self) -> bool:
+        """Whether it is a long leg that nothing but its bends tells how to fold."""
+        is_free = self.solver == "auto" and not (any(self.limits) or self.soften)
+        return self.is_leg and len(self.limits) > 2 and is_free
 
     @property
     def first_solver(self) -> SolverName:
@@ -51,7 +59,8 @@ def free_setup(character: Character, bones: BoneChain) -> ChainSetup:
     count = len(bones.joints)
     hinge = character.hinge(bones) if count == 2 else None
     if hinge is None:
-        return ChainSetup(bones, (None,) * count, (None,) * count)
+        is_leg = count > 2 and any(leg.chain == bones for leg in character.legs)
+        return ChainSetup(bones, (None,) * count, (None,) * count, is_leg=is_leg)
     return ChainSetup(bones, (None, None), (None, hinge.source), hinge.axis)
 
 
@@ -128,6 +137,8 @@ def solve_chain(
     traced: bool = False,
 ) -> ChainSolve:
     """Solve the `active` frames, starting from `pose`."""
+    if setup.keeps_zigzag:
+        pose = fold_to_reach(posed, pose, setup.bones, target, active)
     view = view_chain(posed, pose, setup.bones, setup.limits)
     points = view.world(view.points)
     reach = segment_lengths(points).sum(axis=0)

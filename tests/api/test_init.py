@@ -24,7 +24,7 @@ def working_components(rig):
 
 @pytest.mark.parametrize(
     ("name", "types"),
-    [("humanoid", ["IKRig", "IKLimb"]), ("fox", ["IKChain"]), ("crane", ["IKChain"])],
+    [("humanoid", ["IKRig", "IKLimb"]), ("fox", ["IKRig", "IKLimb"]), ("crane", ["IKChain"])],
 )
 def test_the_samples_get_a_working_scene(name, types):
     assert working_components(SAMPLES / f"{name}.glb") == types

@@ -19,6 +19,8 @@ from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip
 from iktools.rig.hinges import HingeAxis, find_hinge, rest_joint
+from iktools.rig.limbs import Limb
+from iktools.rig.pose import Marker
 
 _STRAIGHT_DEGREES = 1.0
 _LEAST_BEND_CHANGE = 2.0  # degrees: noise may carry a joint across the line, but not this far
@@ -28,7 +30,10 @@ _SAME_HINGE, _OPPOSITE_HINGE = 10.0, 120.0  # degrees
 def limb_changes(pairing: Pairing, clips: Sequence[tuple[Clip, Clip]]) -> Iterator[Change]:
     """`clips` are those that both rigs have."""
     for name, limb in pairing.old.limbs.items():
-        if (now := pairing.new.limbs.get(pairing.role_now(name))) is None:
+        if not limb.is_humanoid:
+            yield from _leg_changes(pairing, limb, clips)
+            continue
+        if (now := pairing.new.limbs.get(pairing.role_now(name))) is None or not now.is_humanoid:
             continue
         old, new, joint = limb.chain, now.chain, limb.joint_words
         if (old.end is None) == (new.end is None):  # else a role came or went, which is reported
@@ -36,6 +41,46 @@ def limb_changes(pairing: Pairing, clips: Sequence[tuple[Clip, Clip]]) -> Iterat
         side = _bend_side(pairing, joint, old, new)
         if change := side or _hinge(pairing, joint, old, new, clips):
             yield change
+
+
+def _leg_changes(
+    pairing: Pairing, leg: Limb, clips: Sequence[tuple[Clip, Clip]]
+) -> Iterator[Change]:
+    """A creature's leg is followed by its bones, since its name depends on the other legs."""
+    old, root = leg.chain, pairing.label(leg.chain.joints[0])
+    bones = {pairing.bones.get(joint) for joint in old.joints}
+    now = next((it for it in pairing.new.legs if bones.intersection(it.chain.joints)), None)
+    if now is None:
+        yield Change(
+            "role", True, root, None, leg.name, None, f"The {leg.words} is no leg any more."
+        )
+        return
+    if now.name != leg.name:
+        message = f"The {leg.words} is now the {now.words}."
+        yield Change("role", True, root, None, leg.name, now.name, message)
+    if len(now.chain.joints) != len(old.joints):  # a bone came or went, which is reported
+        return
+    chains = [old, now.chain]
+    if None in (old.end, now.chain.end):  # such a tip is read from the skin, which may be left out
+        chains = [BoneChain(it.joints[:-1], Marker(it.joints[-1]), it.joints[-1]) for it in chains]
+    yield from _reach(pairing, leg.words, *chains)
+    if flips := list(_flipped_joints(pairing, leg, now.chain)):
+        yield from flips
+    elif change := _hinge(pairing, leg.joint_words, old, now.chain, clips):
+        yield change
+
+
+def _flipped_joints(pairing: Pairing, leg: Limb, new: BoneChain) -> Iterator[Change]:
+    """Anatomy does not say which way a creature's joints fold, but the old rig does."""
+    poses = leg.chain.points(pairing.old.rig.rest_world), new.points(pairing.new_rest_world)
+    before, after = (vectors.unit(np.diff(points[..., 0])) for points in poses)
+    axes = [vectors.cross(it[:, :-1], it[:, 1:]) for it in (before, after)]
+    is_bent = np.minimum(*map(vectors.length, axes)) > np.sin(np.radians(_LEAST_BEND_CHANGE))
+    turned = np.degrees(vectors.angle_between(*axes))
+    for at in np.flatnonzero(is_bent & (turned > _OPPOSITE_HINGE)).tolist():
+        joint = leg.chain.joints[at + 1]
+        message = f"At rest the {leg.words} bends the other way at {pairing.name(joint)}."
+        yield Change("bend-side", True, pairing.label(joint), message=message)
 
 
 def _reach(pairing: Pairing, words: str, old: BoneChain, new: BoneChain) -> Iterator[Change]:
