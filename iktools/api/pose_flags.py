@@ -73,7 +73,8 @@ def _animated(
         clip, notes = library.clip(entity.character, name, source)
     played = {"clip": name, "source": source and full_path(source), "loop": False}
     keys = {"animation": {key: it for key, it in played.items() if it is not None}, "pose": None}
-    return replace(entity, layers=(Layer(clip, loop=False),), captured=None, notes=notes), keys
+    layers, notes = (Layer(clip, loop=False),), (*entity.notes, *notes)
+    return replace(entity, layers=layers, captured=None, capture=None, notes=notes), keys
 
 
 def _placement(space: Space, options: PoseOptions) -> dict[str, Floats]:

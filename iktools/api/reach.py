@@ -21,7 +21,7 @@ from iktools.scene.components.chain.component import ChainComponent, ChainReadin
 from iktools.scene.components.chain.measure import model_reach
 from iktools.scene.components.chain.wording import chain_remarks
 from iktools.scene.model import Attachment, Component, Entity, Target
-from iktools.scene.reading import Clamp, clamp_records, sentence
+from iktools.scene.reading import Captured, Clamp, clamp_records, sentence
 from iktools.scene.survey import Span, Surveyed, findings_of, survey
 
 TargetLike = str | Sequence[float]
@@ -61,6 +61,7 @@ class ReachFrame(Record):
     status: str | None = field(default=None, metadata=OMIT_NONE)
     clamps: Sequence[Clamp] | None = field(default=None, metadata=OMIT_NONE)
     at_rest: AtRest | None = field(default=None, metadata=OMIT_NONE)
+    captured: Captured | None = field(default=None, metadata=OMIT_NONE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +82,7 @@ class ReachReport(ReachFrame, _ReachHeader):
 class ReachSweep(_ReachHeader):
     chain: Sequence[str]
     spans: Sequence[Span]
+    captured: Captured | None = field(default=None, metadata=OMIT_NONE)  # its worst frame
     frames: Sequence[ReachFrame]
 
     @property
@@ -157,8 +159,9 @@ def reach(
     if not sweep:
         return ReachReport(**(header | vars(first)))
     spans = probed.timeline().spans if probe.target else []
+    captured = probed.reading.captured(opened.units, slice(None))
     frames = Frames(len(times), lambda frame: _frame(probed, frame))
-    return ReachSweep(**header, chain=first.chain, spans=spans, frames=frames)
+    return ReachSweep(**header, chain=first.chain, spans=spans, captured=captured, frames=frames)
 
 
 def _probe(entity: Entity, chain: str) -> tuple[list[Component], ChainComponent]:
@@ -245,4 +248,5 @@ def _frame(probed: Surveyed, frame: int) -> ReachFrame:
         status=probed.status(frame),
         clamps=clamp_records(subject, reading.clamps, frame),
         at_rest=AtRest(length(rest.distance[frame]), bool(rest.reachable[frame])) if rest else None,
+        captured=reading.captured(units, frame),
     )

@@ -29,11 +29,12 @@ def samples_folder() -> Path:
 
 
 def samples(folder: PathLike, *, force: bool = False) -> SamplesReport:
-    """Copy the sample models and scenes into `folder`. A file that differs needs `force`."""
+    """Copy the sample models, scenes and recorders to `folder`. One that differs needs `force`."""
     target = Path(folder)
     sources = sorted(
         it for it in samples_folder().iterdir() if it.suffix in (*RIG_SUFFIXES, ".json")
     )
+    sources += sorted(samples_folder().glob("recorders/*ecorder.*"))
     contents = {source.name: source.read_bytes() for source in sources}
     try:
         target.mkdir(parents=True, exist_ok=True)

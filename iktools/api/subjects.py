@@ -62,9 +62,9 @@ class Opened:
         if last < first:
             raise InputError(f"--to ({last:g} s) is before --from ({first:g} s)")
         with located(self.path):
-            return frame_times(
-                first, last, self.scene.fps if fps is None else positive("--fps", fps)
-            )
+            if fps is None:
+                return self.scene.times(first, last)
+            return frame_times(first, last, positive("--fps", fps))
 
     def header(self, entities: list[Entity], times: Floats) -> dict[str, Any]:
         """The fields of a PoseReport about `entities`."""
@@ -83,6 +83,10 @@ class Opened:
 
     def _notes(self, entity: Entity) -> tuple[str, ...]:
         clips = entity.character.rig.clips if entity.character else ()
+        if entity.capture:
+            from iktools.scene.captures import unrecorded_targets
+
+            entity = replace(entity, notes=(*entity.notes, *unrecorded_targets(entity)))
         is_posed = not self.paused and (entity.layers or entity.captured)
         rig = entity.character.rig if entity.character and not entity.is_ground else None
         own = (*rig.notes, *(f"{it}." for it in rig.unapplied)) if rig else ()
@@ -124,7 +128,9 @@ def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
     assert entity.character is not None
     keys |= {"model": full_path(model), "bones": None} if model else {}
     keys |= {"roles": entity.character.overrides} if roles else {}
-    return replace(opened, scene=scene.with_entity(entity), flag_keys=keys | told)
+    return replace(
+        opened, scene=scene.with_entity(entity).with_captured_targets(), flag_keys=keys | told
+    )
 
 
 def find_space(name: str) -> Space:

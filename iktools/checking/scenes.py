@@ -11,6 +11,7 @@ from iktools import capacity
 from iktools.checking.config import Configs
 from iktools.checking.pictures import Pictures, sketch_rig, sketch_scene
 from iktools.checking.rigs import CheckedFile, FileResult, Job, roles_for
+from iktools.diagnose.clip_rules import check_motions
 from iktools.diagnose.findings import Finding, Skipped, Thresholds
 from iktools.diagnose.rig_rules import check_rig
 from iktools.diagnose.rig_rules.scales import IMPLAUSIBLE_SIZE, MODEL_UNITS
@@ -23,12 +24,24 @@ from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.model import UNSTATED, Stated
 from iktools.rig.references import fold
+from iktools.scene.captures import recorded_motion, unrecorded_targets
 from iktools.scene.library import Library
 from iktools.scene.loading import ModelOverride, build_scene
-from iktools.scene.model import Entity, frame_times
+from iktools.scene.model import Entity
 from iktools.scene.penetration import depths_to_watch
 from iktools.scene.stage import Playback, Stage
 from iktools.scene.survey import Surveyed, findings_of, survey
+
+# A recording has no floor, loop or keys of its own for the other clip rules to judge.
+_RECORDING_RULES = (
+    "foot-slide",
+    "hyperextension",
+    "joint-twist",
+    "rotation-pop",
+    "jitter",
+    "bone-stretch",
+    "self-penetration",
+)
 
 
 class _ConfiguredLibrary(Library):
@@ -59,15 +72,18 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
     )
     scene = build_scene(source.data, path, library, override)
     with located(path):
-        times = frame_times(0.0, scene.duration, scene.fps)
+        times = scene.times()
         playback = Playback(scene, horizon=float(times[-1]))
         surveyed, found = _check_solves(playback, times, job.configs, path)
         start, findings = playback.at(times[:1]), []
         pictures: Pictures = {}
         skipped = [] if surveyed else [Skipped(shown(path), None, None, "it has no IK component")]
         for entity in scene.entities:
-            if source.translated_from:  # its notes say what the translation left out
-                skipped += [Skipped(shown(path), None, None, it.rstrip(".")) for it in entity.notes]
+            if source.translated_from or entity.capture:  # the notes say what was left out
+                notes = (*entity.notes, *unrecorded_targets(entity))
+                skipped += [Skipped(shown(path), None, None, it.rstrip(".")) for it in notes]
+            if entity.capture and entity.capture.times is not None:
+                found += _check_recording(playback, entity, job.configs, path, skipped)
             if entity.character and entity.is_rigged and not entity.is_ground:
                 of_model, of_entity = _check_entity(start, entity, job.configs, path, skipped)
                 found += of_entity
@@ -104,6 +120,18 @@ def _check_solves(
     for depths in watched:
         found += depths.findings(times, scene.unit, thresholds(depths.entity))
     return surveyed, found
+
+
+def _check_recording(
+    playback: Playback, entity: Entity, configs: Configs, path: Path, skipped: list[Skipped]
+) -> list[Finding]:
+    """The clip rules, on what the game showed."""
+    motion, unjudged = recorded_motion(playback, entity), list[Skipped]()
+    settings = configs.settings(path, motion.label).for_clip_rules
+    found = check_motions([(motion, settings)], unjudged)
+    skipped += configs.wanted(path, [it for it in unjudged if it.rule in _RECORDING_RULES])
+    kept = (it for it in found if it.rule in _RECORDING_RULES)
+    return [replace(it, file=str(path), entity=entity.name) for it in kept]
 
 
 def _check_entity(

@@ -7,8 +7,7 @@ from iktools.diagnose.units import fixed
 from iktools.render.terminal import Piece, Terminal
 from iktools.render.text import time_range
 from iktools.scene.codes import MISSES, Code
-from iktools.scene.components.chain.component import Captured
-from iktools.scene.reading import LENGTH_CLAMPS, Clamp
+from iktools.scene.reading import LENGTH_CLAMPS, Captured, Clamp
 from iktools.scene.survey import Span
 
 _MOST_SPANS = 40
@@ -35,11 +34,13 @@ def status_pieces(code: Code, status: str) -> list[Piece]:
     return [(words, style), f": {status}"]
 
 
-def print_captured(captured: Captured | None, size: float, unit: str, terminal: Terminal) -> None:
+def print_captured(
+    captured: Captured | None, size: float, unit: str, terminal: Terminal, lead: str = ""
+) -> None:
     """What the engine did, which comes before any verdict on our own solve."""
     if captured:
         miss = f"{fixed(captured.distance_to_target, size)} {unit}"
-        terminal.line(("CAPTURED", "bold"), f" with the tip {miss} from the target")
+        terminal.line(("CAPTURED", "bold"), f" with the tip {lead}{miss} from the target")
 
 
 def print_clamps(clamps: Sequence[Clamp], unit: str, terminal: Terminal) -> None:

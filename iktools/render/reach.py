@@ -2,7 +2,7 @@
 
 from iktools.api.reach import ReachFrame, ReachReport, ReachSweep
 from iktools.diagnose.units import fixed, point_text
-from iktools.render.outcomes import print_clamps, print_spans, status_pieces
+from iktools.render.outcomes import print_captured, print_clamps, print_spans, status_pieces
 from iktools.render.terminal import Piece, Terminal
 
 _SAID_BY_THE_VERDICT = ("out-of-reach", "too-close", "rest-pose-differs")
@@ -19,6 +19,7 @@ def print_reach(report: ReachReport, terminal: Terminal) -> None:
         rows.append(("root", f"{point_text(report.root, report.reach_world)} {report.unit}"))
         terminal.table(("", ""), rows)
     else:
+        print_captured(report.captured, report.reach_world, report.unit, terminal)
         terminal.line(*_verdict(report, length(abs(report.margin))))
         rows[0:0] = [("root to target", length(report.root_to_target))]
         rows[2:2] = [("residual", f"{length(report.distance_to_target)}  (tip to target, solved)")]
@@ -51,6 +52,7 @@ def print_reach_sweep(report: ReachSweep, terminal: Terminal) -> None:
     terminal.table(("", ""), [*rows, ("chain", " → ".join(report.chain))])
     if report.spans:
         terminal.blank()
+        print_captured(report.captured, shortest.reach_world, report.unit, terminal, "up to ")
         print_spans(report.spans, report.unit, terminal)
     terminal.findings(report.findings)
     terminal.notes(report.notes)

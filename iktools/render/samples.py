@@ -8,10 +8,12 @@ from iktools.formats import RIG_SUFFIXES
 from iktools.render.terminal import Terminal
 from iktools.render.text import counted
 
+_SCRIPTS = (".js", ".py", ".gd", ".cs")
+
 
 def print_samples(report: SamplesReport, terminal: Terminal) -> None:
     terminal.heading(f"{counted(len(report.files), 'sample')} in {report.folder}")
-    kinds = (("rigs", RIG_SUFFIXES), ("scenes", ".json"))
+    kinds = (("rigs", RIG_SUFFIXES), ("scenes", ".json"), ("recorders", _SCRIPTS))
     rows = [
         ((kind, "dim"), "  ".join(name for name in report.files if name.endswith(suffix)))
         for kind, suffix in kinds

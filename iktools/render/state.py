@@ -43,6 +43,7 @@ def print_state_sweep(report: StateSweep, terminal: Terminal) -> None:
     for timeline in report.timelines:
         terminal.blank()
         terminal.heading(f"{timeline.entity} · {timeline.component}", timeline.type)
+        print_captured(timeline.captured, _BODY_SIZE, timeline.residual_unit, terminal, "up to ")
         print_spans(timeline.spans, timeline.residual_unit, terminal)
         if timeline.feet:
             _print_contacts(timeline, report, end, terminal)

@@ -13,6 +13,7 @@ from iktools.errors import InputError, quoted
 from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
+from iktools.rig.humanoid_names import roles_of_profile
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
@@ -205,7 +206,7 @@ class CapturedName:
 def match_captured(names: Sequence[CapturedName], character: Character) -> dict[int, int]:
     """{joint: index into `names`}. Surer kinds of match go first, and a joint is taken once."""
     found: dict[int, int] = {}
-    for match in (_by_node, _by_engine_name, _by_reference):
+    for match in (_by_node, _by_bone_map, _by_engine_name, _by_reference):
         matched = set(found.values())
         waiting = {index: name for index, name in enumerate(names) if index not in matched}
         for index, joint in match(waiting, character) if waiting else ():
@@ -225,6 +226,16 @@ def _by_node(names: dict[int, CapturedName], character: Character) -> list[tuple
             if not own or not given or own in (given, _without_number(given)[0]):
                 matches.append((index, joint))
     return matches
+
+
+def _by_bone_map(names: dict[int, CapturedName], character: Character) -> list[tuple[int, int]]:
+    """Godot's bone map renames bones after their roles, and may give one another's old name."""
+    given = {captured.name: index for index, captured in names.items()}
+    if "LeftUpperLeg" not in given or "LeftUpperLeg" in character.skeleton.names:
+        return []
+    roles = roles_of_profile({name: name for name in given})
+    joints = character.role_joints
+    return [(given[name], joints[role]) for role, name in roles.items() if role in joints]
 
 
 def _by_engine_name(names: dict[int, CapturedName], character: Character) -> list[tuple[int, int]]:

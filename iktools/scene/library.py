@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING
 
 from iktools.errors import InputError, listed, located
 from iktools.formats import load
-from iktools.maths import transforms
 from iktools.maths.spaces import GLTF, Space
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip, find_clip
 from iktools.rig.model import UNSTATED, Rig, Stated
 from iktools.rig.motion import Motion
-from iktools.scene.keyed import Keyed, constant
 from iktools.scene.model import Entity
 
 if TYPE_CHECKING:
@@ -86,18 +84,20 @@ class Library:
         return moved.motion.as_clip(), notes + _unmatched_note(source, "tracks", moved.unmatched)
 
     def with_captured_pose(self, entity: Entity, path: Path, space: Space = GLTF) -> Entity:
-        """`entity` in the pose that the file holds, and at its place if the file gives one."""
+        """`entity` in the pose or the recording that the file holds."""
         from iktools.formats.pose_file import load_pose
+        from iktools.scene.captures import with_capture
 
         assert entity.character is not None
         self.paths.add(path)
         captured = load_pose(path, entity.character, space)
-        notes = _unmatched_note(path, "bones", captured.unmatched)
-        entity = replace(entity, captured=captured.pose, layers=(), notes=notes)
-        if captured.placement is None:
-            return entity
-        place: list[Keyed] = [constant(p[:, 0]) for p in transforms.decompose(captured.placement)]
-        return replace(entity, position=place[0], rotation=place[1], scale=place[2], parent=None)
+        notes = (
+            *entity.notes,
+            *captured.notes,
+            *_unmatched_note(path, "bones", captured.unmatched),
+        )
+        with located(path):
+            return with_capture(replace(entity, notes=notes), captured, path.stem)
 
 
 def _chosen_clip(rig: Rig, name: str | None) -> Clip:

@@ -52,9 +52,13 @@ def build_scene(
         ]
         # Parents and components name other entities, so they are bound once all of those exist.
         bare = Scene(tuple(entities), path, spec.fps, spec.duration, spec.unit)
+        entities = list((bare := bare.with_captured_targets()).entities)
+        in_world = {name for it in entities if it.capture for name in it.capture.targets}
         for index, each in enumerate(specs):
             with located(f"entities[{index}].parent"):
                 parent = bare.attachment(each.parent) if each.parent else None
+            if each.name in in_world or ((own := entities[index].capture) and own.is_placed):
+                parent = None  # a pose file gives places in the world
             components = bind_components(bare, entities[index], each.components)
             notes = (*each.notes, *entities[index].notes)
             entities[index] = replace(

@@ -1,11 +1,11 @@
 """A scene, loaded and with its names resolved. Nothing here depends on the time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -94,6 +94,15 @@ class Layer:
 
 
 @dataclass(frozen=True, eq=False)
+class Capture:
+    """What a pose file holds besides poses."""
+
+    times: Floats | None  # of a recording's frames; None for a single pose
+    targets: Mapping[str, Mapping[str, Any]]  # by entity: its Keyed position, rotation and scale
+    is_placed: bool  # whether it says where the model stood
+
+
+@dataclass(frozen=True, eq=False)
 class Entity:
     name: str
     position: Keyed = keyed.ORIGIN
@@ -104,7 +113,8 @@ class Entity:
     surface: "Surface | None" = None  # its shape, or the triangles of a model that is ground
     is_ground: bool = False
     layers: tuple[Layer, ...] = ()
-    captured: Pose | None = None
+    captured: Pose | None = None  # a single captured pose; a recording plays as a layer
+    capture: Capture | None = None  # for either
     spawn_at: float = -math.inf
     components: tuple[Component, ...] = ()  # as listed; an IKRig runs first wherever it stands
     notes: tuple[str, ...] = ()  # what the user should know about how it was loaded
@@ -120,7 +130,7 @@ class Entity:
     @property
     def is_captured(self) -> bool:
         """Whether its pose is what an engine showed, after that engine's own IK."""
-        return self.captured is not None
+        return self.capture is not None
 
     @property
     def run_order(self) -> list[Component]:
@@ -152,6 +162,18 @@ class Scene:
         if self.set_duration is not None:
             return self.set_duration
         return max([0.0, *(end for entity in self.entities for end in entity.ends())])
+
+    def times(self, start: float = 0.0, end: float | None = None) -> Floats:
+        """The frames of a sweep. A recording keeps its own, since what lies between is a guess."""
+        end = max(self.duration, start) if end is None else end
+        captures = (entity.capture for entity in self.entities if entity.capture)
+        recorded = [capture.times for capture in captures if capture.times is not None]
+        times = np.unique(np.concatenate(recorded)) if recorded else np.zeros(0)
+        within = times[(times >= start - 1e-9) & (times <= end + 1e-9)]
+        if len(within) == 0:
+            return frame_times(start, end, self.fps)
+        after = frame_times(times[-1], end, self.fps)[1:] if end > times[-1] else ()
+        return np.append(within, after)
 
     @cached_property
     def by_name(self) -> dict[str, Entity]:
@@ -237,6 +259,14 @@ class Scene:
         """A copy in which `changed` replaces the entity of its name."""
         entities = tuple(changed if e.name == changed.name else e for e in self.entities)
         return replace(self, entities=entities)
+
+    def with_captured_targets(self) -> "Scene":
+        """A copy in which the targets of its pose files override entities, or are added."""
+        entities = dict(self.by_name)
+        for capture in filter(None, (entity.capture for entity in self.entities)):
+            for name, keys in capture.targets.items():
+                entities[name] = replace(entities.get(name, Entity(name)), parent=None, **keys)
+        return replace(self, entities=tuple(entities.values()))
 
 
 def frame_times(start: float, end: float, fps: float) -> Floats:

@@ -63,6 +63,13 @@ class Clamp(Record):
     max: float
 
 
+@dataclass(frozen=True)
+class Captured(Record):
+    """What a captured pose shows, before anything is solved."""
+
+    distance_to_target: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class ComponentState(Record):
     """What every component reports. One that is in error reports no more."""
@@ -208,6 +215,10 @@ class Reading:
     def state(self, context: Context[Any], frame: int, common: dict[str, Any]) -> ComponentState:
         """Its record in one frame. `common` holds the fields that every component has."""
         return ComponentState(**common)
+
+    def captured(self, units: Units, frames: int | slice) -> Captured | None:
+        """The worst of those frames, if the pose was captured and this has a tip to miss with."""
+        return None
 
     def residuals(self, units: Units) -> tuple[Floats, str]:
         """How far off the component is in each frame, and the unit of that."""

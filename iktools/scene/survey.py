@@ -1,7 +1,7 @@
 """Evaluating a scene and reading its components: what `state`, `reach`, `check` and `view` show."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ from iktools.diagnose.units import Units
 from iktools.errors import quoted
 from iktools.maths import batches
 from iktools.maths.arrays import Floats
-from iktools.records import Record
+from iktools.records import OMIT_NONE, Record
 from iktools.scene.codes import CODES, Code, is_code
 from iktools.scene.model import Component, Entity
 from iktools.scene.reading import (
+    Captured,
     ComponentState,
     Context,
     FootTimeline,
@@ -44,6 +45,7 @@ class Timeline(Record):
     spans: Sequence[Span]
     feet: Sequence[FootTimeline]
     worst_pelvis_drop: float | None
+    captured: Captured | None = field(default=None, metadata=OMIT_NONE)  # its worst frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,8 @@ class Surveyed:
             spans.append(Span(times[run.start], times[run.stop - 1], *outcome))
         names = context.entity.name, context.component.name, context.component.type
         deepest = None if drop is None else context.units.length(drop.max())
-        return Timeline(*names, unit, spans, reading.foot_timelines(context), deepest)
+        captured = reading.captured(context.units, slice(None))
+        return Timeline(*names, unit, spans, reading.foot_timelines(context), deepest, captured)
 
     def _waiting(self) -> str:
         last = self.context.last_to_spawn

@@ -5,7 +5,8 @@ def test_the_samples_run_where_they_are_written(tmp_path):
     folder = tmp_path / "new" / "demo"
     files = iktools("samples", folder, "--json").json["files"]
     assert sorted(path.name for path in folder.iterdir()) == files
-    assert {name.rpartition(".")[2] for name in files} == {"glb", "fbx", "bvh", "json"}
+    models, recorders = {"glb", "fbx", "bvh"}, {"js", "py", "gd", "cs"}
+    assert {name.rpartition(".")[2] for name in files} == {"json", *models, *recorders}
     assert iktools("state", folder / "ik_doorknob.json").code == 0
     assert iktools("samples", folder).code == 0
 

@@ -98,7 +98,7 @@ def record(recorder, output, fault, **how):
         ik.target.location = home + Vector((0, 0, lift))
         ik.target.keyframe_insert("location", frame=frame)
         if fault == "flip":  # the pole goes through the leg, and out behind it
-            ik.pole_target.location = pole + Vector((0.002, (frame - 1) * 0.07, 0))
+            ik.pole_target.location = pole + (home - pole).xy.to_3d() * (frame - 0.5) / 12
             ik.pole_target.keyframe_insert("location", frame=frame)
     runpy.run_path(recorder)["record"](armature, output)
     scene.frame_set(13)

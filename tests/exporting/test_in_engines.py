@@ -10,7 +10,7 @@ import iktools
 from tests.support.blender import needs_blender, run_jobs
 from tests.support.node import needs_node, run_script
 from tests.support.real_rigs import MANIFEST, SAMPLES, needs_real_rigs, real_path
-from tests.support.scenes import FOX, HUMANOID, rope, scene_file
+from tests.support.scenes import FOX, HUMANOID, hero, limb, rope, scene_file
 
 REAL = ["soldier", "vincent", "cesium-man", "godot-player", "kaykit-barbarian"]
 ROLLED = {
@@ -20,6 +20,7 @@ ROLLED = {
     "rolled -125, moved": {"roll": -125, "moved": True},
     "its own axes": {"heuristic": "BLENDER"},
 }
+FAULTS = {"healthy": set(), "iterations": {"engine-miss"}, "flip": {"bend-flip"}}
 ODD_NAME = "a\"'\\ ]\n</script>`${x}` # é"
 
 
@@ -68,6 +69,10 @@ def blender(folder, models):
         name: {"do": "solve", "model": models[name], "script": scripts[name]} for name in models
     }
     jobs |= {name: jobs["humanoid"] | how for name, how in ROLLED.items()}
+    recorder = {"do": "record", "recorder": SAMPLES / "recorders" / "blender_recorder.py"}
+    for fault in FAULTS:
+        output = {"fault": fault, "output": folder / f"{fault}.json"}
+        jobs[fault] = jobs["humanoid"] | ROLLED["rolled -125, moved"] | recorder | output
     results = run_jobs(jobs, folder)
     return {name: (reports.get(name, reports["humanoid"]), it) for name, it in results.items()}
 
@@ -76,17 +81,17 @@ def blender(folder, models):
 @pytest.mark.parametrize("name", [*ROLLED, "fox", "odd", *map(real, REAL)])
 def test_blender_keeps_the_rest_pose_and_puts_the_knee_where_we_do(blender, name):
     report, result = blender[name]
-    limbs = {limb.name: limb for limb in report.limbs}
+    limbs = {each.name: each for each in report.limbs}
     assert len(result["solves"]) == 3 * len(limbs) == 12
-    for limb in limbs.values():
-        for bone in limb.bones:
-            assert apart(result["before"][bone], result["at_rest"][bone]) < 0.01 * limb.reach_world
+    for each in limbs.values():
+        for bone in each.bones:
+            assert apart(result["before"][bone], result["at_rest"][bone]) < 0.01 * each.reach_world
     for solve in result["solves"]:
-        limb, tip = limbs[solve["limb"]], solve["tip"]
-        root, knee, *end = (solve["heads"][bone] for bone in limb.bones)
-        assert apart(end[0] if end else tip, solve["target"]) < 0.002 * limb.reach_world
+        each, tip = limbs[solve["limb"]], solve["tip"]
+        root, knee, *end = (solve["heads"][bone] for bone in each.bones)
+        assert apart(end[0] if end else tip, solve["target"]) < 0.002 * each.reach_world
         ours = our_knee(root, knee, tip, solve["target"], solve["pole"])
-        assert apart(knee, ours) < 0.01 * limb.reach_world
+        assert apart(knee, ours) < 0.01 * each.reach_world
 
 
 @needs_node
@@ -104,3 +109,34 @@ def test_three_js_reaches_its_targets_with_the_knee_where_we_put_it(folder, mode
             assert apart(tip, solve["target"]) < 0.002 * length
             ours = our_knee(root, knee, tip, solve["target"], solve["pole"])
             assert apart(knee, ours) < 0.01 * length
+
+
+def assert_diagnosed(recording, target, fault):
+    scene = scene_file(hero(limb("leftleg", target), pose=str(recording)))
+    report = iktools.check(scene, isolated=True)
+    found = {it.rule for it in report.findings if it.severity != "note"}
+    assert found & {"engine-miss", "bend-flip"} == FAULTS[fault]
+    assert fault != "healthy" or not (found or report.skipped)
+
+
+@needs_blender
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_run_recorded_in_blender_is_diagnosed(blender, folder, fault):
+    assert_diagnosed(folder / f"{fault}.json", "leftleg target", fault)
+
+
+@needs_blender
+def test_a_recording_has_blenders_places_and_the_files_bone_axes(blender, folder):
+    options = {"pose_file": folder / "healthy.json", "time": 0.5, "space": "blender"}
+    rest = {it.name: it.local for it in iktools.bones(HUMANOID, space="blender").bones}
+    for bone in iktools.bones(HUMANOID, **options).bones:
+        assert bone.position == pytest.approx(blender["healthy"][1][bone.name], abs=1e-5)
+        assert bone.local.translation == pytest.approx(rest[bone.name].translation, abs=0.01)
+
+
+@needs_node
+def test_runs_recorded_in_three_js_are_diagnosed(tmp_path):
+    recordings = run_script("record.js", HUMANOID, SAMPLES / "recorders" / "three_recorder.js")
+    for fault in FAULTS:
+        (tmp_path / f"{fault}.json").write_text(json.dumps(recordings[fault]))
+        assert_diagnosed(tmp_path / f"{fault}.json", "foot", fault)

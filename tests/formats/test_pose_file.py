@@ -52,7 +52,7 @@ def by_name(every_transform, space=GLTF):
 
 
 def code_block(language):
-    page = (ROOT / "docs" / "engines.md").read_text("utf-8")
+    page = (ROOT / "docs" / "recordings.md").read_text("utf-8")
     return re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1]
 
 

@@ -27,7 +27,7 @@ from iktools.scene.components.chain.measure import (
 from iktools.scene.components.chain.wording import ChainWording, Trial
 from iktools.scene.keyed import Keyed
 from iktools.scene.model import Attachment, Target
-from iktools.scene.reading import ComponentState, Context, Reading
+from iktools.scene.reading import Captured, ComponentState, Context, Reading
 from iktools.scene.stage import Actor, IKComponent, Run
 from iktools.scene.trials import try_out
 
@@ -44,13 +44,6 @@ class TracedPass(Record):
     iteration: int
     positions: Sequence[Point]
     residual: float
-
-
-@dataclass(frozen=True)
-class Captured(Record):
-    """What a captured pose shows, before anything is solved."""
-
-    distance_to_target: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,9 +191,9 @@ class ChainReading(Reading):
             trace=None if measure.trace is None else _trace(context, measure, frame),
         )
 
-    def captured(self, units: Units, frame: int) -> Captured | None:
+    def captured(self, units: Units, frames: int | slice) -> Captured | None:
         miss = self.measure.captured_residual
-        return None if miss is None else Captured(units.length(miss[frame]))
+        return None if miss is None else Captured(units.length(miss[frames].max()))
 
     def residuals(self, units: Units) -> tuple[Floats, str]:
         return self.measure.residual * units.length(1.0), units.name
