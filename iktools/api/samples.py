@@ -34,7 +34,7 @@ def samples(folder: PathLike, *, force: bool = False) -> SamplesReport:
     sources = sorted(
         it for it in samples_folder().iterdir() if it.suffix in (*RIG_SUFFIXES, ".json")
     )
-    sources += sorted(samples_folder().glob("recorders/*ecorder.*"))
+    sources += samples_folder().glob("recorders/*ecorder.*")
     contents = {source.name: source.read_bytes() for source in sources}
     try:
         target.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ def samples(folder: PathLike, *, force: bool = False) -> SamplesReport:
         )
     for name in wanted:
         write_atomically(target / name, contents[name])
-    return SamplesReport(folder=str(target), files=list(contents))
+    return SamplesReport(folder=str(target), files=sorted(contents))
 
 
 def _holds(path: Path, data: bytes) -> bool:

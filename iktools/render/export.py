@@ -14,14 +14,14 @@ _NEXT_STEPS = {
 
 def print_export(report: ExportReport, terminal: Terminal) -> None:
     def row(limb: ExportedLimb) -> tuple[str, ...]:
-        pole = point_text(limb.pole, limb.reach_world) if limb.pole else "none"
+        pole = point_text(limb.pole, 10.0 * limb.reach_world) if limb.pole else "none"
         used = [f"{it.min:z.0f}..{it.max:z.0f}°" for it in limb.hinges if it.max is not None]
-        return limb.name, " → ".join(limb.bones), pole, ", ".join(used)
+        return limb.name, limb.bones[-1], pole, ", ".join(used)
 
     parts = counted(len(report.limbs), "limb"), counted(len(report.bone_map), "role")
     terminal.line("Wrote ", (f"{report.output}", "bold"), f": {' and '.join(parts)}.")
     if report.limbs:
-        headers = ("limb", "chain", f"pole ({report.unit})", ">bend in clips")
+        headers = ("limb", "tip", f"pole ({report.unit})", ">bend in clips")
         terminal.table(headers, map(row, report.limbs))
     if step := _NEXT_STEPS.get(report.for_):
         terminal.line(step)

@@ -21,7 +21,8 @@ _KEY_OF_PART = {"translation": "position", "rotation": "rotation", "scale": "sca
 
 def with_capture(entity: Entity, captured: CapturedPose, name: str) -> Entity:
     """`entity` in the captured poses, and at their place if they have one."""
-    assert entity.character is not None
+    character = entity.character
+    assert character is not None
     times = np.zeros(1) if captured.times is None else captured.times
     targets = {target: _keyed_parts(times, parts) for target, parts in captured.targets.items()}
     entity = replace(
@@ -30,7 +31,7 @@ def with_capture(entity: Entity, captured: CapturedPose, name: str) -> Entity:
     if captured.times is None:
         entity = replace(entity, captured=captured.pose, layers=())
     else:
-        clip = Motion.of_poses(entity.character, times, captured.pose, name).as_clip()
+        clip = Motion.of_poses(character, times, captured.pose, name).as_clip()
         entity = replace(entity, captured=None, layers=(Layer(clip, loop=False),))
     if captured.placement is None:
         return entity
