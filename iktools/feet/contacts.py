@@ -7,7 +7,7 @@ import numpy as np
 from iktools.feet.footholds import Foot
 from iktools.feet.ground import Ground
 from iktools.feet.locking import LOOKAHEAD_SECONDS, LockSettings
-from iktools.feet.stance import SOLE
+from iktools.feet.stance import HEEL, SOLE
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 
@@ -26,11 +26,12 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
     A `grounded` foot is as high above its support as the clip lifts it.
     """
     stance = foot.stance
-    hits = stance.ground_under(foot.ground, stance.points)
-    moves = steps_on_support(stance.points, hits.support, foot.ground)[:, :, 0]
+    joints = stance.points[:, :HEEL]
+    hits = stance.ground_under(foot.ground, joints)
+    moves = steps_on_support(joints, hits.support, foot.ground)[:, :, 0]
     speed = slowest_speed(moves, fps)
-    above = np.where(hits.hit, stance.points[1] - hits.height, np.inf)
-    lifts = ((stance.heights if grounded else above) - stance.rest_heights)[SOLE, 0]
+    above = np.where(hits.hit, joints[1] - hits.height, np.inf)
+    lifts = (stance.heights if grounded else above)[SOLE, 0] - stance.rest_heights[SOLE, 0]
     if settings.enter_height is None and settings.exit_height is None:
         lifts = over_own_floor(lifts, foot.length, fps)
     height = lifts.min(axis=0)

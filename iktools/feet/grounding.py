@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from iktools.feet.ground import Ground, GroundHits
-from iktools.feet.stance import ANKLE, SOLE, TOE, Stance
+from iktools.feet.stance import ANKLE, FOOT, HEEL, SOLE, TOE, Stance
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, clamp
 
-_LEVEL = 1e-3  # of the leg: within this, ankle and toe stand on one surface
+# Of the leg: how much higher than the ankle each point must lift the foot to be the one bearing it.
+_BEARS_FROM = np.array([0.0, 1e-3, 0.05, 0.05])[:, None, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Placed:
     stance: Stance  # after the tilt
     tilt: Floats  # (4, legs, frames)
     rise: Floats  # how far up the foot has to go; 0 where no ray hit
-    hits: GroundHits  # under whichever of ankle and toe bears the foot
+    hits: GroundHits  # under whichever point bears the foot
     hit_point: Floats  # (3, legs, frames)
 
 
@@ -34,20 +35,24 @@ def sole_normal(stance: Stance, ground: Ground, max_slope: float) -> Floats:
 
 
 def place(stance: Stance, ground: Ground, normal: Floats) -> Placed:
-    """Tilt each foot to `normal`, and find the height at which neither ankle nor toe is under."""
+    """Tilt each foot to `normal`, and find the height at which no part of its sole is under."""
     tilt = quaternions.between(stance.up[:, None], normal)
     tilted = stance.turned(tilt)
-    points = tilted.points[:, SOLE]
+    points = tilted.points[:, FOOT]
     hits = stance.ground_under(ground, points)
     # The foot's own thickness counts square to the slope, and the clip's lift straight up.
-    slant = vectors.dot(hits.normal, normal[:, None]) / np.maximum(hits.normal[1], 0.1)
+    slant = vectors.dot(hits.normal[:, SOLE], normal[:, None]) / np.maximum(
+        hits.normal[1, SOLE], 0.1
+    )
     thickness = (stance.heights[SOLE] - stance.lift) * clamp(slant, 1.0, 2.0)
-    wanted = hits.height + thickness + np.maximum(stance.lift, 0.0)
-    rises = np.where(hits.hit, wanted - points[1], -np.inf)
-    on_toe = rises[TOE] > rises[ANKLE] + _LEVEL * stance.leg_length
+    # Heel and toe tip only have to stay out of the ground.
+    clearances = thickness + np.maximum(stance.lift, 0.0), stance.rest_heights[HEEL:]
+    rises = np.where(hits.hit, hits.height + np.concatenate(clearances) - points[1], -np.inf)
+    bearer = (rises - _BEARS_FROM * stance.leg_length).argmax(axis=0)
 
     def bearing(per_point: Floats) -> Floats:
-        return np.where(on_toe, per_point[..., TOE, :, :], per_point[..., ANKLE, :, :])
+        picked = bearer.reshape(*(1,) * (per_point.ndim - 2), *bearer.shape)
+        return np.take_along_axis(per_point, picked, axis=-3)[..., 0, :, :]
 
     borne = GroundHits(bearing(hits.support), bearing(hits.height), bearing(hits.normal))
     hit_point = bearing(points)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from iktools.feet.stance import SOLE, Stance, yaw_of
+from iktools.feet.stance import ANKLE, SOLE, TOE, Stance, yaw_of
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import TINY, Floats, spread
 from iktools.rig.chains import comfortable_span, marker_at, segment_lengths
@@ -19,6 +19,7 @@ _RAY_BELOW_FLOOR = 1.5  # leg lengths; further down than this, the body is in th
 _EVEN_STANCE = 0.03  # leg lengths
 _HIGHEST_STANCE = 0.15  # of the leg's length: feet further off the floor may be resting in mid-air
 _THICKEST_SOLE = 0.5  # of the leg's length: a cartoon's boots are that high
+_LONGEST_FOOT, _DEEPEST_SKIN = 1.0, 0.1  # leg lengths
 _DEEPEST_JOINT = 0.05  # end joints are often placed a little under the floor
 
 
@@ -51,9 +52,40 @@ def sole_level(rig: Rig, legs: Sequence[Limb], up: Floats = vectors.UP) -> float
 
 def sole_points(legs: Sequence[Limb], world: Floats) -> Floats:
     """(3, [ankle, toe, marker], legs, frames)"""
-    soles = ((leg.sole.ankle, leg.sole.toe, leg.sole.marker) for leg in legs)
-    found = [[it.position(world[:, :, it.joint]) for it in sole] for sole in soles]
+    return _positions([(leg.sole.ankle, leg.sole.toe, leg.sole.marker) for leg in legs], world)
+
+
+def _positions(markers: Sequence[Sequence[Marker]], world: Floats) -> Floats:
+    """(3, markers of a leg, legs, frames)"""
+    found = [[it.position(world[:, :, it.joint]) for it in of_leg] for of_leg in markers]
     return np.array(found).transpose(2, 1, 0, 3)
+
+
+def _heel_and_toe_tip(character: Character, leg: Limb, level: float) -> tuple[Marker, ...]:
+    """The foot's vertices that lie furthest down and back, and down and ahead, if it has any."""
+    rig, skeleton, up = character.rig, character.skeleton, character.body.up
+    foot = leg.sole.ankle.joint
+    bones = [it for it in skeleton.bones if it == foot or skeleton.is_below(it, foot)]
+    owned = np.isin(rig.skin.flesh.joints, bones) if rig.skin else np.zeros(0, dtype=bool)
+    if not owned.any():
+        return ()
+    joints, local = rig.skin.flesh.joints[owned], rig.skin.flesh.points[:, owned]
+    points = transforms.apply_to_point(rig.rest_world[:, :, joints, 0], local)
+    length = float(segment_lengths(leg.chain.points(rig.rest_world)).sum())
+    ankle, toe = sole_points([leg], rig.rest_world)[:, SOLE, 0].swapaxes(0, 1)
+    # Vertices that are far off, or deep under the floor, are badly bound and no sole.
+    is_sole = vectors.length(points - ankle) < _LONGEST_FOOT * length
+    is_sole &= vectors.dot(points, up) > level - _DEEPEST_SKIN * length
+    if not is_sole.any():
+        return ()
+    ahead = vectors.unit_or(vectors.reject(toe - ankle, up), character.body.forward, 0.02 * length)
+    # A vertex that two bones share goes to the foot at the heel, and to the toe at the tip.
+    tie = 1e-9 * length * joints
+    scores = (
+        sign * (vectors.dot(points, ahead) + tie) - vectors.dot(points, up) for sign in (-1, 1)
+    )
+    picked = (int(np.where(is_sole, score, -np.inf).argmax()) for score in scores)
+    return tuple(Marker(int(joints[it]), tuple(local[:, it].tolist())) for it in picked)
 
 
 class Soles:
@@ -74,7 +106,7 @@ class Soles:
         height_scale = 1.0 / (vectors.length(normal) + TINY)
         up = normal * height_scale
         floor = transforms.apply_to_point(placement, self._up * self._level)
-        points = sole_points(self.legs, world)
+        points = np.hstack((sole_points(self.legs, world), _positions(self._ends, world)))
         heights = vectors.dot(points - floor[:, None, None], up)
         length, rest_heights = self._lengths * height_scale, self._rest_heights * height_scale
         knee = rest_heights[0] + 0.5 * length
@@ -85,11 +117,11 @@ class Soles:
         legs = length, hips, tips, comfortable_span(tips - hips, lengths)
         return Stance(points, heights, rest_heights, top, depth, *legs, up, yaw_of(sideways))
 
-    def heights(self, world: Floats) -> Floats:
+    def heights(self, world: Floats, with_skin: bool = True) -> Floats:
         """(legs, frames): each sole's lowest point over the floor of a clip, whose up is +Y."""
         undersides, level = self._undersides
-        heights = np.array([it.position(world[:, :, it.joint])[1] for it in undersides])
-        lowest: Floats = np.minimum(heights[::2], heights[1::2]) - level
+        markers = undersides if with_skin else [it[SOLE] for it in undersides]
+        lowest: Floats = _positions(markers, world)[1].min(axis=0) - level
         return lowest
 
     @property
@@ -102,25 +134,39 @@ class Soles:
         return sole_level(self._character.rig, self.legs, self._up)
 
     @cached_property
+    def _on_skin(self) -> list[tuple[Marker, ...]]:
+        return [_heel_and_toe_tip(self._character, leg, self._level) for leg in self.legs]
+
+    @cached_property
+    def _ends(self) -> list[tuple[Marker, ...]]:
+        pairs = zip(self._on_skin, self.legs, strict=True)
+        return [skin or (leg.sole.ankle, leg.sole.toe) for skin, leg in pairs]
+
+    @cached_property
     def _rest_heights(self) -> Floats:
         heights: Floats = vectors.dot(self._rest_points, self._up) - self._level
         uneven = np.ptp(heights[0]) > _EVEN_STANCE * self._lengths.max()
         if uneven and self._character.body.is_humanoid:
             # A rest pose in mid-stride shows no flat foot, so only the lowest point is trusted.
-            return np.full(heights.shape, heights.min())
-        return heights
+            heights = np.full(heights.shape, heights.min())
+        has_skin = np.array([[bool(markers)] for markers in self._on_skin])
+        return np.concatenate((heights, heights[SOLE] * ~has_skin))
 
     @cached_property
-    def _undersides(self) -> tuple[list[Marker], float]:
-        """The points under each ankle and toe that touch the floor at rest, and that floor."""
+    def _undersides(self) -> tuple[list[list[Marker]], float]:
+        """Of each leg: where ankle and toe meet the floor at rest, heel and tip. And that floor."""
         rig, points = self._character.rig, self._rest_points[:, SOLE]
         level = sole_level(rig, self.legs)
         level = max(level, points[1].min() - _HIGHEST_STANCE * self._lengths.max())
         # A rest pose may be in mid-stride, so the lowest foot gives the thickness of all.
         thickness = points[1].min(axis=(1, 2)) - level
+        under = points - (vectors.UP * thickness)[:, :, None, None]
         undersides = [
-            marker_at(rig, marker.joint, points[:, row, index] - vectors.UP * thickness[row])
+            [
+                marker_at(rig, leg.sole.ankle.joint, under[:, ANKLE, index]),
+                marker_at(rig, leg.sole.toe.joint, under[:, TOE, index]),
+            ]
             for index, leg in enumerate(self.legs)
-            for row, marker in enumerate((leg.sole.ankle, leg.sole.toe))
         ]
-        return undersides, float(level)
+        pairs = zip(undersides, self._on_skin, strict=True)
+        return [[*joints, *(skin or joints)] for joints, skin in pairs], float(level)

@@ -8,17 +8,21 @@ from iktools.feet.ground import Ground, GroundHits
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats
 
-ANKLE, TOE, MARKER = range(3)
-SOLE = slice(ANKLE, MARKER)
+ANKLE, TOE, MARKER, HEEL, TOE_TIP = range(5)
+SOLE = slice(ANKLE, MARKER)  # the joints that contact is judged by
+FOOT = [ANKLE, TOE, HEEL, TOE_TIP]  # all that has to stay out of the ground
 
 
 @dataclass(frozen=True, eq=False)
 class Stance:
-    """In world space and units. A foot with no toe has its ankle twice."""
+    """In world space and units. A foot with no toe has its ankle twice.
 
-    points: Floats  # (3, [ankle, toe, marker], legs, frames)
-    heights: Floats  # ([ankle, toe, marker], legs, frames): above the clip's floor
-    rest_heights: Floats  # the same, for a foot that stands flat
+    Heel and toe tip are points of the skin. With no skin they repeat the ankle and the toe.
+    """
+
+    points: Floats  # (3, [ankle, toe, marker, heel, toe tip], legs, frames)
+    heights: Floats  # (those points, legs, frames): above the clip's floor
+    rest_heights: Floats  # the same, for a foot that stands flat; 0 for points of the skin
     ray_top: Floats  # (legs, frames): the world Y that rays start from, about knee height
     ray_depth: Floats  # (legs, frames)
     leg_length: Floats  # (legs, frames)

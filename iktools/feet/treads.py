@@ -4,7 +4,7 @@ import numpy as np
 
 from iktools.feet import contacts
 from iktools.feet.footholds import Foot
-from iktools.feet.stance import MARKER, SOLE, Stance
+from iktools.feet.stance import FOOT, MARKER, SOLE, Stance
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
 
@@ -40,7 +40,7 @@ def fit_to_treads(foot: Foot, fps: float) -> None:
 
 def _meets_edge(foot: Foot, stance: Stance, frames: int) -> Bools:
     """(frames,): whether the sole is over a riser, or crosses one within that many `frames`."""
-    points = stance.points[:, SOLE, 0]
+    points = stance.points[:, FOOT, 0]
     hits = stance.ground_under(foot.ground, points[:, :, None])
     heights = np.where(hits.hit, hits.height, np.nan)[:, 0]
     slopes = np.hypot(hits.normal[0], hits.normal[2]) / np.maximum(hits.normal[1], 0.1)
@@ -65,7 +65,7 @@ def _onto_one_tread(foot: Foot, stance: Stance, frames: slice) -> Floats | None:
     flat, choices = _LEAST_RISER * length, []
     for yaw in stance.heading[0] + np.array([0.0, 0.5 * np.pi]):
         along = length * np.array([[np.cos(yaw)], [0.0], [-np.sin(yaw)]])
-        points = stance.points[:, SOLE] + along[:, None, None] * _MOVES[:, None]
+        points = stance.points[:, FOOT] + along[:, None, None] * _MOVES[:, None]
         hits = stance.ground_under(ground, points)  # (points, moves, frames)
         for tread in np.unique(np.round(hits.height[hits.hit] / flat)) * flat:
             over = np.where(hits.hit, hits.height - tread, -np.inf)

@@ -10,7 +10,7 @@ from iktools.diagnose.ranges import ranges_over
 from iktools.errors import quoted
 from iktools.feet.ground import Ground, GroundHits
 from iktools.feet.soles import Soles
-from iktools.feet.stance import SOLE, Stance
+from iktools.feet.stance import FOOT, Stance
 from iktools.maths.arrays import TINY, Floats
 from iktools.scene.model import Entity, Scene
 from iktools.scene.stage import Stage
@@ -64,11 +64,11 @@ class Depths:
 
 
 def _depths(stance: Stance, ground: Ground) -> Floats:
-    """([ankle, toe], legs, frames), square to the ground; NaN where there is none."""
-    points = stance.points[:, SOLE]
+    """(points of the foot, legs, frames), square to the ground; NaN where there is none."""
+    points = stance.points[:, FOOT]
 
     def under(hits: GroundHits) -> Floats:
-        above = (points[1] - hits.height) * hits.normal[1] - stance.rest_heights[SOLE]
+        above = (points[1] - hits.height) * hits.normal[1] - stance.rest_heights[FOOT]
         return np.where(hits.hit, -above, np.nan)
 
     depths = under(stance.ground_under(ground, points))

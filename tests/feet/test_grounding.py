@@ -69,7 +69,8 @@ def test_a_foot_tilts_to_the_slope_within_its_limit_and_never_goes_under(slope, 
     result = solved(hero(GROUNDING | {"groundingMaxSlope": 25}), ramp)
     normal = [0, np.cos(np.radians(slope)), -np.sin(np.radians(slope))]
     gaps = [result.at("leftfoot") @ normal - ANKLE, result.at("lefttoebase") @ normal - TOE]
-    assert min(gaps) == pytest.approx(0, abs=2e-3)
+    # Where the foot cannot tilt far enough, it stands on the tip of its shoe.
+    assert -2e-3 < min(gaps) < (2e-3 if tilt == slope else 0.02)
     assert degrees_between(
         result.at("lefttoebase") - result.at("leftfoot"), [0, TOE - ANKLE, 0.13]
     ) == pytest.approx(tilt, abs=0.01)
@@ -170,7 +171,7 @@ def test_planted_soles_of_real_clips_stay_on_the_surface(name, clip, speed, terr
     rest, leg = solved({"name": "rig", "model": model}), iktools.reach(model, "leftleg").reach_world
     ahead = iktools.bones(model).facing[2]
     points = [role for role in ("leftfoot", "lefttoebase") if role in iktools.bones(model).roles]
-    tread, slope = 0.45 * leg, 0.25
+    tread, slope = (1.5 if name == "kaykit-barbarian" else 0.45) * leg, 0.25  # its boots are long
 
     def surface(z):
         return slope * (

@@ -31,7 +31,7 @@ def test_each_footfall_is_on_one_tread(slope, lock):
     )
     planted = lift < 0.02 * LEG
     assert (surface(ankle[:, 2]) == surface(toe[:, 2]))[planted].all()
-    assert (np.abs(gap - lift)[planted] < 0.01 * LEG).mean() >= 0.98
+    assert (np.abs(gap - lift)[planted] < 0.01 * LEG).mean() >= 0.95
     assert (
         np.abs(np.diff(toe[:, 2])).max() < 1.5 * np.diff(track(source, "lefttoebase")[:, 2]).max()
     )

@@ -24,6 +24,7 @@ FOOT_SLIDE = Rule(
     "keys linear while it is down, and match the root's speed to the stride.",
     thresholds={
         "limit": Threshold(0.05, "L", "the longest slide in one contact"),
+        "standing": Threshold(0.08, "L", "the same in a clip that stands, if this is more"),
         "planted": Threshold(PLANTED_HEIGHT, "L", "how near its lowest point a foot is planted"),
     },
 )
@@ -33,7 +34,6 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
     settings = clip.settings
     if settings.locomotion is False:
         return
-    limit = FOOT_SLIDE.threshold(settings.thresholds)
     contacts, declared = clip.contacts, bool(settings.locomotion)
     has_feet = all(foot.chain.end is not None or not foot.is_humanoid for foot in clip.meter.legs)
     if not (declared or contacts.kind in ("locomotion", "standing")):
@@ -41,6 +41,9 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
     # A humanoid's estimated tip is not where it touches the ground, so only the config opts it in.
     if not (declared or has_feet):
         raise NotJudged("a leg has no foot bone")
+    limit = FOOT_SLIDE.threshold(settings.thresholds)
+    if not (declared or contacts.is_locomotion):
+        limit = max(limit, FOOT_SLIDE.threshold(settings.thresholds, "standing"))
     speed = float(vectors.length(contacts.ground_velocity)[0])
     ground = f", on ground that passes at {speed:.3g} m/s" if speed else ""
     for index, foot in enumerate(clip.meter.legs):

@@ -1,6 +1,7 @@
 """Rules on how high a clip's feet are: under the floor, or never on it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ FOOT_PENETRATION = Rule(
     summary="A sole is under a scene's ground, or far under the floor of the rest pose.",
     explanation="The foot sinks out of sight, and grounding has to lift it by as much. With no "
     "scene the floor is the level of the soles at rest, which is a guess. So the limit is wider, "
+    "twice so for the skin's heel and toe tip alone, "
     "and only clips that stay upright, never sit, and walk or stand at some time are judged. Toes "
     "that dangle in a swim or a jump are no fault.",
     fix="Raise the hips or the foot control on these frames in Blender, or ground the feet in the "
@@ -40,7 +42,7 @@ FOOT_PENETRATION = Rule(
 
 def sunken_feet(clip: Measured) -> Iterator[Finding]:
     feet, readings, length = clip.feet, clip.limb_readings, clip.meter.leg_length
-    if length == 0.0:
+    if length == 0.0 or clip.meter.soles is None:
         return
     limit = FOOT_PENETRATION.threshold(clip.settings.thresholds, "unplaced")
     lowest = readings.soles.min(axis=0)
@@ -48,6 +50,9 @@ def sunken_feet(clip: Measured) -> Iterator[Finding]:
     if lowest.min() >= -limit * length or not (is_on_that_floor and is_upright(clip)):
         return
     depths = -readings.soles / length * _bears_weight(clip, feet.markers, readings.soles)
+    # Animators let the tip of a long shoe dip in, so skin alone may go twice as deep.
+    joints = clip.of_limbs.measure(partial(clip.meter.soles.heights, with_skin=False))
+    depths *= (joints < -limit * length) | (depths > 2.0 * limit)
     for foot, depth in zip(clip.meter.legs, depths, strict=True):
         for span in ranges_over(limit, depth, clip.times):
             yield FOOT_PENETRATION.finding(

@@ -51,7 +51,7 @@ class LimbMeter:
         self.skin = SkinMeter(character)
         ends += [*self._top, *self.skin.joints]
         self.joints_in_use = {it for end in ends for it in skeleton.lineage(end)}
-        self._soles = Soles(character, self.legs) if self.legs else None
+        self.soles = Soles(character, self.legs) if self.legs else None
         # Only of a humanoid's limbs does anatomy say which way they fold.
         self._hinged = [row for row, limb in enumerate(self.limbs) if limb.is_humanoid]
         self._knees = [n for n, row in enumerate(self._hinged) if self.limbs[row].kind == "leg"]
@@ -71,7 +71,7 @@ class LimbMeter:
     @property
     def floor(self) -> float:
         """The Y that the soles' heights are over."""
-        return self._soles.floor if self._soles else 0.0
+        return self.soles.floor if self.soles else 0.0
 
     def read(self, world: Floats) -> Readings:
         """`world` is (3, 4, joints, frames). The character must have a limb."""
@@ -79,13 +79,13 @@ class LimbMeter:
         bends, trunk = np.zeros_like(lengths), np.zeros((3, world.shape[-1]))
         if self._hinged:
             bends[self._hinged] = self._bends(world)
-        if self._soles is None:
+        if self.soles is None:
             return Readings(lengths, bends, trunk, lengths[:0], None, self.skin.read(world))
         feet = track_feet(self.legs, world)
         if self._top:
             trunk = world[:, 3, self._top].mean(axis=1) - feet.hips
         return Readings(
-            lengths, bends, trunk, self._soles.heights(world), feet, self.skin.read(world)
+            lengths, bends, trunk, self.soles.heights(world), feet, self.skin.read(world)
         )
 
     def _bends(self, world: Floats) -> Floats:

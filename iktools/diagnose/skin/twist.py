@@ -76,7 +76,8 @@ def _directions(character: Character) -> dict[int, tuple[Floats, str | None]]:
                 way = (world[:, 3, bone, 0] - points[:, index]) @ segments[index]
                 if way < _END_OF_SEGMENT * segments[index] @ segments[index]:  # else a finger
                     index_of[bone] = index
-        if chain.end is not None:
+        # The control at the point of a creature's leg turns freely, and has no skin to wring.
+        if chain.end is not None and (limb.is_humanoid or chain.tip_kind == "bone"):
             index_of[chain.end] = -1
         found |= {bone: (segments[at], name) for bone, at in index_of.items() if segments[at].any()}
     return found
@@ -91,14 +92,10 @@ def _seams(character: Character, directions: dict[int, tuple[Floats, str | None]
     for name, limb in character.limbs.items():
         if not any(directions.get(lower, (None, None))[1] == name for _, lower in pairs):
             pairs += pairwise((skeleton.parents[limb.chain.joints[0]], *limb.chain.bones))
-    ends = {
-        limb.chain.end for limb in character.limbs.values() if limb.chain.tip_kind == "detached"
-    }
-    # A foot that hangs from the root comes before its shin in the skeleton.
-    for upper, lower in (
-        pair[::-1] if pair[0] in ends and not skeleton.is_below(pair[1], pair[0]) else pair
-        for pair in pairs
-    ):
+    ends = {limb.chain.end for limb in character.limbs.values()}
+    for upper, lower in pairs:
+        if upper in ends and not skeleton.is_below(lower, upper):  # a foot that hangs from the root
+            upper, lower = lower, upper
         if lower in directions and upper != NO_PARENT:
             own, above = directions[lower][1], directions.get(upper, (None, None))[1]
             if above in (own, None):

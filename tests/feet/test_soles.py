@@ -1,0 +1,56 @@
+"""Heel and toe tip come from the skin. These tests judge by the skinned mesh itself."""
+
+import numpy as np
+import pytest
+
+from iktools.api.subjects import open_subject
+from iktools.diagnose.clip_rules import ClipSettings, check_motions
+from iktools.rig.motion import Motion
+from iktools.rig.skin import posed_vertices
+from tests.support.faults import LEFT
+from tests.support.projects import write
+from tests.support.scenes import FLOOR, box, hero, keys
+from tests.support.skins import Skinned
+
+GROUNDING = {"type": "IKRig", "grounding": True}
+TREAD, RISER = 0.31, 0.155
+
+
+def solved_vertices(path, times, *entities):
+    """(frames, 3, vertices) of the hero."""
+    opened = open_subject(write(path, {"entities": list(entities)}))
+    actor = opened.playback(times).at(times).actor("hero")
+    meshes, worlds = actor.character.rig.meshes, np.moveaxis(actor.world(), -1, 0)
+    return np.array([np.hstack([posed_vertices(it, world) for it in meshes]) for world in worlds])
+
+
+@pytest.mark.parametrize("edge", [0.17, -0.04])
+def test_a_step_that_only_the_toe_tip_or_the_heel_is_over_bears_the_foot(tmp_path, edge):
+    step = box("step", [2, 0.2, 1], [0, 0, edge + np.copysign(0.5, edge)])
+    (points,) = solved_vertices(tmp_path / "s.json", np.zeros(1), hero(GROUNDING), FLOOR, step)
+    over_step = points[2] * np.sign(edge) > abs(edge)
+    assert points[1, over_step].min() == pytest.approx(0.1, abs=0.01)
+
+
+def test_no_shoe_goes_through_a_riser(tmp_path):
+    middles = np.arange(-4, 16) + 0.5
+    stairs = [box(f"{n}", [4, 2, TREAD], [0, n * RISER - 1, n * TREAD]) for n in middles]
+    path = keys((0, [0, 0, 0]), (9, [0, 9 * 1.17 * RISER / TREAD, 9 * 1.17]))
+    walker = hero(GROUNDING, animation={"clip": "walk"}, position=path)
+    _, y, z = solved_vertices(tmp_path / "s.json", np.arange(60) / 30, walker, *stairs).swapaxes(
+        0, 1
+    )
+    depths = np.minimum(RISER * (np.floor(z / TREAD) + 0.5) - y, z % TREAD)
+    assert depths.max() < 0.02
+
+
+@pytest.mark.parametrize(("longer", "found"), [(1.0, False), (3.0, True)])
+def test_a_long_toe_goes_through_the_floor_where_the_joints_do_not(longer, found):
+    body = Skinned()
+    toes = body.vertices_of("lefttoebase")
+    body.move(toes, [0, 0, 0.1 * (longer - 1) + 0.05 * (longer > 1)])
+    times = np.linspace(0, 1, 31)
+    body.draft.key_turns("tap", "lefttoebase", LEFT, times, 60 * np.sin(np.pi * times) ** 2)
+    character = body.character()
+    findings = check_motions([(Motion.of_clip(character, character.rig.clips[0]), ClipSettings())])
+    assert [it.rule for it in findings] == ["foot-penetration"] * found
