@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from iktools.api.init import InitReport, init
     from iktools.api.local_transforms import local_transforms
     from iktools.api.reach import ReachReport, ReachSweep, reach
+    from iktools.api.retarget import RetargetReport, retarget
     from iktools.api.rules import RulesReport, rules
     from iktools.api.samples import SamplesReport, samples
     from iktools.api.schema import schema
@@ -44,6 +45,7 @@ _EXPORTS = {
     "api.init": ("InitReport", "init"),
     "api.local_transforms": ("local_transforms",),
     "api.reach": ("ReachReport", "ReachSweep", "reach"),
+    "api.retarget": ("RetargetReport", "retarget"),
     "api.rules": ("RulesReport", "rules"),
     "api.samples": ("SamplesReport", "samples"),
     "api.schema": ("schema",),
@@ -74,6 +76,7 @@ __all__ = [
     "InputError",
     "ReachReport",
     "ReachSweep",
+    "RetargetReport",
     "RulesReport",
     "SamplesReport",
     "SmokeReport",
@@ -90,6 +93,7 @@ __all__ = [
     "init",
     "local_transforms",
     "reach",
+    "retarget",
     "rules",
     "samples",
     "schema",

@@ -14,7 +14,10 @@ from iktools.render.text import prepare_streams
 JOBS = {
     "Inspect": ("bones", "clips", "reach", "state"),
     "Guard": ("check", "diff", "rules"),
-    "Mend": ("bake",),
+    "Mend": (
+        "retarget",
+        "bake",
+    ),
     "See": ("view", "draw"),
     "Set up": ("init", "export", "samples", "smoke", "schema"),
 }

@@ -10,20 +10,22 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from iktools.edits.retarget import tracks_by_role
 from iktools.errors import InputError, listed, quoted
 from iktools.maths import quaternions, transforms, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import TINY, Floats
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip, sample_densely
-from iktools.rig.matching import Pairs, pair_by_name, pair_by_role
+from iktools.rig.limbs import limb_points
+from iktools.rig.matching import Pairs, pair_by_name
 from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
 from iktools.rig.skeleton import NO_PARENT, Skeleton, nearest_above
 from iktools.rig.tracks import Track, linear_track
 
 _NAMES_SHOWN = 4
+_SAME_LENGTH = 0.02
 _LEAST_UNIT_RATIO = 2.0  # inches to centimetres is 2.54; anything less is another build of body
+# A clip file may rest in mid-step, so a bone's rotation says less than its offset.
 _MISFIT_PER_RADIAN = 0.1
 
 
@@ -31,36 +33,74 @@ _MISFIT_PER_RADIAN = 0.1
 class Transferred:
     motion: Motion  # of the target
     unmatched: tuple[str, ...]  # the source's animated nodes that the target lacks
+    notes: tuple[str, ...] = ()
 
 
-def transfer(motion: Motion, target: Character) -> Transferred:
-    """`motion` on `target`: by role where its file asks for that, as a .vrma does, else by name."""
+def transfer(motion: Motion, target: Character, retarget: bool = False) -> Transferred:
+    """`motion` on `target`: by name, or retargeted if it is asked to be, as a .vrma always is."""
     clip, source = motion.as_clip(), motion.character
-    if source.rig.declared.clips_by_role and (pairs := pair_by_role(source, target)):
-        read_tracks = partial(tracks_by_role, clip, source, target, pairs)
+    animated = sorted({track.joint for track in clip.tracks})
+    if not animated:
+        raise InputError(f"the clip {quoted(clip.label)} moves no node")
+    if is_retargeted := retarget or source.rig.declared.clips_by_role:
+        from iktools.edits.retarget import Retargeter
+
+        retargeter = Retargeter(source, target)
+        result, used = retargeter.retarget(motion).motion, retargeter.sources
+        clip = replace(clip, read_tracks=lambda: result.tracks, retargeted_from=motion)
     else:
         pairs = pair_by_name(source.skeleton, target.skeleton)
+        _require_match(clip, animated, source, target, pairs)
         read_tracks = partial(_tracks_by_name, clip, source.rig, target.rig, pairs)
-        clip = replace(clip, copied_from=motion)
-    animated = sorted({track.joint for track in clip.tracks})
-    unmatched = [joint for joint in animated if joint not in pairs]
-    if len(unmatched) == len(animated):
-        raise InputError(f"the clip {quoted(clip.label)} {_why_none(animated, source, target)}")
-    moved = replace(clip, rest=target.skeleton.rest, read_tracks=read_tracks)
-    return Transferred(
-        replace(Motion.of_clip(target, moved), name=motion.name),
-        tuple(dict.fromkeys(map(source.skeleton.label, unmatched))),
+        clip, used = replace(clip, read_tracks=read_tracks, copied_from=motion), set(pairs)
+    moved = replace(
+        Motion.of_clip(target, replace(clip, rest=target.skeleton.rest)), name=motion.name
     )
+    unmatched = (source.skeleton.label(joint) for joint in animated if joint not in used)
+    notes = () if is_retargeted else tuple(_stretch(motion, moved))
+    return Transferred(moved, tuple(dict.fromkeys(unmatched)), notes)
 
 
-def _why_none(animated: list[int], source: Character, target: Character) -> str:
-    if not animated:
-        return "moves no node"
-    way = "by role, which needs a humanoid" if source.rig.declared.clips_by_role else "by name"
-    return (
-        f"matches no bone of the model. It moves {_some(source.skeleton, animated)}; the model "
-        f"has {_some(target.skeleton, target.skeleton.bones)}. Bones are matched {way}."
-    )
+def _require_match(
+    clip: Clip, animated: list[int], source: Character, target: Character, pairs: Pairs
+) -> None:
+    """A clip that moves limbs has to move one of the model's. A face's clip need not."""
+    moved = [it for limb in source.limbs.values() for it in limb.chain.joints if it in animated]
+    what, joints = ("limb", moved) if moved and target.limbs else ("bone", animated)
+    if pairs.keys().isdisjoint(joints):
+        own = [it for limb in target.limbs.values() for it in limb.chain.joints] * (what == "limb")
+        raise InputError(
+            f"the clip {quoted(clip.label)} matches no {what} of the model. It moves "
+            f"{_some(source.skeleton, joints)}; the model has "
+            f"{_some(target.skeleton, own or target.skeleton.bones)}. Bones are matched by name."
+            + _advice(source, target)
+        )
+
+
+def _stretch(given: Motion, moved: Motion) -> Iterator[str]:
+    """A note on the limb whose length the keys change most, beyond the clip's own stretch."""
+    source, target = given.character, moved.character
+    if not (names := [name for name in target.limbs if name in source.limbs]):
+        return
+
+    def lengths(motion: Motion) -> tuple[Floats, Floats]:
+        limbs = [motion.character.limbs[name] for name in names]
+        worlds = motion.character.rig.rest_world, motion.world(slice(1))
+        at_rest, played = (limb_points(limbs, world)[2][:, 0] + TINY for world in worlds)
+        return at_rest, played
+
+    (own, meant), (at_rest, played) = lengths(given), lengths(moved)
+    changes = np.minimum(np.abs(played / at_rest - 1.0), np.abs(played / at_rest - meant / own))
+    if changes[worst := int(changes.argmax())] > _SAME_LENGTH:
+        yield (
+            f"Its keys change the model's bone lengths: the {target.limbs[names[worst]].words} "
+            f"goes from {at_rest[worst]:.3g} to {played[worst]:.3g} m.{_advice(source, target)}"
+        )
+
+
+def _advice(source: Character, target: Character) -> str:
+    are_humanoids = source.body.is_humanoid and target.body.is_humanoid
+    return ' Pass --retarget, or in a scene set "retarget": true.' if are_humanoids else ""
 
 
 def _some(skeleton: Skeleton, joints: Iterable[int]) -> str:
@@ -68,9 +108,6 @@ def _some(skeleton: Skeleton, joints: Iterable[int]) -> str:
     if len(names) <= _NAMES_SHOWN:
         return listed(names, "and") or "no bones"
     return f"{', '.join(map(quoted, names[:_NAMES_SHOWN]))} and {len(names) - _NAMES_SHOWN} more"
-
-
-# A clip file may rest in mid-step, so a bone's rotation says less than its offset.
 
 
 def _tracks_by_name(clip: Clip, source: Rig, target: Rig, pairs: Pairs) -> list[Track]:

@@ -10,7 +10,7 @@ from iktools.ik.posing import PosedCharacter
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Bools, Floats, spread
 from iktools.rig.chains import BoneChain
-from iktools.rig.kinematics import transforms_along
+from iktools.rig.kinematics import half_turn_of, transforms_along
 from iktools.rig.pose import Pose
 
 _EVEN_SCALE = 1e-5
@@ -98,13 +98,5 @@ def _bases(pose: Pose, path: list[int], joints: list[int], rest: Floats) -> Floa
             between = quaternions.IDENTITY
         else:
             between = quaternions.multiply(between, pose.rotation[:, joint])
-        between = quaternions.multiply(between, _half_turn_of(pose.scale[:, joint]))
+        between = quaternions.multiply(between, half_turn_of(pose.scale[:, joint]))
     return bases
-
-
-def _half_turn_of(scale: Floats) -> Floats:
-    """Negative scales are a half turn, times at most a −1 that commutes with every rotation."""
-    signs = np.copysign(1.0, scale)
-    kept = signs * signs.prod(axis=0) > 0.0
-    unturned = kept.all(axis=0)
-    return quaternions.from_parts((kept & ~unturned).astype(float), unturned)

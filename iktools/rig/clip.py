@@ -32,6 +32,7 @@ class Clip:
     rest: Pose
     read_tracks: Callable[[], Sequence[Track]]  # called once, when the clip is first sampled
     copied_from: "Motion | None" = None  # on the rig that it was made for, if that is another
+    retargeted_from: "Motion | None" = None  # the same, if it was retargeted and not copied
 
     @property
     def label(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iktools.maths import batches, transforms
+from iktools.maths import batches, quaternions, transforms
 from iktools.maths.arrays import Floats
 from iktools.rig.pose import Marker, Pose
 from iktools.rig.skeleton import NO_PARENT, Skeleton
@@ -60,3 +60,31 @@ def world_transform(skeleton: Skeleton, pose: Pose, joint: int, placement: Float
 
 def world_position(skeleton: Skeleton, pose: Pose, marker: Marker, placement: Floats) -> Floats:
     return marker.position(world_transform(skeleton, pose, marker.joint, placement))
+
+
+def world_rotations(
+    skeleton: Skeleton,
+    pose: Pose,
+    joints: Sequence[int] | None = None,
+    above: Floats = quaternions.IDENTITY,
+) -> Floats:
+    """(4, joints, frames), at the cost of their ancestors only. The size of scales is left out.
+
+    A mirror is a half turn times −1, and as −1 commutes with every rotation it is left out too.
+    """
+    wanted = range(len(skeleton)) if joints is None else joints
+    found, least = {NO_PARENT: above}, skeleton.rest.scale.min(axis=0)[:, 0]
+    for joint in sorted({it for end in joints or () for it in skeleton.lineage(end)}) or wanted:
+        turn = quaternions.multiply(found[skeleton.parents[joint]], pose.rotation[:, joint])
+        if least[joint] < 0.0:
+            turn = quaternions.multiply(turn, half_turn_of(skeleton.rest.scale[:, joint]))
+        found[joint] = turn
+    return np.stack([found[joint] for joint in wanted], axis=1)
+
+
+def half_turn_of(scale: Floats) -> Floats:
+    """Negative scales are a half turn, times at most a −1 that commutes with every rotation."""
+    signs = np.copysign(1.0, scale)
+    kept = signs * signs.prod(axis=0) > 0.0
+    unturned = kept.all(axis=0)
+    return quaternions.from_parts((kept & ~unturned).astype(float), unturned)

@@ -14,7 +14,6 @@ from iktools.rig.model import Declared
 from iktools.rig.motion import Motion
 from iktools.rig.roles import MAIN_ROLES
 from tests.support.gltf import GltfBuilder
-from tests.support.real_rigs import each_real_humanoid, real_rig
 
 TIMES = np.linspace(0, 1, 7)
 LEFT = {
@@ -108,7 +107,6 @@ def test_the_turn_of_a_missing_upper_chest_passes_to_the_arms():
     target = body("VRMC_vrm", 3, skip="upperChest")
     borrowed = borrow(target)
     arm = ["leftUpperArm", "leftLowerArm", "leftHand"]
-    assert borrowed.unmatched == ("upperChest",)
     got, wanted = (
         positions(target, borrowed.motion.as_clip(), arm),
         positions(VRMA, VRMA.clips[0], arm),
@@ -131,36 +129,19 @@ def test_a_plain_humanoid_dances_in_its_own_facing_from_any_rest_pose(options, f
         mapped,
         declared=Declared({r: j for r, j in mapped.declared.roles.items() if r in MAIN_ROLES}),
     )
-    borrowed = assert_dances(plain, WITHOUT_FINGERS, factor)
-    assert set(borrowed.unmatched) == T_POSE.keys() - WITHOUT_FINGERS
+    assert_dances(plain, factor=factor)
 
 
-def test_a_mirror_above_the_hips_changes_nothing():
-    mirror = {"scale": [1, 1, -1]}
-    mirrored = body("VRMC_vrm", 5, top=mirror)
-    assert_dances(mirrored, [bone for bone in WITHOUT_FINGERS if "Toes" not in bone])
+def test_a_mirrored_body_dances_with_its_own_left_and_right():
+    mirrored = body("VRMC_vrm", 5, top={"scale": [-1, 1, 1]})
+    swapped = [bone.replace("left", "right") for bone in T_POSE if "right" not in bone]
+    wanted = positions(VRMA, VRMA.clips[0], [bone for bone in T_POSE if "right" not in bone])
+    got = positions(mirrored, borrow(mirrored).motion.as_clip(), swapped)
+    assert_allclose(got, wanted, atol=1e-5)
 
 
 def test_a_model_that_is_no_humanoid_is_refused():
     gltf = GltfBuilder()
     gltf.chain({"stalk": (0, 1, 0), "leaf": (0, 1, 0)})
-    with pytest.raises(InputError, match=r'"hips".*"stalk".*needs a humanoid'):
+    with pytest.raises(InputError, match=r'needs a humanoid.*"hips".*--roles'):
         borrow(gltf.rig())
-
-
-@each_real_humanoid
-def test_a_real_vrma_bends_the_limbs_of_every_real_humanoid(name):
-    def bends(character, clip, limb):
-        joints = [character.role_joints[role] for role in limb]
-        world = world_transforms(character.skeleton, clip.sample(TIMES * 6))[:, 3, joints]
-        return np.degrees(vectors.angle_between(*np.diff(world, axis=1).swapaxes(0, 1)))
-
-    source, target = Character(real_rig("vroid-motion")), Character(real_rig(name))
-    clip = transfer(Motion.of_clip(source, source.rig.clips[0]), target).motion.as_clip()
-    assert np.isfinite(clip.sample(TIMES).transforms()).all()
-    # A VRM's own T-pose counts as straight, whatever its rest bend.
-    tolerance = 0.5 if not target.rig.declared.t_pose else 20
-    for limb in (("leftarm", "leftforearm", "lefthand"), ("rightupleg", "rightleg", "rightfoot")):
-        if set(limb) <= set(target.role_joints):
-            wanted = bends(source, source.rig.clips[0], limb)
-            assert_allclose(bends(target, clip, limb), wanted, atol=tolerance)

@@ -1,0 +1,126 @@
+"""Retargeting: any humanoid's motion on any other.
+
+The pose is carried over by turns. Then what other proportions have broken is mended: arms are
+swung out of the body, hands that belong together are joined, and feet are put back in their steps.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from iktools.edits.blending import Clock
+from iktools.edits.retarget.arms import Flanks, plan_swings
+from iktools.edits.retarget.feet import keep_footing
+from iktools.edits.retarget.hands import Hands
+from iktools.edits.retarget.pairing import Pairing
+from iktools.edits.retarget.stage import Stage, glance
+from iktools.edits.retarget.travel import Carrier, Take
+from iktools.errors import located
+from iktools.ik.posing import PosedCharacter
+from iktools.maths import quaternions
+from iktools.rig.character import Character
+from iktools.rig.humanoid import Humanoid, require_humanoid
+from iktools.rig.motion import Frames, Motion
+from iktools.rig.pose import Pose
+from iktools.rig.t_pose import TPose
+
+_LOOKS_A_SECOND = 15  # at the arms, whose corrections are eased over much longer
+_SAME_POSE = np.radians(2.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Retargeted:
+    motion: Motion  # of the target
+    take: Take  # of the source
+    carrier: Carrier
+
+
+class Retargeter:
+    """For one source and one target. Their rest poses are worked out once for all clips."""
+
+    def __init__(self, source: Character, target: Character) -> None:
+        with located("the model"):
+            require_humanoid(target)
+        require_humanoid(source, "`iktools retarget --source-roles`")
+        self._source, self._target = Humanoid(source), Humanoid(target)
+        self.pairing = Pairing(TPose(self._source), TPose(self._target))
+        clips = target.rig.clips if target.body.up[1, 0] < 1.0 else ()
+        own = Motion.of_clip(target, clips[0]) if clips else None
+        self._carrier = Carrier(self.pairing, Stage.of(self.pairing.target, own))
+        self._stages: dict[bytes, Stage] = {}
+
+    def retarget(
+        self, motion: Motion, lock_feet: bool = True, in_place: bool = False
+    ) -> Retargeted:
+        stage = Stage.of(self.pairing.source, motion)
+        take = Take.of(motion, self._stages.setdefault(stage.axes.tobytes(), stage), in_place)
+        result = self._with_arms_mended(self._carrier.carry(take), take)
+        if lock_feet:
+            result = keep_footing(result, self._carrier, take)
+        return Retargeted(result, take, self._carrier)
+
+    @cached_property
+    def partners(self) -> dict[int, int]:
+        """For each joint of the target that moves, the source's that moves it most."""
+        partners = {joint: link.nearest for joint, link in self.pairing.links.items()}
+        if roots := self._carrier.roots:
+            partners[roots[1]] = roots[0]
+        return {
+            it: partners[it] for it in (*self._target.roles.values(), *partners) if it in partners
+        }
+
+    @cached_property
+    def sources(self) -> set[int]:
+        """The source's joints that have a say. Those between two paired ones pass their turn on."""
+        links = self.pairing.links.values()
+        ends = {*self.partners.values(), *(link.second for link in links)}
+        return {it for end in ends for it in self._source.skeleton.lineage(end)}
+
+    @cached_property
+    def _flanks(self) -> tuple[Flanks, Flanks]:
+        return Flanks(self._source), Flanks(self._target)
+
+    def _with_arms_mended(self, motion: Motion, take: Take) -> Motion:
+        source, times = take.motion, motion.times
+        looks = round(float(np.ptp(times)) * _LOOKS_A_SECOND) + 2
+        given, own = glance(source, looks), glance(motion, looks)
+        clock = Clock(own.times, 0.0 if len(own.times) > 2 and _ends_as_it_starts(motion) else None)
+        swings = plan_swings(self._flanks[1], own, self._flanks[0], given, clock)
+        given_hands, hands = Hands.of(self._source), Hands.of(self._target)
+        holding = given_hands.holding(given, clock) if given_hands and hands else np.zeros(1)
+        if swings is None and not holding.any():
+            return motion
+
+        def mended(carried: Pose, frames: Frames) -> Pose:
+            pose = carried
+            if swings is not None:
+                now = [np.interp(times[frames], own.times, it) for it in swings.reshape(6, -1)]
+                turns = quaternions.from_rotation_vector(np.reshape(now, (3, 2, -1)))
+                roots = self._target.both("arm")
+                pose = pose.with_rotations(
+                    roots, quaternions.multiply(turns, pose.rotation[:, roots])
+                )
+            if (
+                given_hands
+                and hands
+                and (weight := np.interp(times[frames], own.times, holding)).any()
+            ):
+                left, right = given_hands.places(
+                    PosedCharacter(source.character, source.pose(frames))
+                ).swapaxes(0, 1)
+                reach = self._target.length_of("arm") / self._source.length_of("arm")
+                gap = quaternions.rotate(self._carrier.turn(take), left - right) * reach
+                pose = hands.joined(carried, pose, gap, weight, self._flanks[1])
+            return pose
+
+        return motion.edited(mended)
+
+
+def _ends_as_it_starts(motion: Motion) -> bool:
+    """To within a frame's worth, since many loops leave out the frame that repeats the first."""
+    turns = motion.pose(np.array([-2, -1, 0, 1])).rotation
+    before, across, after = quaternions.angle(
+        quaternions.relative(turns[..., :-1], turns[..., 1:])
+    ).max(axis=0)
+    return bool(across <= 1.5 * max(before, after) + _SAME_POSE)

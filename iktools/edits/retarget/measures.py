@@ -1,0 +1,41 @@
+"""How well a retargeted motion matches its source, by forward kinematics on both."""
+
+import numpy as np
+
+from iktools.edits.retarget import Retargeted
+from iktools.edits.retarget.stage import glance
+from iktools.edits.retarget.travel import Take
+from iktools.feet.clip_contacts import Contacts
+from iktools.maths import quaternions, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.humanoid import Humanoid
+from iktools.rig.motion import Motion
+
+_MOST_FRAMES = 2000
+
+
+def direction_error(result: Retargeted) -> float | None:
+    """The median angle, in degrees, between the limbs' segments and those of the source."""
+    pairing = result.carrier.pairing
+    source, target = pairing.source.body, pairing.target.body
+    if not (names := [name for name in target.limbs if name in source.limbs]):
+        return None
+    given = _segments(result.take.motion, source, names)
+    given = quaternions.rotate(result.carrier.turn(result.take)[:, None], given)
+    angles = vectors.angle_between(given, _segments(result.motion, target, names))
+    return float(np.degrees(np.median(angles)))
+
+
+def _segments(motion: Motion, body: Humanoid, names: list[str]) -> Floats:
+    """(3, segments, frames)"""
+    chains = [body.limbs[name].chain for name in names]
+    return glance(motion, _MOST_FRAMES).measure(
+        lambda world: np.hstack([np.diff(chain.points(world), axis=1) for chain in chains])
+    )
+
+
+def ground_speed(take: Take, contacts: Contacts | None) -> float:
+    """A second, in the source: over ground that passes under a gait, or that it travels."""
+    if contacts and contacts.ground_velocity.any():
+        return float(vectors.length(contacts.ground_velocity)[0])
+    return (take if take.in_place else Take.of(take.motion, take.stage, in_place=True)).speed

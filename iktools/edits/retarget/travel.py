@@ -1,0 +1,135 @@
+"""A body's way over the ground, and the root bone that may carry it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iktools.edits.retarget.pairing import Pairing
+from iktools.edits.retarget.pose import Puppet, source_turns
+from iktools.edits.retarget.stage import Stage
+from iktools.feet.contacts import mean_nearby
+from iktools.maths import batches, quaternions, transforms, vectors
+from iktools.maths.arrays import TINY, Floats
+from iktools.rig.humanoid import Humanoid
+from iktools.rig.kinematics import world_rotations, world_transform
+from iktools.rig.motion import Frames, Motion
+from iktools.rig.pose import Pose
+
+# In leg lengths.
+_LEAST_TRAVEL = 0.1
+_WIDEST_SWAY = 0.3
+_STRIDE_SECONDS = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """A source's motion, with what is taken off its way."""
+
+    motion: Motion
+    stage: Stage
+    floor: float  # how far over the stage's it stands
+    in_place: bool
+    travel: Floats  # (3, frames), or one frame of zeros
+
+    @classmethod
+    def of(cls, motion: Motion, stage: Stage, in_place: bool) -> "Take":
+        travel = _travel(motion, stage) if in_place else vectors.ZERO
+        return cls(motion, stage, stage.floor_of(motion), in_place, travel)
+
+    @property
+    def speed(self) -> float:
+        """A second, of the travel."""
+        way = vectors.length(np.diff(self.travel)).sum()
+        return float(way / (np.ptp(self.motion.times) + TINY))
+
+
+class Carrier:
+    """Puts takes on the target, with their way and their height scaled by the legs."""
+
+    def __init__(self, pairing: Pairing, stage: Stage) -> None:
+        self.pairing, self.stage = pairing, stage
+        self._joints, turns = list(pairing.links), pairing.turns.copy()
+        given, wanted = _root(pairing.source.body), _root(pairing.target.body)
+        self.roots = None if given is None or wanted is None else (given, wanted)
+        if self.roots:
+            turns[:, self.roots[1]] = quaternions.inverse(stage.axes)
+        driven = [*self._joints, *(self.roots or ())[1:]]
+        self._puppet = Puppet(pairing.target.body, driven, turns, stage.axes)
+
+    def turn(self, take: Take) -> Floats:
+        """(4, 1): from the source's space to the target's."""
+        return quaternions.multiply(self.stage.axes, quaternions.inverse(take.stage.axes))
+
+    def carry(self, take: Take) -> Motion:
+        target, source = self.pairing.target.body.character, take.motion
+        resting = Motion.of_poses(target, source.times, target.skeleton.rest, source.name)
+        return resting.edited(lambda _, frames: self._pose(take, frames))
+
+    def _pose(self, take: Take, frames: Frames) -> Pose:
+        pairing, stage, pose = self.pairing, take.stage, take.motion.pose(frames)
+        centre = _centre(pairing.source.body, pose) - batches.take(take.travel, frames)
+        staged = quaternions.unrotate(stage.axes, centre) - stage.origin - vectors.UP * take.floor
+        centre = quaternions.rotate(self.stage.axes, self.stage.origin + staged * pairing.scale)
+        turns = source_turns(pairing, self._joints, pose, stage.axes)
+        if self.roots is None:
+            return self._puppet.posed(turns, centre)
+        yaw, shift = _root_motion(pairing.source.body, self.roots[0], pose, stage.up)
+        shift = quaternions.rotate(self.turn(take), shift) * pairing.scale * (not take.in_place)
+        root = self.roots[1], pairing.target.body.rest[:, self.roots[1]] + shift
+        turns = np.hstack((turns, quaternions.about(vectors.UP, yaw)[:, None]))
+        return self._puppet.posed(turns, centre, root)
+
+
+def _centre(body: Humanoid, pose: Pose) -> Floats:
+    """(3, frames): midway between the thighs."""
+    joints = body.both("upleg") or [body.hips]
+    places = [world_transform(body.skeleton, pose, it, transforms.IDENTITY)[:, 3] for it in joints]
+    middle: Floats = 0.5 * (places[0] + places[-1])
+    return middle
+
+
+def _root(body: Humanoid) -> int | None:
+    """The bone on the floor that the pelvis hangs from. Engines read root motion from it."""
+    up, skeleton = body.character.body.up, body.skeleton
+    for joint in reversed(skeleton.lineage(body.pelvis[0])[:-1]):
+        depth = vectors.dot(body.centre(body.rest) - body.rest[:, joint], up)[0]
+        if (
+            body.character.rig.has_skin
+            and skeleton.is_bone[joint]
+            and depth > 0.5 * body.length_of("leg")
+        ):
+            return joint
+    return None
+
+
+def _root_motion(body: Humanoid, root: int, pose: Pose, up: Floats) -> tuple[Floats, Floats]:
+    """How far the root has turned about the vertical, and moved."""
+    skeleton = body.skeleton
+    now, rest = (world_rotations(skeleton, it, [root])[:, 0] for it in (pose, skeleton.rest))
+    yaw = quaternions.twist_angle(quaternions.multiply(now, quaternions.inverse(rest)), up)
+    return yaw, world_transform(skeleton, pose, root, transforms.IDENTITY)[:, 3] - body.rest[
+        :, root
+    ]
+
+
+def _travel(motion: Motion, stage: Stage) -> Floats:
+    """The level way (3, frames) without which the motion is in place.
+
+    A straight way is taken at a steady speed, which keeps each step's surge and closes a loop.
+    One that turns or halts is the path of the hips, averaged over a stride.
+    """
+    body, times = stage.t_pose.body, motion.times
+    parts = ((_centre(body, pose), pose.frames) for _, pose in motion.chunks())
+    path = vectors.reject(batches.gather(parts, len(times)) - body.centre(body.rest), stage.up)
+    leg, seconds = body.length_of("leg") or body.length_of("arm"), float(np.ptp(times)) + TINY
+    way = path[:, -1:] - path[:, :1]
+    way *= vectors.length(way) > _LEAST_TRAVEL * leg
+    travel: Floats = way * ((times - times[0]) / seconds)
+    sway = path - travel
+    if vectors.length(sway - sway.mean(axis=1, keepdims=True)).max() > _WIDEST_SWAY * leg:
+        side = round(0.5 * _STRIDE_SECONDS * len(times) / seconds)
+        padded = np.pad(sway, ((0, 0), (side, side)), "reflect", reflect_type="odd")
+        travel += np.array([mean_nearby(it, side)[side : side + len(times)] for it in padded])
+    elif way.any() or vectors.length(sway).min() > _WIDEST_SWAY * leg:
+        travel += sway.mean(axis=1, keepdims=True)
+    return travel
