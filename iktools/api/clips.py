@@ -7,7 +7,7 @@ import numpy as np
 
 from iktools.api.arguments import Numbers, PathLike
 from iktools.api.reports import Report
-from iktools.api.subjects import open_subject
+from iktools.api.subjects import Opened, open_subject
 from iktools.checking.config import Configs, given_config
 from iktools.checking.settings import Section, Settings
 from iktools.diagnose.clip_rules.measures import LimbMeter, Measured
@@ -59,6 +59,7 @@ def clips(
     *,
     clip_file: PathLike | None = None,
     scene: PathLike | None = None,
+    model: PathLike | None = None,
     roles: PathLike | Mapping[str, str] | None = None,
     scale: Numbers | None = None,
     space: str = "gltf",
@@ -69,10 +70,16 @@ def clips(
 ) -> ClipsReport:
     """The kind, loop, travel, speed and foot contacts of the clips, or of those that match."""
     opened = open_subject(
-        subject, scene=scene, roles=roles, scale=scale, space=space, unit=unit, up=up
+        subject, scene=scene, model=model, roles=roles, scale=scale, space=space, unit=unit, up=up
     )
+    return clips_of(opened, clips, clip_file, Configs(given_config(config, isolated), Section()))
+
+
+def clips_of(
+    opened: Opened, clips: str | Sequence[str] | None, clip_file: PathLike | None, configs: Configs
+) -> ClipsReport:
     entity, library = opened.rigged(), opened.library
-    character, configs = entity.character, Configs(given_config(config, isolated), Section())
+    character = entity.character
     assert character is not None
     if character.rig.path and (given := configs.settings(character.rig.path).roles):
         character = Character(character.rig, {**given, **character.overrides})

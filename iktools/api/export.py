@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from iktools.api.arguments import PathLike
+from iktools.api.clips import ClipFacts, clips_of
 from iktools.api.outputs import write_output
 from iktools.api.reports import Report
 from iktools.api.subjects import open_subject
+from iktools.checking.config import Configs
+from iktools.checking.settings import Section
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, located, unknown
 from iktools.exporting.limbs import JointRange, LimbSetup, limb_setup
@@ -57,6 +60,7 @@ class ExportReport(Report):
     unit: str
     bone_map: Mapping[str, str]  # role: bone
     limbs: Sequence[ExportedLimb]
+    clips: Sequence[ClipFacts]
     notes: Sequence[str]
     text: str = field(default="", metadata=NOT_IN_JSON)
 
@@ -66,6 +70,7 @@ def export(
     for_: str,
     output: PathLike,
     *,
+    clips: str | Sequence[str] | None = None,
     force: bool = False,
     scene: PathLike | None = None,
     model: PathLike | None = None,
@@ -86,6 +91,7 @@ def export(
     character, is_written = entity.character, path != Path("-")
     if is_written and not force and os.path.isfile(path):  # noqa: PTH113 (never raises)
         raise InputError(f"{path}: the file exists. Pass --force to replace it.")
+    facts = clips_of(opened, clips, None, Configs(None, Section())).clips
     with located(opened.path):
         limbs = list(_limbs(entity, character))
         report = ExportReport(
@@ -95,6 +101,7 @@ def export(
             unit=units.name,
             bone_map={role: character.reference(at) for role, at in character.role_joints.items()},
             limbs=[_record(character, limb, units) for limb in limbs],
+            clips=facts,
             notes=(*character.rig.notes, *(limb.note for limb in limbs if limb.note)),
         )
         notes: list[str] = []

@@ -21,6 +21,9 @@ def command(
     scene: Annotated[
         str | None, Option(metavar="FILE", help="The scene that SUBJECT is an entity of.")
     ] = None,
+    model: Annotated[
+        str | None, Option("--model", metavar="FILE", help="Use this file for the scene's rig.")
+    ] = None,
     roles: RolesFile = None,
     scale: Annotated[str | None, Option(metavar="S", help="The scale that it plays at.")] = None,
     space: Annotated[
@@ -39,6 +42,7 @@ def command(
         clips,
         clip_file=clip_file,
         scene=scene,
+        model=model,
         roles=roles,
         scale=scale,
         space=space,

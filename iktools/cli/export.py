@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import iktools
-from iktools.cli.options import Json, Subject, with_rig_flags
+from iktools.cli.options import Clips, Json, Subject, with_rig_flags
 
 EXAMPLES = """
 iktools export demo/humanoid.glb --for blender -o humanoid_ik.py
@@ -18,16 +18,17 @@ def command(
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="The file to write; - for stdout.")
     ],
+    clips: Clips = None,
     force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
     json: Json = False,
     **rig: Any,
 ) -> None:
-    """Write a rig's bone map, chains, poles and hinges for an engine."""
+    """Write a rig's chains, poles, hinges and footsteps for an engine."""
     from iktools.render.export import print_export
     from iktools.render.json_output import print_json
     from iktools.render.terminal import Terminal
 
-    report = iktools.export(subject, for_, output, force=force, **rig)
+    report = iktools.export(subject, for_, output, clips=clips, force=force, **rig)
     if json:
         print_json(report)
     elif report.output is None:

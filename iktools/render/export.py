@@ -18,8 +18,12 @@ def print_export(report: ExportReport, terminal: Terminal) -> None:
         used = [f"{it.min:z.0f}..{it.max:z.0f}°" for it in limb.hinges if it.max is not None]
         return limb.name, limb.bones[-1], pole, ", ".join(used)
 
-    parts = counted(len(report.limbs), "limb"), counted(len(report.bone_map), "role")
-    terminal.line("Wrote ", (f"{report.output}", "bold"), f": {' and '.join(parts)}.")
+    parts = [counted(len(report.limbs), "limb")]
+    if report.for_ in ("json", "godot") and report.bone_map:
+        parts.append(f"a bone map of {counted(len(report.bone_map), 'role')}")
+    if report.for_ == "json":
+        parts.append(counted(len(report.clips), "clip"))
+    terminal.line("Wrote ", (f"{report.output}", "bold"), f": {', '.join(parts)}.")
     if report.limbs:
         headers = ("limb", "tip", f"pole ({report.unit})", ">bend in clips")
         terminal.table(headers, map(row, report.limbs))

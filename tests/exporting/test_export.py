@@ -24,6 +24,13 @@ def test_the_json_file_is_the_report(tmp_path):
     assert report.json["boneMap"]["leftleg"] == "mixamorig:LeftLeg"
 
 
+def test_the_clips_are_those_of_the_clips_command():
+    assert iktools.export(FOX, "json", "-").clips == iktools.clips(FOX).clips
+    (walk,) = iktools.export(HUMANOID, "json", "-", clips="WALK").clips
+    assert walk.ground_speed > 0.5
+    assert walk.contacts["leftleg"]
+
+
 def test_poles_lie_before_the_knees_and_behind_the_elbows():
     limbs = limbs_of(HUMANOID)
     assert limbs["leftleg"].pole == pytest.approx((0.09, 0.5, 0.85), abs=0.01)
