@@ -218,7 +218,9 @@ class TPose:
         knuckles = [joints[0] for name, joints in fingers.items() if joints and name != "thumb"]
         if not knuckles:
             return
-        self._turn(hand, quaternions.between(self._way(hand, hand, knuckles), outwards))
+        swing = quaternions.between(self._way(hand, hand, knuckles), outwards)
+        if len(knuckles) > 1 or quaternions.angle(swing)[0] > _CLEAR_BEND:  # one may lie aside
+            self._turn(hand, swing)
         if len(knuckles) > 1:
             across, doubt = self._way(hand, knuckles[-1], knuckles[0]), 0.0
         elif fingers["thumb"]:

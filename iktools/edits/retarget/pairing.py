@@ -149,15 +149,13 @@ class Pairing:
         if not self.is_same_build:  # they would bend a limb, or stand in for its twist
             ends = (it.sole.toe.joint for it in wanted.limbs.values())
             apart |= {*twists, *(it for end in ends for it in wanted.skeleton.lineage(end))}
-        found = {}
+        found, taken = {}, {link.first for link in self.links.values()}
         if self.is_same_build and len(own_twists) == len(twists):
             found = dict(zip(twists, own_twists, strict=True))
         for joint, partner in sorted(named.items()):
             parent = wanted.skeleton.parents[joint]
             is_beside = paired.get(parent, found.get(parent)) == given.skeleton.parents[partner]
-            is_free = (
-                joint not in apart and joint not in self.links and partner not in given.leaders
-            )
+            is_free = joint not in apart and joint not in self.links and partner not in taken
             if is_beside and is_free and wanted.skeleton.is_bone[joint]:
                 found[joint] = partner
         return found
