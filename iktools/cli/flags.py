@@ -1,6 +1,7 @@
 """Flags that would do nothing. Where the answer would mislead they are refused, else noted."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -52,6 +53,14 @@ def review_flags(ctx: Any, args: Sequence[str]) -> Iterator[str]:
         )
     if "--scene" in given and os.path.isfile(subject := ctx.params.get("subject", "")):  # noqa: PTH113
         yield f"--scene does nothing here: {subject} is a file, not one of its entities."
+    # A command with a subject knows which files it read, and says this itself.
+    if given & {"--unit", "--up"} and "subject" not in ctx.params and not _may_read_bvh(args):
+        yield "--unit and --up are ignored: they are for a BVH, and none was given."
+
+
+def _may_read_bvh(args: Sequence[str]) -> bool:
+    """Itself, or through a scene, a pattern or a folder."""
+    return any(re.search(r"(?i)\.(bvh|json)$|[*?]|^-$", it) or os.path.isdir(it) for it in args)  # noqa: PTH112
 
 
 def _is_given(ctx: Any, option: Any) -> bool:

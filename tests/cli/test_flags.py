@@ -26,6 +26,7 @@ REFUSED = {
     "rules --markdown --json": "either --markdown or --json",
 }
 NOTED = {
+    f"diff {RIG} {RIG} --unit cm": "they are for a BVH",
     f"state {SCENE} --sweep --to 0.1 --bones": "only --json shows --bones",
     f"bones {RIG} --scene {SCENE}": "--scene does nothing",
     f"check {SCENE} --baseline a.json --write-baseline b.json": "--baseline does nothing",
