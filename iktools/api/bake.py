@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
 from iktools.api.arguments import PathLike
-from iktools.api.outputs import require_writable
+from iktools.api.outputs import require_picture, require_writable, write_picture
 from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Report
 from iktools.api.subjects import Opened, open_subject
@@ -17,7 +18,7 @@ from iktools.diagnose.clip_rules.measures import ClipSettings
 from iktools.diagnose.findings import Finding, fold_repeats
 from iktools.diagnose.harm import new_faults, skating_feet
 from iktools.diagnose.units import Units
-from iktools.edits.root_motion import travels
+from iktools.edits.root_motion import travels, unfold_root_motion
 from iktools.errors import InputError, located, quoted
 from iktools.formats import converts, decode, encode, load, require_savable, save
 from iktools.maths import transforms, vectors
@@ -74,6 +75,7 @@ def bake(
     fps: float | None = None,
     start: float | None = None,
     end: float | None = None,
+    preview: PathLike | None = None,
     **options: Unpack[PoseOptions],
 ) -> BakeReport:
     """Write a copy of the subject's rig to `output`, with its solved motion as the clip `name`."""
@@ -84,9 +86,13 @@ def bake(
     assert entity.character is not None
     rig = entity.character.rig
     require_writable(path, _inputs(opened, options), force)
+    if preview is not None:
+        require_picture(Path(preview), _inputs(opened, options), force)
     report = BakeReport(entity=entity.name, output=None, clip=name, unit=units.name)
     if converts(rig, path) and not (entity.layers or entity.components or entity.captured):
         if len(rig.clips) != 1:
+            if preview is not None:
+                raise InputError("--preview draws one clip. Name it with --clip.")
             notes = (*rig.notes, *save(rig, [], path).notes)
             return replace(report, output=str(path), clip="", notes=notes)
         opened = _with_a_clip(opened, False)
@@ -118,6 +124,8 @@ def bake(
     saved = save(rig, [motion], path)
     # A pipe or a device cannot be read back.
     written = load(path, saved.stated) if path.is_file() else decode(path, saved.data, saved.stated)
+    if preview is not None:
+        _write_preview(Path(preview), baked, name, playback, entity, root_motion)
     scale = units.length(transforms.mean_scale(motion.placement)[0])
     return replace(
         report,
@@ -152,6 +160,19 @@ def baked_glb(
     motion = record(playback, entity, times, Units(), search=False).motion
     motion = replace(motion, times=times - times[0])
     return encode(subject.character.rig, [replace(motion, name=name)], Path("baked.glb")).data
+
+
+def _write_preview(
+    path: Path, baked: Baked, name: str, playback: Playback, entity: Entity, is_folded: bool
+) -> None:
+    from iktools.picture.scenes import scene_shots
+    from iktools.picture.strips import preview
+
+    pair = baked.before.motion, replace(baked.after.motion, name=name)
+    if is_folded:  # its travel would count twice: in the bones, and in where the model stands
+        pair = unfold_root_motion(pair[0]), unfold_root_motion(pair[1])
+    setting = partial(scene_shots, playback, entity, frame_rate=playback.scene.fps)
+    write_picture(path, preview([pair], setting=setting))
 
 
 def _errors(entity: Entity) -> list[Component]:

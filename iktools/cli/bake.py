@@ -4,7 +4,7 @@ from typer import Option
 
 import iktools
 from iktools.cli.exits import fail_if
-from iktools.cli.options import End, Json, Start, Subject, with_pose_flags
+from iktools.cli.options import End, Json, Preview, Start, Subject, with_pose_flags
 
 EXAMPLES = """
 iktools bake demo/ik_reach.json -o reach.glb --name reach
@@ -35,6 +35,7 @@ def command(
     ] = None,
     start: Start = None,
     end: End = None,
+    preview: Preview = None,
     json: Json = False,
     **pose: Any,
 ) -> None:
@@ -43,7 +44,7 @@ def command(
     from iktools.render.json_output import print_json
     from iktools.render.terminal import Terminal
 
-    pose |= {"fps": fps, "start": start, "end": end, "force": force}
+    pose |= {"fps": fps, "start": start, "end": end, "force": force, "preview": preview}
     report = iktools.bake(
         subject, output, name=name, lock_feet=lock_feet, root_motion=root_motion, **pose
     )

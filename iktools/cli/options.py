@@ -12,6 +12,9 @@ Subject = Annotated[
     str,
     Argument(metavar="SUBJECT", help="A rig, a scene (- for stdin), or an entity of --scene."),
 ]
+Preview = Annotated[
+    str | None, Option("--preview", metavar="SHEET.png", help="Also draw before and after.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON document instead of tables.")]
 Time = Annotated[float, Option("--time", metavar="T", help="The time to measure at, in seconds.")]
 Sweep = Annotated[bool, Option("--sweep", help="Measure every frame, and merge equal outcomes.")]

@@ -1,6 +1,6 @@
 """Choosing the moments of a motion to show, and laying them out: `draw`'s sheet and a preview."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -88,11 +88,14 @@ def contact_sheet(title: str, shots: Sequence[Shot], findings: Sequence[Finding]
 
 
 def preview(
-    pairs: Sequence[tuple[Motion, Motion]], findings: Sequence[Finding] = ()
+    pairs: Sequence[tuple[Motion, Motion]],
+    findings: Sequence[Finding] = (),
+    setting: Callable[[Floats], Sequence[Shot]] | None = None,
 ) -> Image.Image:
     """Before above after, at the same phases. The two may be of different characters.
 
     Of `findings`, those in a clip of the name of `before` choose moments and are ringed on it.
+    `setting` gives shots at some times, whose ground and targets are drawn in both rows.
     """
     sections = []
     for before, after in pairs[:_MOST_PREVIEWS]:
@@ -103,6 +106,11 @@ def preview(
             "before": marked(motion_shots(before, times), own, numbered=False),
             "after": motion_shots(after, later),
         }
+        for shots in rows.values() if setting and (places := setting(times)) else ():
+            shots[:] = [
+                replace(shot, ground=place.ground, targets=place.targets)
+                for shot, place in zip(shots, places, strict=True)
+            ]
         title = " to ".join(dict.fromkeys(filter(None, (before.label, after.label))))
         framing = Framing([*rows["before"], *rows["after"]], _PREVIEW_PANEL)
         sections.append(Section(title, [rows], framing))

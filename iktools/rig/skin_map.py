@@ -8,7 +8,7 @@ import numpy as np
 
 from iktools.maths import transforms
 from iktools.maths.arrays import Bools, Floats, Ints
-from iktools.rig.skin import Mesh, Skin, shares_of
+from iktools.rig.skin import Mesh, Skin, posed_vertices, shares_of
 
 _HOLDS = 0.25  # the weight from which a vertex counts as part of a bone's flesh
 
@@ -87,6 +87,10 @@ class SkinMap:
             points.append(transforms.apply_to_point(binds, mesh.vertices[:, vertex]))
         order = np.concatenate(joints).argsort(kind="stable")
         return Flesh(np.concatenate(joints)[order], np.hstack(points)[:, order])
+
+    def posed(self, world: Floats) -> Floats:
+        """(3, vertices), given `world` (3, 4, joints, 1)."""
+        return np.hstack([posed_vertices(mesh, world[..., 0]) for mesh in self.meshes])
 
     def inverse_binds(self, *joints: int) -> Floats:
         """(3, 4, joints), of the first skin that is bound to them all; empty if none is."""

@@ -122,7 +122,7 @@ TINY_EDITS = {
 
 def test_every_kind_has_a_fixture():
     edits = [*EDITS.values(), *TINY_EDITS.values()]
-    elsewhere = {"socket"}  # in test_success_words.py
+    elsewhere = {"socket", "bind-matrix", "skin-weights"}  # each has tests of its own
     assert {kind for _, expected in edits for kind, _ in expected} | elsewhere == set(CHANGE_KINDS)
 
 

@@ -7,6 +7,7 @@ from iktools.diagnose.rig_diff.conversions import comparable
 from iktools.diagnose.rig_diff.limbs import limb_changes
 from iktools.diagnose.rig_diff.pairing import pair_rigs
 from iktools.diagnose.rig_diff.rest import rest_changes
+from iktools.diagnose.rig_diff.skin import skin_changes
 from iktools.diagnose.rig_diff.sockets import socket_changes
 from iktools.rig.character import Character
 
@@ -22,6 +23,7 @@ def diff_rigs(old: Character, new: Character) -> list[Change]:
         *rest_changes(pairing),
         *socket_changes(pairing),
         *limb_changes(pairing, clips),
+        *skin_changes(pairing),
         *clip_changes(pairing, clips),
     ]
     order = list(CHANGE_KINDS)

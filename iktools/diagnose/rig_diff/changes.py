@@ -57,6 +57,11 @@ CHANGE_KINDS: Mapping[str, ChangeKind] = {
         "A knee or elbow bends to the other side, or became straight or bent.",
         "unless it now bends the natural way and was straight",
     ),
+    "bind-matrix": ChangeKind(
+        "A bone stays where it was, and a new bind matrix moves its skin.",
+        "over 2% of the rig's size",
+    ),
+    "skin-weights": ChangeKind("Vertices follow other bones.", "never"),
     "clip-added": ChangeKind("A clip is new.", "never"),
     "clip-removed": ChangeKind("A clip is gone.", "always"),
     "clip-renamed": ChangeKind("The same motion has another name.", "unless it had no name"),

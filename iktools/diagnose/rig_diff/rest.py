@@ -13,6 +13,7 @@ from iktools.rig.character import Character
 SAME_RATIO, BREAKING_RATIO = 0.001, 0.01
 SAME_PLACE, BREAKING_MOVE = 0.001, 0.02  # of the rig's size
 _SAME_DEGREES, _BREAKING_DEGREES = 1.0, 10.0
+_SAME_SWING = 5.0  # degrees: less is a joint nudged for its bend, which is reported as such
 _MOST_SINGLE_BONES = 3  # more are one change
 
 
@@ -97,10 +98,25 @@ class _Bones:
         turned = (np.minimum(world_degrees, local_degrees) > _SAME_DEGREES) & self._kept_parent
         yield from self._report("bone-axes", turned & ~carries, world_degrees, _SAME_DEGREES)
         yield from self._report("rest-pose", turned & carries, local_degrees, _BREAKING_DEGREES)
+        swings = self._swings()
+        swung = (swings > _SAME_SWING) & ~(turned & carries)
+        yield from self._report("rest-pose", swung, swings, _BREAKING_DEGREES)
         moves = np.minimum(in_world, on_parent)
         moved = (moves > SAME_PLACE) & self._kept_parent & ~self._in_limbs()
         size = self._pairing.size
         yield from self._report("bone-moved", moved, moves * size, BREAKING_MOVE * size)
+
+    def _swings(self) -> Floats:
+        """Degrees by which each limb bone points elsewhere because its child was moved round it."""
+        before, after = self._offsets
+        swings = np.hstack((quaternions.between(before, after), quaternions.IDENTITY))
+        inherited = self._turns[:, self._parents], swings[:, self._parents]
+        ways = [before, *(quaternions.rotate(turn, before) for turn in inherited)]
+        own = np.degrees(np.min([vectors.angle_between(way, after) for way in ways], axis=0))
+        own *= self._in_limbs() & self._kept_parent & (vectors.length(before) > BREAKING_MOVE)
+        degrees = np.zeros(len(self._bones) + 1)
+        np.maximum.at(degrees, self._parents, own)
+        return degrees[:-1]
 
     def _has_child_where(self, children: Bools) -> Bools:
         found = np.zeros(len(self._bones) + 1, dtype=bool)

@@ -98,7 +98,7 @@ STRAY_VERTICES = Rule(
 
 def stray_vertices(placed: PlacedRig) -> Iterator[Finding]:
     rig, limit = placed.skinned, STRAY_VERTICES.threshold(placed.thresholds)
-    rest = np.hstack([posed_vertices(mesh, rig.rest_world[..., 0]) for mesh in rig.skin.meshes])
+    rest = rig.skin.posed(rig.rest_world)
     size = float(np.ptp(rest, axis=1).max()) + TINY
     for bone in np.flatnonzero(rig.skin.deforms).tolist():
         unweighted = _is_unweighted(rig, bone)
