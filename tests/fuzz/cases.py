@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from tests.fuzz import seeds
+from tests.fuzz.captures import damaged_bvh, damaged_fbx
 from tests.fuzz.mutations import mutated_bytes, mutated_floats, mutated_json
 from tests.support.gltf import GltfBuilder
 
@@ -61,7 +62,8 @@ class Cases:
 
     def numbered(self, number):
         random = Random(number)
-        make = random.choices((self._rig, self._scene, _side_file, _config), (10, 9, 1, 1))[0]
+        makers = (self._rig, self._scene, _side_file, _config, damaged_fbx, damaged_bvh)
+        make = random.choices(makers, (10, 9, 1, 1, 1, 2))[0]
         kind, name, data, commands = make(random)
         command = random.choice(commands)
         arguments = [word.format(name, suffix=name.partition(".")[2]) for word in command]
