@@ -18,6 +18,8 @@ PAGE = needs.ROOT / "docs" / "performance.md"
 BENCHMARKS: dict[str, Callable[[], Iterator[rows.Row]]] = {
     "fox": commands.fox,
     "barbarian": commands.barbarian,
+    "fbx": commands.fbx,
+    "bvh": commands.bvh,
     "two-bone": solving.two_bone,
     "free": solving.free,
     "arm": solving.arm,

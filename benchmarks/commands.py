@@ -57,6 +57,21 @@ def barbarian() -> Iterator[Row]:
     yield memory_budget(work, check.megabytes, 400)
 
 
+def fbx() -> Iterator[Row]:
+    yield _beside_loader("rocketbox-idle.fbx", "FBXLoader", 1)
+
+
+def bvh() -> Iterator[Row]:
+    yield _beside_loader("boxing-extra-row.bvh", "BVHLoader", 1.5)
+
+
+def _beside_loader(name: str, loader: str, times: float) -> Row:
+    path = real_rig(name)
+    commands: list[Command] = [iktools("bones", path), [*node_command("three", "load.js"), path]]
+    ours, theirs = (Timing(it.seconds) for it in processes(commands, rounds=9))
+    return race(f"`bones` on `{name}`", ours, f"three.js's {loader}", lambda: theirs, times)
+
+
 def terrain() -> Iterator[Row]:
     scene = fixtures.scene("terrain", 10_000, fixtures.walker(10_000), fixtures.ground())
     (sweep,) = processes([iktools("state", scene, "--sweep")], rounds=3)

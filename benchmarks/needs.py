@@ -32,8 +32,9 @@ def node_command(package: str, script: str) -> list[str]:
 
 
 def real_rig(name: str) -> Path:
+    """A GLB by its stem, or an FBX or BVH by its whole name."""
     folder = Path(os.environ.get("IKTOOLS_REAL_RIGS", ROOT.parent / "shared" / "rigs"))
-    path = folder / "files" / f"{name}.glb"
+    path = folder.parent / "fbx-bvh/files" / name if "." in name else folder / f"files/{name}.glb"
     if not path.is_file():
         raise NotMeasured(f"{path.name} is not in IKTOOLS_REAL_RIGS")
     return path
