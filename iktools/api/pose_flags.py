@@ -26,6 +26,7 @@ class PoseOptions(TypedDict, total=False):
     roles: PathLike | Mapping[str, str] | None
     clip: str | None
     clip_file: PathLike | None
+    retarget: bool
     pose_file: PathLike | None
     rest: bool
     position: Numbers | None
@@ -72,6 +73,7 @@ def _animated(
         source = typed_path(clip_file) if clip_file else None
         clip, notes = library.clip(entity.character, name, source)
     played = {"clip": name, "source": source and full_path(source), "loop": False}
+    played["retarget"] = library.retargets or None
     keys = {"animation": {key: it for key, it in played.items() if it is not None}, "pose": None}
     layers, notes = (Layer(clip, loop=False),), (*entity.notes, *notes)
     return replace(entity, layers=layers, captured=None, capture=None, notes=notes), keys

@@ -104,7 +104,10 @@ def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
     if strangers := set(options) - set(PoseOptions.__annotations__):
         raise TypeError(str(unknown("keyword", min(strangers), PoseOptions.__annotations__)))
     stated = stated_by(options.get("unit"), options.get("up"))
-    space, library = find_space(options.get("space", "gltf")), Library(stated)
+    space, library = (
+        find_space(options.get("space", "gltf")),
+        Library(stated, options.get("retarget", False)),
+    )
     model = typed_path(given) if (given := options.get("model")) else None
     source, named = _read_subject(os.fspath(subject), options.get("scene"), stated, model)
     roles = read_roles(options.get("roles"))
@@ -118,6 +121,9 @@ def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
         library.paths |= {source.path, *source.translated_from}
         scene = build_scene(source.data, source.path, library, override if model or roles else None)
     is_posed = any(options.get(flag) is not None for flag in ANIMATION_FLAGS)
+    borrows = any(layer.clip.retargeted_from for it in scene.entities for layer in it.layers)
+    if library.retargets and not (options.get("clip_file") or (borrows and not is_posed)):
+        raise InputError('--retarget needs a --clip-file, or a scene whose clip has a "source"')
     paused = options.get("rest", False) or (isinstance(source, Rig) and not is_posed)
     file = source if isinstance(source, SceneFile) else None
     opened = Opened(scene, named, paused, Units(space, scene.unit), library, file)

@@ -27,6 +27,9 @@ Clips = Annotated[
     list[str] | None,
     Option("--clips", metavar="PATTERN", help="The clips that match, such as 'run*'. Repeatable."),
 ]
+Retarget = Annotated[
+    bool, Option("--retarget", help="Retarget the clip file's clip, and do not copy it by name.")
+]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 if a target is missed.")]
 Unit = Annotated[
     str | None, Option("--unit", metavar="UNIT", help="A BVH's unit: m, cm, mm, in, or in metres.")
@@ -53,6 +56,7 @@ def _text(metavar: str, purpose: str) -> tuple[Any, None]:
 _POSE_FLAGS: dict[str, tuple[Any, Any]] = {
     "clip": _text("NAME|@INDEX", "Play this clip; it holds its last pose past the end."),
     "clip_file": _text("FILE", "Take the clip from this file (Mixamo, BVH, .vrma)."),
+    "retarget": (Retarget, False),
     "pose_file": _text("FILE", "Measure a pose captured from a running game."),
     "rest": (Annotated[bool, Option("--rest", help="Edit mode: paused, in the rest pose.")], False),
     "scene": _text("FILE", "The scene that SUBJECT is an entity of. [env: IKTOOLS_SCENE]"),

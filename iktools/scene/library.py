@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 
 class Library:
-    """`stated` is from the command line, and overrides what a scene states about its files."""
+    """`stated` and `retargets` are from the command line, and override what a scene says."""
 
-    def __init__(self, stated: Stated = UNSTATED) -> None:
-        self.stated = stated
+    def __init__(self, stated: Stated = UNSTATED, retargets: bool = False) -> None:
+        self.stated, self.retargets = stated, retargets
         self.paths: set[Path] = set()  # everything that was read
         self._rigs: dict[tuple[Path, Stated], Rig] = {}
         self._characters: dict[tuple[Rig, tuple[tuple[str, str], ...]], Character] = {}
@@ -70,7 +70,12 @@ class Library:
         return self._surfaces[rig]
 
     def clip(
-        self, character: Character, name: str | None, source: Path | None, stated: Stated = UNSTATED
+        self,
+        character: Character,
+        name: str | None,
+        source: Path | None,
+        stated: Stated = UNSTATED,
+        retarget: bool = False,
     ) -> tuple[Clip, tuple[str, ...]]:
         """The character's own clip, or one from the file `source`, with notes for the user."""
         if source is None:
@@ -79,8 +84,9 @@ class Library:
 
         owner = self.character(source, None, stated)
         with located(source):
-            moved = transfer(Motion.of_clip(owner, _chosen_clip(owner.rig, name)), character)
-        notes = tuple(f"{source.name}: {note}" for note in owner.rig.notes)
+            motion = Motion.of_clip(owner, _chosen_clip(owner.rig, name))
+            moved = transfer(motion, character, retarget or self.retargets)
+        notes = tuple(f"{source.name}: {note}" for note in (*owner.rig.notes, *moved.notes))
         return moved.motion.as_clip(), notes + _unmatched_note(source, "tracks", moved.unmatched)
 
     def with_captured_pose(self, entity: Entity, path: Path, space: Space = GLTF) -> Entity:

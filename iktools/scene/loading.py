@@ -128,7 +128,9 @@ def _with_layers(entity: Entity, spec: EntitySpec, folder: Path, library: Librar
     notes: dict[str, None] = {}
     for each in spec.animation if isinstance(spec.animation, list) else [spec.animation]:
         source = beside(folder, each.source) if each.source else None
-        clip, unmatched = library.clip(entity.character, each.clip, source, spec.stated)
+        clip, unmatched = library.clip(
+            entity.character, each.clip, source, spec.stated, each.retarget
+        )
         weight = values.keyed_numbers(each.weight)
         layers.append(Layer(clip, each.speed, each.offset, each.loop, weight))
         notes |= dict.fromkeys(unmatched)

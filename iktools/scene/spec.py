@@ -57,6 +57,7 @@ class Shape(StrictModel):
 class Animation(StrictModel):
     clip: Name | None = None
     source: Name | None = None
+    retarget: bool = False
     speed: Number = 1.0
     offset: Number = 0.0
     loop: bool = True
@@ -64,6 +65,12 @@ class Animation(StrictModel):
         Annotated[NotNegative, branch("plain")] | Annotated[WeightKeys, branch("keyed")],
         branch_by(lambda value: "keyed" if isinstance(value, dict) else "plain"),
     ] = 1.0
+
+    @model_validator(mode="after")
+    def _retargets_a_source(self) -> Self:
+        if self.retarget and self.source is None:
+            raise ValueError('"retarget" needs a "source": the file that the clip is in')
+        return self
 
 
 def _known_unit(unit: Any) -> Any:
