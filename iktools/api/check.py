@@ -62,6 +62,7 @@ def check(
     write_baseline: PathLike | None = None,
     model: PathLike | None = None,
     clip_file: PathLike | Sequence[PathLike] = (),
+    retarget: bool = False,
     roles: PathLike | Mapping[str, str] | None = None,
     unit: str | float | None = None,
     up: str | None = None,
@@ -96,8 +97,10 @@ def check(
     stated = stated_by(unit, up)
     job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures, stated)
     if borrowed := _clip_files(clip_file, files, configs):
-        job = replace(job, played_by={shown(it): files[0] for it in borrowed})
+        job = replace(job, played_by={shown(it): files[0] for it in borrowed}, retargets=retarget)
         files = list(dict.fromkeys((*files, *borrowed)))
+    elif retarget:
+        raise InputError('--retarget needs a --clip-file. In a scene, set "retarget": true.')
     results = check_files(job, files, jobs, on_progress, cache)
     checked = [result.file for result in results]
     if model and not any(file.kind in ("scene", None) for file in checked):

@@ -12,7 +12,7 @@ from iktools.checking.config import Configs, given_config
 from iktools.checking.settings import Section, Settings
 from iktools.diagnose.clip_rules.measures import LimbMeter, Measured
 from iktools.diagnose.clip_rules.seams import loop_seams
-from iktools.errors import located
+from iktools.errors import InputError, located
 from iktools.feet.clip_contacts import Contacts
 from iktools.feet.clip_feet import ClipKind
 from iktools.formats.files import typed_path
@@ -58,6 +58,7 @@ def clips(
     clips: str | Sequence[str] | None = None,
     *,
     clip_file: PathLike | None = None,
+    retarget: bool = False,
     scene: PathLike | None = None,
     model: PathLike | None = None,
     roles: PathLike | Mapping[str, str] | None = None,
@@ -72,6 +73,9 @@ def clips(
     opened = open_subject(
         subject, scene=scene, model=model, roles=roles, scale=scale, space=space, unit=unit, up=up
     )
+    if retarget and not clip_file:
+        raise InputError("--retarget needs a --clip-file")
+    opened.library.retargets = retarget
     return clips_of(opened, clips, clip_file, Configs(given_config(config, isolated), Section()))
 
 

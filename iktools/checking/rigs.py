@@ -48,6 +48,7 @@ class Job:
     wants_pictures: bool
     stated: Stated = UNSTATED
     played_by: Mapping[str, Path] = field(default_factory=dict)  # {--clip-file: its model}
+    retargets: bool = False  # those files' clips
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _check_clip_file(job: Job, path: Path, owner: Character, model: Path) -> Fil
     for clip in owner.rig.clips:
         skipped += _unseen_frames(motion := Motion.of_clip(owner, clip))
         if clip.tracks:
-            played = transfer(motion, character).motion
+            played = transfer(motion, character, job.retargets).motion
             clips.append((played, configs.settings(path, clip.label).for_clip_rules))
     findings = configs.judged(path, check_motions(clips, skipped))
     pictures = sketch_rig(character, findings, clips) if job.wants_pictures else {}

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import iktools
 from iktools.cli.exits import ExitCode, fail_if, print_error
-from iktools.cli.options import AllowOutside, Json, Unit, Up
+from iktools.cli.options import AllowOutside, Json, Retarget, Unit, Up
 from iktools.errors import InputError, unknown
 
 EXAMPLES = """
@@ -59,6 +59,7 @@ def command(
     clip_file: Annotated[
         list[str] | None, _file("Also judge its clips on the rig in PATH.")
     ] = None,
+    retarget: Retarget = False,
     roles: RolesFile = None,
     unit: Unit = None,
     up: Up = None,
@@ -85,6 +86,7 @@ def command(
             write_baseline=write_baseline,
             model=model,
             clip_file=clip_file or (),
+            retarget=retarget,
             roles=roles,
             unit=unit,
             up=up,

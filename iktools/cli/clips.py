@@ -4,7 +4,7 @@ from typer import Option
 
 import iktools
 from iktools.cli.check import ConfigFile, Isolated, RolesFile
-from iktools.cli.options import AllowOutside, Clips, Json, Subject, Unit, Up
+from iktools.cli.options import AllowOutside, Clips, Json, Retarget, Subject, Unit, Up
 
 EXAMPLES = """
 iktools clips demo/humanoid.glb
@@ -18,6 +18,7 @@ def command(
     clip_file: Annotated[
         str | None, Option(metavar="FILE", help="Measure this file's clips on the subject.")
     ] = None,
+    retarget: Retarget = False,
     scene: Annotated[
         str | None, Option(metavar="FILE", help="The scene that SUBJECT is an entity of.")
     ] = None,
@@ -41,6 +42,7 @@ def command(
         subject,
         clips,
         clip_file=clip_file,
+        retarget=retarget,
         scene=scene,
         model=model,
         roles=roles,
