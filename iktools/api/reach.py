@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Unpack, overload
 
+import numpy as np
+
 from iktools.api.arguments import PathLike, numbers, numbers_in
 from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Frames, PoseReport
 from iktools.api.subjects import Opened, one_time, open_subject
+from iktools.diagnose.skin.rules import SkinMeter
 from iktools.errors import InputError, located, quoted, unknown
 from iktools.ik.reaching import free_setup
-from iktools.maths.arrays import column
+from iktools.maths.arrays import Floats, column
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Point, Record
 from iktools.rig.limbs import LIMB_NAME
 from iktools.rig.references import fold
@@ -22,7 +25,11 @@ from iktools.scene.components.chain.measure import model_reach
 from iktools.scene.components.chain.wording import chain_remarks
 from iktools.scene.model import Attachment, Component, Entity, Target
 from iktools.scene.reading import Captured, Clamp, clamp_records, sentence
+from iktools.scene.skin import SkinWatch, depth_in_body
+from iktools.scene.stage import Stage
 from iktools.scene.survey import Span, Surveyed, findings_of, survey
+
+_TOUCHING = 0.05  # of the trunk's width
 
 TargetLike = str | Sequence[float]
 
@@ -146,15 +153,26 @@ def reach(
     # A question about distance need not wait for anything to spawn.
     scene = opened.scene.with_entity(replace(entity, components=(*earlier, probe)))
     scene = replace(scene, entities=tuple(replace(e, spawn_at=-math.inf) for e in scene.entities))
-    surveyed = survey(replace(opened, scene=scene).playback(times), times, opened.units)
+    skin, depths = SkinWatch(), []
+
+    def record(stage: Stage) -> None:
+        if probe.target is not None:
+            skin.record(stage)
+            actor = stage.actor(entity.name)
+            depths.append(depth_in_body(actor, skin.meter(actor.character), probe))
+
+    playback = replace(opened, scene=scene).playback(times)
+    surveyed = survey(playback, times, opened.units, on_stage=record)
     probed = next(each for each in surveyed if each.context.component is probe)
 
     header: dict[str, Any] = opened.header([entity], times) | {
         "entity": entity.name,
         "title": _title(entity, chain, probe.target, target),
-        "findings": findings_of([probed]) if probe.target else [],
+        "findings": [*findings_of([probed]), *skin.findings([probed])] if probe.target else [],
     }
     header["notes"] += tuple(map(sentence, chain_remarks(probed.context, probe.setup, probe.end)))
+    if depths:
+        header["notes"] += _inside_note(probed, skin.meter(entity.character), np.hstack(depths))
     first = _frame(probed, 0)
     if not sweep:
         return ReachReport(**(header | vars(first)))
@@ -162,6 +180,20 @@ def reach(
     captured = probed.reading.captured(opened.units, slice(None))
     frames = Frames(len(times), lambda frame: _frame(probed, frame))
     return ReachSweep(**header, chain=first.chain, spans=spans, captured=captured, frames=frames)
+
+
+def _inside_note(probed: Surveyed, meter: SkinMeter, depths: Floats) -> tuple[str, ...]:
+    """`depths` are (hulls, frames). Hulls are a little large, so a touch is let be."""
+    context, size = probed.context, meter.hulls.trunk_width
+    if depths.max(initial=0.0) <= _TOUCHING * size:
+        return ()
+    hull, frame = np.unravel_index(depths.argmax(), depths.shape)
+    when = f" at {context.times[frame]:.2f} s" if len(context.times) > 1 else ""
+    depth, bone = (
+        context.units.length_text(depths.max(), size),
+        context.bone(meter.hulls.joints[hull]),
+    )
+    return (f"The target lies inside the body{when}: {depth} under the skin of {quoted(bone)}.",)
 
 
 def _probe(entity: Entity, chain: str) -> tuple[list[Component], ChainComponent]:

@@ -13,8 +13,10 @@ from iktools.maths import batches, transforms
 from iktools.maths.arrays import Floats, spread
 from iktools.records import OMIT_NONE, Point, Record
 from iktools.scene.codes import Code
+from iktools.scene.layers import layer_findings
 from iktools.scene.model import Entity
 from iktools.scene.reading import ComponentState
+from iktools.scene.skin import SkinWatch
 from iktools.scene.stage import Playback, Stage
 from iktools.scene.survey import Surveyed, Timeline, findings_of, survey
 
@@ -98,7 +100,13 @@ def state(
     times = opened.sweep_times(fps, start, end) if sweep else one_time(time)
     entities = [e for e in opened.scene.entities if opened.named in (None, e.name)]
     playback, scales = opened.playback(times, trace), _Scales(entities)
-    surveyed = survey(playback, times, opened.units, on_stage=scales.record)
+    skin = SkinWatch()
+
+    def record(stage: Stage) -> None:
+        scales.record(stage)
+        skin.record(stage)
+
+    surveyed = survey(playback, times, opened.units, on_stage=record)
     by_entity: dict[str, list[Surveyed]] = {entity.name: [] for entity in entities}
     shown = [each for each in surveyed if each.context.entity.name in by_entity]
     for each in shown:
@@ -118,7 +126,9 @@ def state(
         return StateFrame(float(times[frame]), states)
 
     header = opened.header(entities, times)
-    header["findings"] = findings_of(shown)
+    header["findings"] = [*findings_of(shown), *skin.findings(shown)]
+    for entity in () if opened.paused else entities:
+        header["findings"] += layer_findings(opened.scene, entity, times, {})
     if not sweep:
         return StateReport(**header, entities=frame_at(0).entities)
     timelines = [each.timeline() for each in shown]

@@ -25,10 +25,12 @@ from iktools.rig.character import Character
 from iktools.rig.model import UNSTATED, Stated
 from iktools.rig.references import fold
 from iktools.scene.captures import recorded_motion, unrecorded_targets
+from iktools.scene.layers import layer_findings
 from iktools.scene.library import Library
 from iktools.scene.loading import ModelOverride, build_scene
 from iktools.scene.model import Entity
 from iktools.scene.penetration import depths_to_watch
+from iktools.scene.skin import SkinWatch
 from iktools.scene.stage import Playback, Stage
 from iktools.scene.survey import Surveyed, findings_of, survey
 
@@ -100,9 +102,10 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
 def _check_solves(
     playback: Playback, times: Floats, configs: Configs, path: Path
 ) -> tuple[list[Surveyed], list[Finding]]:
-    scene, watched = playback.scene, depths_to_watch(playback.scene)
+    scene, watched, skin = playback.scene, depths_to_watch(playback.scene), SkinWatch()
 
     def watch(stage: Stage) -> None:
+        skin.record(stage)
         for depths in watched:
             depths.record(stage)
 
@@ -116,7 +119,9 @@ def _check_solves(
 
     units = Units(scene_unit=scene.unit)
     surveyed = list(map(configured, survey(playback, times, units, on_stage=watch)))
-    found = findings_of(surveyed)
+    found = [*findings_of(surveyed), *skin.findings(surveyed)]
+    for entity in scene.entities:
+        found += layer_findings(scene, entity, times, thresholds(entity))
     for depths in watched:
         found += depths.findings(times, scene.unit, thresholds(depths.entity))
     return surveyed, found

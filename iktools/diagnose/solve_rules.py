@@ -209,5 +209,17 @@ SLOPE_CLAMPED = Rule(
     "The foot tilts as far as it may, and touches with its heel or toe only.",
     'Raise "groundingMaxSlope", or keep the character off that slope.',
 )
+BLEND_PHASE = Rule(
+    "blend-phase",
+    "solve",
+    "warning",
+    "Blended gaits are out of step.",
+    "One clip's left foot is ahead while the other's is behind, so the strides cancel and the "
+    "character shuffles. Cycles of different lengths drift into this sooner or later. A crossfade "
+    "that is over within half a cycle is let be.",
+    'Give the layers a "speed" that makes their cycles equally long, and an "offset" that lines '
+    "up their steps. In an engine, put them in a sync group.",
+    {"limit": Threshold(60.0, "deg", "the largest difference in phase")},
+)
 
 SOLVE_RULES = tuple(rule for rule in list(globals().values()) if isinstance(rule, Rule))

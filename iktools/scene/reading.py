@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
@@ -146,16 +146,22 @@ class Context(Generic[AnyComponent]):
         joint: int | None = None,
         **more: Any,
     ) -> Finding:
+        if joint is not None and self.entity.character:
+            more |= {"bone": self.bone(joint), "node": self.skeleton.nodes[joint]}
+        return self.placed(rule.finding(message, fix, **more))
+
+    def placed(self, finding: Finding) -> Finding:
+        """With the file, entity, component, clip and frame that it is in."""
         entity = self.entity
-        if joint is not None and entity.character:
-            more |= {"bone": self.bone(joint), "node": entity.character.skeleton.nodes[joint]}
-        played = (
-            entity.layers[0].clip.label if len(entity.layers) == 1 and not self.paused else None
-        )
+        plays_one = len(entity.layers) == 1 and not self.paused
         path = self.scene.path or (entity.character and entity.character.rig.path)
-        where = {"file": str(path) if path else None, "entity": entity.name, "clip": played}
-        found = rule.finding(message, fix, component=self.component.name, **where, **more)
-        return found.at_rate(self.scene.fps)
+        return replace(
+            finding,
+            file=str(path) if path else None,
+            entity=entity.name,
+            component=self.component.name,
+            clip=entity.layers[0].clip.label if plays_one else None,
+        ).at_rate(self.scene.fps)
 
     def ranges(
         self, mask: Bools, badness: Floats, longest_pause: float = 0.0
