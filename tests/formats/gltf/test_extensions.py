@@ -6,7 +6,6 @@ import pytest
 import iktools
 from iktools.errors import InputError
 from iktools.formats import load
-from iktools.formats.gltf.vrm import ROLE_OF_VRM_BONE
 from tests.support import cli
 from tests.support.gltf import GltfBuilder
 from tests.support.projects import write
@@ -71,9 +70,7 @@ def test_a_compressed_blend_gets_the_advice_to_export(tmp_path, data):
 
 def test_the_new_clip_of_a_vrma_comes_first_where_players_look(tmp_path):
     roles = iktools.bones(SAMPLES / "humanoid.glb").roles
-    bones = {
-        it: {"node": roles[role].node} for it, role in ROLE_OF_VRM_BONE.items() if role in roles
-    }
+    bones = {name: {"node": roles[name].node} for name in ("hips", "spine", "head")}
     document = load(SAMPLES / "humanoid.glb").original
     gltf = GltfBuilder()
     gltf.json, gltf.binary = document.root.data, bytearray(document.buffer(0))
