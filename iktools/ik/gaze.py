@@ -3,7 +3,7 @@
 import numpy as np
 
 from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import Bools, Floats
 
 _BEHIND, _WELL_BEHIND = np.radians(90.0), np.radians(60.0)
 
@@ -36,3 +36,28 @@ def level_turn(forward: Floats, facing: Floats, up: Floats) -> Floats:
     yaw = quaternions.about(np.broadcast_to(up, forward.shape), angle)
     pitch = quaternions.between(quaternions.rotate(yaw, forward), facing)
     return quaternions.to_rotation_vector(quaternions.multiply(pitch, yaw))
+
+
+def rate_limited(turns: Floats, most: float) -> tuple[Floats, Bools]:
+    """`turns` (4, joints, frames), changing by at most `most` radians a frame; and where they lag.
+
+    A shared turn unwinds through the front, and a single joint takes the short way.
+    """
+    wanted = quaternions.to_rotation_vector(turns)
+    held, lagging = wanted.copy(), np.zeros(wanted.shape[-1], dtype=bool)
+    is_quick = vectors.length(np.diff(wanted)).sum(axis=0) > most
+    for frame in range(1, len(lagging)):
+        if not (lagging[frame - 1] or is_quick[frame - 1]):
+            continue
+        before = held[..., frame - 1]
+        step = wanted[..., frame] - before
+        if is_single := turns.shape[1] == 1:
+            start = quaternions.from_rotation_vector(before)
+            step = quaternions.to_rotation_vector(quaternions.relative(start, turns[..., frame]))
+        size = vectors.length(step).sum()
+        if size > most:
+            lagging[frame], held[..., frame] = True, before + step * (most / size)
+            if is_single:
+                moved = quaternions.slerp(start, turns[..., frame], most / size)
+                held[..., frame] = quaternions.to_rotation_vector(moved)
+    return quaternions.from_rotation_vector(held), lagging

@@ -1,7 +1,9 @@
 """What a look-at and an aim share: the line of sight, its reading, and its record in a report."""
 
+import math
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ from iktools.diagnose import solve_rules as rules
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.units import Units, degrees_text
 from iktools.errors import quoted
-from iktools.maths import transforms, vectors
-from iktools.maths.arrays import Bools, Floats, Ints
+from iktools.ik.gaze import rate_limited
+from iktools.maths import batches, quaternions, transforms, vectors
+from iktools.maths.arrays import TINY, Bools, Floats, Ints
 from iktools.records import OMIT_NONE, Record
 from iktools.rig.pose import Marker, Pose
 from iktools.scene.codes import first_that_applies, idle_codes, is_code
@@ -22,12 +25,16 @@ from iktools.scene.reading import (
     Reading,
     angles,
     clamping,
+    in_both,
     reported_degrees,
     target_name,
+    weight_snaps,
+    with_frame_before,
 )
 from iktools.scene.stage import NOBODY, Actor, IKComponent, Run
 
 TOLERANCE = np.radians(0.1)
+_EASY_SPEED = 360  # degrees a second: a quick glance
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class Turned:
     pose: Pose
     wanted: Floats  # (frames,): the whole turn that would face the target, in radians
     too_close: Bools  # (frames,): no turn can face a target that is on or inside the pivot
+    lagging: Bools | bool = False  # `max_speed` holds the turn back
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,6 +66,7 @@ class TurnComponent(IKComponent):
     eye: Marker  # where the line of sight starts
     axis: Floats  # (3, 1), in the eye's bone
     max_angle: float  # radians
+    max_speed: float | None = None  # radians a second
 
     @property
     def targets(self) -> Sequence[Target]:
@@ -78,6 +87,37 @@ class TurnComponent(IKComponent):
         bone = actor.transform(self.eye.joint, pose)
         return self.eye.position(bone), vectors.unit(transforms.apply_to_vector(bone, self.axis))
 
+    @abstractmethod
+    def turn(self, actor: Actor) -> Turned:
+        """Face the target, from the actor's current pose, however quickly that must be."""
+
+    def solve(self, actor: Actor, active: Bools) -> Turned:
+        turned, stage, speed = self.turn(actor), actor.stage, self.max_speed
+        if speed is None or stage.playback.paused:
+            return turned
+
+        def observe(past: Actor) -> Floats:
+            turns = self._turns(past.pose, self.turn(past).pose)
+            is_ready = past.stage.readiness(past.entity, self)[1]
+            return np.where(is_ready, turns, quaternions.IDENTITY[:, None])
+
+        def simulate(_: Floats, turns: Floats) -> tuple[Floats, Bools]:
+            return rate_limited(turns, speed / stage.scene.fps)
+
+        held, lags = actor.remembered(self, observe, simulate)
+        frames = np.clip(stage.times * stage.scene.fps, 0.0, len(lags) - 1.0)
+        before, after = (f(frames.round(6)).astype(int) for f in (np.floor, np.ceil))
+        turns = quaternions.slerp(held[..., before], held[..., after], frames - before)
+        joints, lagging = list(self.turned_joints), lags[before] | lags[after]
+        slow = quaternions.multiply(turns, actor.pose.rotation[:, joints])
+        rotations = np.where(lagging, slow, turned.pose.rotation[:, joints])
+        return replace(turned, pose=turned.pose.with_rotations(joints, rotations), lagging=lagging)
+
+    def _turns(self, before: Pose, after: Pose) -> Floats:
+        """(4, joints, frames): what it adds to each of its joints, in that joint's parent."""
+        start, end = (pose.rotation[:, list(self.turned_joints)] for pose in (before, after))
+        return quaternions.multiply(end, quaternions.inverse(start))
+
     def read(self, actor: Actor, run: Run, search: bool) -> "TurnReading":
         turned, target = run.solved, actor.stage.position(self.target)
         assert isinstance(turned, Turned)
@@ -88,30 +128,59 @@ class TurnComponent(IKComponent):
 
         left, limit = left_in(actor.pose), self.max_angle
         allowed = np.minimum(turned.wanted, limit)
+        facing = self.sight(actor, run.after)[1]
+        applied = vectors.angle_between(self.sight(actor, run.before)[1], facing)
         if self.eye.is_virtual:  # a muzzle off the pivot turns by more or less than its barrel
-            applied = allowed * run.weight * run.ready
-        else:
-            applied = vectors.angle_between(
-                *(self.sight(actor, p)[1] for p in (run.before, run.after))
-            )
-        clamped = run.ready & (run.weight > 0.0) & (turned.wanted > limit + TOLERANCE)
+            applied = np.where(turned.lagging, applied, allowed * run.weight * run.ready)
+        is_on, is_off = run.ready & (run.weight > 0.0), left > TOLERANCE
+        clamped = is_on & (turned.wanted > limit + TOLERANCE)
+        lagging = is_on & is_off & turned.lagging & ~clamped
+        fading, own = run.weight < 1.0, left if actor.pose is run.after else left_in(run.after)
+        if (fading & is_off).any():
+            is_full = actor.stage.scene.at_full_weight(actor.entity, self, actor.stage.times)
+            fading &= ~(is_full & (left > own + TOLERANCE))
         code = first_that_applies(
             {
                 **idle_codes(run.weight, run.ready),
                 "tooClose": turned.too_close,
-                "clamped": clamped,
-                "blending": (left > TOLERANCE) & (run.weight < 1.0),
-                "overridden": left > TOLERANCE,
+                "clamped": clamped | lagging,
+                "blending": is_off & fading,
+                "overridden": is_off,
             },
             "tracking",
         )
         spoilt_by = actor.first_to_spoil(
-            run, is_code(code, "overridden"), lambda pose: left_in(pose) > TOLERANCE
+            run,
+            is_code(code, "overridden"),
+            lambda pose: left_in(pose) > np.where(run.weight < 1.0, own, 0.0) + TOLERANCE,
         )
         clamp = clamping(self.eye.joint, "turn", clamped, turned.wanted, allowed, 0.0, limit)
-        return TurnReading(
-            run.weight, run.ready, code, (clamp,), turned.wanted, applied, left, spoilt_by
+        rotations = run.after.rotation[:, list(self.turned_joints)]
+        path = TurnPath(self._turns(run.before, turned.pose), rotations, facing)
+        measures = turned.wanted, applied, left, lagging, spoilt_by, path
+        return TurnReading(run.weight, run.ready, code, (clamp,), *measures)
+
+
+@dataclass(frozen=True, eq=False)
+class TurnPath:
+    turns: Floats  # (4, joints, frames): what the solve adds to each joint, at weight 1
+    rotations: Floats  # the joints' own, afterwards
+    facing: Floats  # (3, frames)
+
+    def steps(self) -> Floats:
+        """(frames,): how far the solve has turned a joint or the gaze since the frame before.
+
+        A turn that only makes up for a quick move of the clip shows nowhere, and does not count.
+        """
+        added, shown = (
+            quaternions.angle(quaternions.relative(batches.previous(it), it))
+            for it in (self.turns, self.rotations)
         )
+        gaze = vectors.angle_between(batches.previous(self.facing), self.facing)
+        steps: Floats = np.maximum(
+            np.minimum(added, shown).max(axis=0), np.minimum(added.sum(axis=0), gaze)
+        )
+        return steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +190,9 @@ class TurnReading(Reading):
     wanted: Floats
     applied: Floats
     left: Floats  # in the final pose
+    lagging: Bools
     spoilt_by: Ints
+    path: TurnPath
 
     def describe(self, context: Context[TurnComponent], frame: int) -> str:
         name = target_name(context.component.target)
@@ -131,6 +202,8 @@ class TurnReading(Reading):
         match self.code_at(frame):
             case "tooClose":
                 return f"too close: {name} is nearer to the bone than the line of sight starts"
+            case "clamped" if self.lagging[frame]:
+                return f"clamped: maxSpeed holds the turn back, and it faces {left} from {name}"
             case "clamped":
                 return f"clamped: turned {applied} of the {wanted} to {name}, and faces {left} away"
             case "blending":
@@ -145,7 +218,9 @@ class TurnReading(Reading):
     def findings(self, context: Context[TurnComponent]) -> Iterator[Finding]:
         component = context.component
         bone, name = component.eye.joint, target_name(component.target)
-        for frame, times in context.ranges(is_code(self.code, "clamped"), self.wanted):
+        for frame, times in context.ranges(
+            is_code(self.code, "clamped") & ~self.lagging, self.wanted
+        ):
             wanted, limit = self.wanted[frame], component.max_angle
             needed, allowed = degrees_text(wanted), degrees_text(limit)
             message = f"Facing {name} takes a turn of {needed}, and {allowed} is allowed."
@@ -167,6 +242,8 @@ class TurnReading(Reading):
             numbers = angles(self.left[frame], TOLERANCE)
             yield context.finding(rules.OVERRIDDEN, message, fix, bone, **times, **numbers)
 
+        yield from self._snaps(context)
+
         def moves(joint: int) -> bool:
             top = component.turned_joints[0]
             return joint == bone or context.skeleton.is_below(joint, top)
@@ -174,6 +251,25 @@ class TurnReading(Reading):
         if context.carries(component.target, moves):
             message = f"{name} hangs from a bone that this component turns."
             yield context.finding(rules.TARGET_IN_CHAIN, message, None, bone)
+
+    def _snaps(self, context: Context[TurnComponent]) -> Iterator[Finding]:
+        rule, bone = rules.TURN_FLIP, context.component.eye.joint
+        steps = self.path.steps() * in_both(self.strength > 0.0)
+        degrees = rule.threshold(context.thresholds)
+        # Frames that are far apart may differ by more, so that a slow sweep finds no false snap.
+        limit = math.radians(degrees) * np.maximum(
+            30.0 * np.diff(context.times, prepend=np.inf), 1.0
+        )
+        fix = f'Set "maxSpeed" to {min(_EASY_SPEED, 20.0 * degrees):g}, in degrees a second.'
+        for frame, times in context.ranges(
+            with_frame_before(steps > limit), steps / (limit + TINY)
+        ):
+            message = f"The turn snaps by {degrees_text(steps[frame])} in one frame."
+            numbers = angles(steps[frame], limit[frame])
+            yield context.finding(rule, message, fix, bone, **times, **numbers)
+        pull = np.minimum(self.wanted, context.component.max_angle)
+        pull = np.where(self.lagging, self.applied, pull)
+        yield from weight_snaps(context, bone, self.strength, pull, None)
 
     def state(
         self, context: Context[TurnComponent], frame: int, common: dict[str, Any]

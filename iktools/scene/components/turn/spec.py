@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from iktools.errors import InputError
+from iktools.errors import InputError, listed, located, quoted
 from iktools.formats.validation import (
     Fraction,
     Name,
+    Positive,
 )
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
@@ -30,6 +31,7 @@ class IKLookAt(ComponentBase):
     bones: Annotated[list[Name], Field(min_length=1)] | None = None
     forward: Axis | None = None
     max_angle: HalfTurn = 180.0
+    max_speed: Positive | None = None
     body_weight: Fraction = 0.3
 
     def bind(self, binding: Binding) -> LookAt:
@@ -49,6 +51,7 @@ class IKLookAt(ComponentBase):
             eye=Marker(head),
             axis=values.direction(self.forward) if self.forward else _facing_in(character, head),
             max_angle=math.radians(self.max_angle),
+            max_speed=self.max_speed and math.radians(self.max_speed),
             body=tuple(body),
             body_weight=self.body_weight,
         )
@@ -64,6 +67,8 @@ class IKAim(ComponentBase):
     up: Axis | None = None
     offset: Vector = Field(default_factory=lambda: [0.0, 0.0, 0.0])
     max_angle: HalfTurn = 180.0
+    max_speed: Positive | None = None
+    bones: Annotated[list[Name], Field(min_length=1)] | None = None
 
     def bind(self, binding: Binding) -> Aim:
         character, target = binding.character, binding.target("target", self.target)
@@ -72,6 +77,8 @@ class IKAim(ComponentBase):
         up = values.direction(self.up) if self.up else None
         if up is not None and vectors.length(vectors.cross(axis, up))[0] < 1e-3:
             raise InputError('"up" lies along "axis". Both are in the bone; choose one across it.')
+        with located("bones"):
+            bones = _one_line(character, [*map(character.find, self.bones or ())], bone)
         x, y, z = self.offset
         eye = Marker(bone, (x, y, z))
         return Aim(
@@ -80,8 +87,24 @@ class IKAim(ComponentBase):
             eye=eye,
             axis=axis,
             max_angle=math.radians(self.max_angle),
+            max_speed=self.max_speed and math.radians(self.max_speed),
             up=up,
+            bones=() if bones == [bone] else tuple(bones),
         )
+
+
+def _one_line(character: Character, bones: list[int], last: int) -> list[int]:
+    """`bones`, if they lead down to `last`. They may stop above it, which then only rides."""
+    label, line = character.skeleton.label, character.skeleton.lineage(last)
+    valid = [bone for bone in line if bone in bones]
+    if bones == valid:
+        return bones
+    strays = [bone for bone in bones if bone not in line]
+    cause = "they must be listed once each, from the top down"
+    if strays:
+        cause = f"{quoted(label(strays[0]))} does not carry {quoted(label(last))}"
+    valid = [*(bone for bone in valid or spine_below(character, last) if bone != last), last]
+    raise InputError(f"they are not one line: {cause}. Use {listed(map(label, valid), 'and')}.")
 
 
 def _facing_in(character: Character, joint: int) -> Floats:
