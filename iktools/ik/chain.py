@@ -6,7 +6,7 @@ import numpy as np
 
 from iktools.ik.limits import Hinge, Limit
 from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import TINY, Floats, clamp
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,25 @@ def reachable_band(lengths: Floats) -> Band:
     far = lengths.sum(axis=0)
     # The longest segment sticks out by whatever the others cannot fold back.
     return Band(np.maximum(0.0, 2.0 * lengths.max(axis=0) - far), far)
+
+
+def nearest_within(
+    point: Floats, one: tuple[Floats, Floats], other: tuple[Floats, Floats]
+) -> Floats:
+    """The nearest point that two chains both reach. Each is a centre (3, frames) and a radius.
+
+    Where there is none, it is one that the `other` reaches.
+    """
+    (a, a_radius), (b, b_radius) = one, other
+    in_a, in_b = a + vectors.cap(point - a, a_radius), b + vectors.cap(point - b, b_radius)
+    # Else it lies on the circle in which the two spheres meet.
+    apart, axis = vectors.length(b - a), vectors.unit(b - a)
+    along = (apart**2 + a_radius**2 - b_radius**2) / (2.0 * apart + TINY)
+    along = clamp(along, -a_radius, a_radius)
+    outwards = vectors.unit(vectors.reject(point - a, axis)) * np.sqrt(a_radius**2 - along**2)
+    on_rim = b + vectors.cap(a + axis * along + outwards - b, b_radius)
+    nearest = np.where(vectors.length(in_b - a) <= a_radius * (1.0 + 1e-9), in_b, on_rim)
+    return np.where(vectors.length(in_a - b) <= b_radius * (1.0 + 1e-9), in_a, nearest)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,7 @@ class Trunk:
     pivots: Floats  # (3, joints, frames)
     parents: tuple[int, ...]  # −1 for a joint that hangs from the fixed hips
     ranges: Floats  # (joints, 1): how far each may turn, in radians
+    caps: Floats  # (joints, frames): the same for this pull, which may be less
     points: Floats  # (3, points, frames)
     carriers: tuple[int, ...]  # the joint that each point hangs from
 
@@ -46,7 +47,7 @@ def solve_lean(trunk: Trunk, pulls: Pulls, tolerance: Floats) -> Floats:
     mobility = on_path[joints:, :joints, None] * trunk.ranges  # stiff joints take a smaller part
     levers = (trunk.points[:, :, None] - trunk.pivots[:, None]) * mobility
     size = np.sqrt((levers * levers).sum(axis=(0, 1, 2))) + TINY
-    tree = _Tree(owners, on_path[:, :, None], links, trunk.ranges, mobility, size)
+    tree = _Tree(owners, on_path[:, :, None], links, trunk.ranges, trunk.caps, mobility, size)
     still = np.zeros(len(tolerance), dtype=bool)
     first = _measured(tree, pulls, np.zeros(trunk.pivots.shape), still)
     return iterate(first, tolerance, _MOST_PASSES).values
@@ -60,6 +61,7 @@ class _Tree:
     on_path: Floats  # (places, places, 1): 1 where the second is the first, or above it
     links: Floats  # (3, places, frames): from each place's owner
     ranges: Floats
+    caps: Floats
     mobility: Floats  # (points, joints, 1): how freely each joint moves each point
     size: Floats  # (frames,): about how far the points can move
 
@@ -93,7 +95,7 @@ class _Pass:
         pull = np.linalg.solve(normal, self.shortfalls.reshape(-1, frames).T[:, :, None])
         step = (rows * pull).sum(axis=1).T.reshape(3, joints, frames) * tree.ranges
         turns = self.values + np.einsum("bajf,bjf->ajf", self.bases, step)
-        turns = vectors.cap(turns, tree.ranges)
+        turns = vectors.cap(turns, tree.caps)
         settled = np.abs(turns - self.values).max(axis=(0, 1)) * tree.size < 3e-3 * self.residual
         return _measured(tree, self.pulls, turns, settled)
 

@@ -30,6 +30,11 @@ class PosedCharacter:
     def placement(self) -> Floats:
         return self._placement
 
+    @property
+    def up(self) -> Floats:
+        """(3, frames): the body's own up axis, in the world."""
+        return vectors.unit(transforms.apply_to_vector(self.placement, self.character.body.up))
+
     def transform(self, joint: int, pose: Pose | None = None) -> Floats:
         """(3, 4, frames) of one joint in the world; by default in the current pose."""
         pose = pose or self.pose

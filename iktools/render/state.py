@@ -139,10 +139,13 @@ def _print_body(body: BodyState, unit: str, terminal: Terminal) -> None:
 
     if body.effectors:
         rows = [(e.role, e.code, length(e.distance_to_target)) for e in body.effectors]
-        terminal.table(("effector", "outcome", ">residual"), rows)
+        angles = [effector.angle_to_target for effector in body.effectors]
+        turned = ["" if angle is None else f"{angle:.1f}°" for angle in angles]
+        headers = "effector", "outcome", ">residual", ">rotation" * any(turned)
+        terminal.table(headers, [(*row, it) for row, it in zip(rows, turned, strict=True)])
     if body.feet:
-        headers = ("foot", "support", ">slope", ">tilt", ">lock error", ">residual")
-        terminal.table(headers, map(foot_row, body.feet))
+        columns = ("foot", "support", ">slope", ">tilt", ">lock error", ">residual")
+        terminal.table(columns, map(foot_row, body.feet))
     for foot in body.feet:
         if foot.anchor:
             anchor = f"{point_text(foot.anchor, _BODY_SIZE)} {unit}"

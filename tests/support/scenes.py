@@ -90,6 +90,10 @@ class Solved:
         first, middle, last = map(self.at, names)
         return degrees_between(middle - first, last - middle)
 
+    def turn_from(self, other, name):
+        """The degrees by which a bone's local rotation differs from that in `other`."""
+        return degrees_turned(*(it.bone(name).local.rotation for it in (self, other)))
+
     def axis(self, name, local):
         return rotated(self.bone(name).rotation, local)
 
@@ -105,6 +109,17 @@ def swept(*entities, duration, **options):
 def track(sweep, name):
     """(frames, 3): one bone of a sweep made with `bones=True`."""
     return np.array([Solved(frame).at(name) for frame in sweep.frames])
+
+
+def turn_steps(sweep, name):
+    """(frames − 1,): how many degrees a bone turns in the world from each frame to the next."""
+    rotations = [Solved(frame).bone(name).rotation for frame in sweep.frames]
+    return np.array(list(map(degrees_turned, rotations, rotations[1:])))
+
+
+def degrees_turned(one, other):
+    gap = min(np.linalg.norm(np.add(one, np.multiply(sign, other))) for sign in (1, -1))
+    return float(np.degrees(4 * np.arcsin(gap / 2)))
 
 
 def rotated(quaternion, vector):

@@ -1,42 +1,58 @@
 """The feet find the ground, the trunk leans, and each limb goes to its target; and the reading."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from iktools.diagnose import solve_rules as rules
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.units import Units, degrees_text
-from iktools.errors import InputError, quoted, unknown
+from iktools.errors import InputError, unknown
 from iktools.feet.soles import Soles
 from iktools.ik import posing
-from iktools.ik.end_effector import EndSetup
-from iktools.ik.reaching import DEFAULT_TOLERANCE, ChainSetup, ChainSolve, free_setup, solve_chain
-from iktools.maths import batches, vectors
+from iktools.ik.end_effector import Goal
+from iktools.ik.reaching import ChainSetup, ChainSolve, free_setup
+from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
-from iktools.records import Record
+from iktools.records import OMIT_NONE, Record
 from iktools.rig.chains import BoneChain
 from iktools.rig.character import Character
 from iktools.rig.limbs import LIMB_ROLES
-from iktools.rig.pose import Marker, Pose
+from iktools.rig.pose import Pose
 from iktools.rig.references import fold
-from iktools.scene.codes import CODES, Code, first_that_applies, idle_codes, is_code
+from iktools.scene import keyed
+from iktools.scene.codes import CODES, Code, first_that_applies, idle_codes
 from iktools.scene.components.body.feet import FeetSolve, FootIK
 from iktools.scene.components.body.feet_findings import FeetWording, FootState, feet_findings
 from iktools.scene.components.body.feet_measure import FeetMeasure, measure_feet
-from iktools.scene.components.body.trunk import Lean, find_lean, trunk_length
+from iktools.scene.components.body.hips import Hips
+from iktools.scene.components.body.points import PointMeasure, measure_point
+from iktools.scene.components.body.trunk import Lean, find_lean, lean_angle
+from iktools.scene.components.body.two_hands import drawn_in, holding_arm
+from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.components.chain.findings import chain_findings
+from iktools.scene.components.chain.goals import goal_of
 from iktools.scene.components.chain.measure import ChainMeasure, measure_chain
 from iktools.scene.components.chain.wording import ChainWording
+from iktools.scene.keyed import Keyed
 from iktools.scene.model import Component, Target
-from iktools.scene.reading import ComponentState, Context, FootTimeline, Reading, target_name
-from iktools.scene.stage import NOBODY, Actor, IKComponent, Run
+from iktools.scene.reading import (
+    ComponentState,
+    Context,
+    FootTimeline,
+    Reading,
+    reported_degrees,
+    target_name,
+)
+from iktools.scene.stage import Actor, IKComponent, Run
 from iktools.scene.trials import try_out
 
-PART_OF_ROLE = {roles[-1]: limb for limb, roles in LIMB_ROLES.items()} | {"head": "head"}
-_HEAD_TOLERANCE = 10.0 * DEFAULT_TOLERANCE  # a spine bends but hardly shortens, so allow for that
+PART_OF_ROLE = {roles[-1]: limb for limb, roles in LIMB_ROLES.items()} | {
+    "head": "head",
+    "hips": "hips",
+}
 
 
 @dataclass(frozen=True)
@@ -44,31 +60,51 @@ class EffectorState(Record):
     role: str
     code: Code
     distance_to_target: float
+    angle_to_target: float | None = field(default=None, metadata=OMIT_NONE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class BodyState(ComponentState):
     pelvis_drop: float
+    lean: float  # degrees
+    drawn_in: float  # how far one hand was moved, so that the other reaches what it holds
     effectors: Sequence[EffectorState]
     feet: Sequence[FootState]
 
 
 @dataclass(frozen=True, eq=False)
 class Effector:
-    role: str  # a hand, a foot or the head
-    part: str  # its limb, or "head"
+    role: str  # a hand, a foot, the head or the hips
+    part: str  # its limb, or its role
     target: Target
     pole: Target | None
-    setup: ChainSetup | None  # None for the head, which only the lean moves
+    setup: ChainSetup | None  # None for the head and the hips
+    rotation_weight: Keyed = keyed.ZERO
+
+    @cached_property
+    def limb(self) -> ChainComponent:
+        assert self.setup is not None
+        keys: dict[str, Any] = {"pole": self.pole, "rotation_weight": self.rotation_weight}
+        return ChainComponent(
+            type="IKLimb", name=self.role, setup=self.setup, target=self.target, **keys
+        )
+
+    def goal(self, actor: Actor) -> Goal:
+        return goal_of(actor.stage, self.target, self.pole, self.rotation_weight)
 
 
 @dataclass(frozen=True, eq=False)
 class BodySolved:
     pose: Pose
     feet_solve: FeetSolve | None
-    targets: Mapping[str, Floats]  # by part
+    goals: Mapping[str, Goal]  # by part
     limbs: Mapping[str, ChainSolve]  # by part
-    lean: Floats  # (frames,): the sum of the trunk's turns, in radians
+    squat: Floats  # (frames,): how far `crouch` lowers the hips
+    drawn_in: Mapping[str, Floats]  # by arm: how far it was moved for the other hand
+
+    @property
+    def targets(self) -> dict[str, Floats]:
+        return {part: goal.position for part, goal in self.goals.items()}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,6 +112,9 @@ class FullBody(IKComponent):
     effectors: tuple[Effector, ...]
     lean: Lean
     foot_ik: FootIK | None
+    hips: Hips | None = None  # with no target, they crouch
+    grips: tuple[ChainComponent, ...] = ()  # later components that keep an offset
+    arm_poles: Mapping[str, Target] = field(default_factory=dict)
 
     runs_first = True
 
@@ -102,76 +141,125 @@ class FullBody(IKComponent):
         return False
 
     def solve(self, actor: Actor, active: Bools) -> BodySolved:
-        stage = actor.stage
+        scene, name = actor.stage.scene, actor.entity.name
         # A target that rides on this body, such as a grip in the other hand, has to wait for it.
         riding = [
-            e
-            for e in self.effectors
-            if stage.scene.carrier(e.target, actor.entity.name) is not None
+            it
+            for it in self.effectors
+            if it.role != "hips" and scene.carrier(it.target, name) is not None
         ]
         fixed = [effector for effector in self.effectors if effector not in riding]
-        targets = {effector.part: stage.position(effector.target) for effector in fixed}
+        goals = {effector.part: effector.goal(actor) for effector in fixed}
         feet_solve = self.foot_ik.solve(actor, self, active) if self.foot_ik else None
-        pose, lean = self.lean.solve(actor, feet_solve.pose if feet_solve else actor.pose, targets)
-        limbs, leaned = {}, pose
+        leaned, squat = self._trunk(
+            actor, feet_solve.pose if feet_solve else actor.pose, goals, active
+        )
+        limbs, pose = {}, leaned
+        drawn: dict[str, Floats] = {}
         if len(self.effectors) > 2:
             actor.world(leaned)  # one pass over the skeleton is cheaper than one for each limb
         for effector in (*fixed, *riding):
             if effector in riding:
-                targets[effector.part] = actor.locate(effector.target, pose)
-            if setup := effector.setup:
+                if effector.setup:
+                    pose = self._with_room(actor, pose, effector.limb, active * 1.0, drawn)
+                with actor.posed_as(pose):
+                    goals[effector.part] = effector.goal(actor)
+            goal = goals[effector.part]
+            if effector.setup:
                 # No limb hangs from another, so each starts from the same pose.
-                pole = stage.position(effector.pole) if effector.pole else None
-                reached = solve_chain(
-                    actor, leaned, setup, targets[effector.part], pole, active, stage.playback.trace
-                )
-                joints = list(setup.bones.joints)
+                with actor.posed_as(leaned):
+                    reached = limbs[effector.part] = effector.limb.solve_for(actor, goal, active)
+                joints = list(effector.setup.bones.bones)
                 turned = pose.with_rotations(joints, reached.pose.rotation[:, joints])
-                pose = posing.with_end_carried(actor, setup.bones, pose, turned)
-                limbs[effector.part] = reached
-        return BodySolved(pose, feet_solve, targets, limbs, lean)
+                pose = posing.with_end_carried(actor, effector.setup.bones, pose, turned)
+            elif effector.role == "head" and goal.rotation is not None:
+                head = self.lean.carried["head"]
+                own = transforms.rotation_of(actor.transform(head, pose))
+                wanted = quaternions.slerp(own, goal.rotation, goal.rotation_weight)
+                pose = posing.oriented(actor, pose, head, wanted)
+        for grip in self.grips:
+            strength = np.multiply(*actor.stage.readiness(actor.entity, grip)) * active
+            pose = self._with_room(actor, pose, grip, strength, drawn)
+        return BodySolved(pose, feet_solve, goals, limbs, squat, drawn)
+
+    def _trunk(
+        self, actor: Actor, start: Pose, goals: Mapping[str, Goal], active: Bools
+    ) -> tuple[Pose, Floats]:
+        """The pose once the hips have moved and the trunk has leaned, and the depth of a squat."""
+        pose, squat = start, np.zeros(start.frames)
+        targets = {part: goal.position for part, goal in goals.items()}
+        if self.hips and "hips" in goals:
+            pose = self.hips.placed(actor, start, goals["hips"], active)
+        elif self.hips:
+            pose = self.hips.crouched(actor, start, self.lean, targets, active)
+            high, low = (actor.transform(self.hips.joint, it)[:, 3] for it in (start, pose))
+            squat = vectors.dot(high - low, actor.up)
+        return self.lean.solve(actor, pose, targets), squat
+
+    def _with_room(
+        self,
+        actor: Actor,
+        pose: Pose,
+        hand: ChainComponent,
+        strength: Floats,
+        drawn: dict[str, Floats],
+    ) -> Pose:
+        """Notes in `drawn` how far the arm that holds the target of `hand` had to come in."""
+        if holder := holding_arm(actor, hand):
+            pole = self.arm_poles.get(holder)
+            pose, drawn[holder] = drawn_in(actor, pose, hand, holder, pole, strength)
+        return pose
 
     def read(self, actor: Actor, run: Run, search: bool) -> "BodyReading":
         solved = run.solved
         assert isinstance(solved, BodySolved)
         if len(self.effectors) > 2:
             actor.world()  # one pass over the skeleton is cheaper than one for each effector
-        effectors = tuple(
-            measure_chain(actor, run, solved.limbs[effector.part], effector.target, search)
-            if effector.setup
-            else _measure_head(
-                actor, run, Marker(self.lean.carried["head"]), solved.targets["head"]
-            )
-            for effector in self.effectors
-        )
-        feet = None
+
+        def measured(effector: Effector) -> ChainMeasure | PointMeasure:
+            if not effector.setup:
+                return measure_point(actor, run, effector.role, solved.goals[effector.part])
+            reached, drawn = solved.limbs[effector.part], solved.drawn_in.get(effector.part)
+            had_arrived = reached.solution.residual <= reached.problem.tolerance
+            excused = False if drawn is None else had_arrived & (drawn > 0.0)
+            return measure_chain(actor, run, reached, effector.target, search, excused)
+
+        effectors, feet = tuple(map(measured, self.effectors)), None
         if self.foot_ik and solved.feet_solve:
             feet = measure_feet(actor, run, self.foot_ik, solved.feet_solve)
         parts = [part.code for part in (*effectors, feet) if part]
-        # With no feet and no targets it has nothing to do.
+        # With no feet and no targets it has nothing to do, unless it helps a grip.
+        idle: Code = "reached" if solved.drawn_in else "off"
         code = (
             np.min(parts, axis=0)
             if parts
-            else first_that_applies(idle_codes(run.weight, run.ready), "off")
+            else first_that_applies(idle_codes(run.weight, run.ready), idle)
         )
-        return BodyReading(
-            run.weight, run.ready, code, feet.clamps if feet else (), effectors, feet, solved.lean
-        )
+        strength, still = run.weight * run.ready, np.zeros(len(code))
+        lean = lean_angle(actor, run.before, run.after) if self.lean.carried else still
+        drawn = sum(solved.drawn_in.values(), still) * strength
+        moves = lean, solved.squat * strength, drawn, next(iter(solved.drawn_in), None)
+        clamps = feet.clamps if feet else ()
+        return BodyReading(run.weight, run.ready, code, clamps, effectors, feet, *moves)
 
 
 def effector_for(
-    character: Character, role: str, target: Target, poles: Mapping[BoneChain, Target] | None = None
+    character: Character,
+    role: str,
+    target: Target,
+    poles: Mapping[BoneChain, Target] | None = None,
+    rotation_weight: Keyed = keyed.ZERO,
 ) -> Effector:
     if fold(role) not in PART_OF_ROLE:
         raise unknown("effector", role, PART_OF_ROLE, list_all=True)
     role = fold(role)
-    if role != "head":
-        limb = character.limb(PART_OF_ROLE[role]).chain
+    if (part := PART_OF_ROLE[role]) in LIMB_ROLES:
+        limb = character.limb(part).chain
         pole = (poles or {}).get(limb)
-        return Effector(role, PART_OF_ROLE[role], target, pole, free_setup(character, limb))
-    if "head" not in character.role_joints:
-        raise InputError('no bone has the role "head". Override the role.')
-    return Effector(role, role, target, None, None)
+        return Effector(role, part, target, pole, free_setup(character, limb), rotation_weight)
+    if role not in character.role_joints:
+        raise InputError(f'no bone has the role "{role}". Override the role.')
+    return Effector(role, role, target, None, None, rotation_weight)
 
 
 def full_body(
@@ -181,7 +269,7 @@ def full_body(
     carried = {
         e.part: e.setup.bones.joints[0] if e.setup else character.role_joints["head"]
         for e in effectors
-        if not e.part.endswith("leg")
+        if not e.part.endswith(("leg", "hips"))
     }
     lean = find_lean(character, carried)
     return FullBody(
@@ -190,21 +278,15 @@ def full_body(
 
 
 @dataclass(frozen=True, eq=False)
-class HeadMeasure:
-    code: Ints
-    residual: Floats
-    full_residual: Floats
-    size: Floats
-    spoilt_by: Ints
-
-
-@dataclass(frozen=True, eq=False)
 class BodyReading(Reading):
     """Its code is the worst of its parts' codes."""
 
-    effectors: tuple[ChainMeasure | HeadMeasure, ...]  # in the component's order
+    effectors: tuple[ChainMeasure | PointMeasure, ...]  # in the component's order
     feet: FeetMeasure | None
-    lean: Floats
+    lean: Floats  # radians, as it is seen
+    squat: Floats
+    drawn_in: Floats
+    holder: str | None  # the arm that is drawn in
 
     def describe(self, context: Context[FullBody], frame: int) -> str:
         component, parts, arrived = context.component, [], []
@@ -216,17 +298,26 @@ class BodyReading(Reading):
                     f"{effector.role} {self._wording(context, effector, measure).status(frame)}"
                 )
             else:
-                parts.append(_head_status(context, effector, measure, frame))
+                parts.append(measure.status(context, target_name(effector.target), frame))
         if arrived:
             parts.append(f"reached with {', '.join(arrived)}")
-        if self.lean[frame] * self.weight[frame] > 1e-3:
-            parts.append(f"leaning {degrees_text(self.lean[frame] * self.weight[frame])}")
+        parts += self._help(context, frame)
         if component.foot_ik and self.feet:
             feet = FeetWording(context, component.foot_ik, self.feet).status(frame)
             parts.insert(0 if self.feet.code[frame] == self.code[frame] else len(parts), feet)
         if self.code_at(frame) == "blending" and "blending" not in "".join(parts):
             parts.insert(0, f"blending at weight {self.weight[frame]:.2f}")
-        return "; ".join(parts)
+        return "; ".join(parts) or "reached: neither hand has to be drawn in"
+
+    def _help(self, context: Context[FullBody], frame: int) -> Iterator[str]:
+        """What the body does for its hands."""
+        units = context.units
+        if self.squat[frame] > 1e-4:
+            yield f"crouching {units.length_text(self.squat[frame], max(self.squat[frame], 0.5))}"
+        if self.lean[frame] > 1e-3:
+            yield f"leaning {degrees_text(self.lean[frame])}"
+        if (drawn := self.drawn_in[frame]) > 0.0:
+            yield f"both hands are drawn in by {units.length_text(drawn, max(drawn, 0.5))}"
 
     def findings(self, context: Context[FullBody]) -> Iterator[Finding]:
         component = context.component
@@ -234,7 +325,7 @@ class BodyReading(Reading):
             if isinstance(measure, ChainMeasure):
                 yield from chain_findings(self._wording(context, effector, measure))
             else:
-                yield from self._head_findings(context, effector, measure)
+                yield from measure.findings(context, target_name(effector.target), self.strength)
         if component.foot_ik and self.feet:
             feet = FeetWording(context, component.foot_ik, self.feet)
             yield from feet_findings(feet, self.strength)
@@ -242,20 +333,36 @@ class BodyReading(Reading):
     def state(self, context: Context[FullBody], frame: int, common: dict[str, Any]) -> BodyState:
         component, length = context.component, context.units.length
         effectors = [
-            EffectorState(effector.role, CODES[it.code[frame]], length(it.residual[frame]))
+            EffectorState(
+                effector.role,
+                CODES[it.code[frame]],
+                length(it.residual[frame]),
+                it.degrees_to_target(frame),
+            )
             for effector, it in zip(component.effectors, self.effectors, strict=True)
         ]
+        lean, drop = reported_degrees(self.lean[frame]), length(self.squat[frame])
+        common = common | {"lean": lean, "drawn_in": length(self.drawn_in[frame])}
         if component.foot_ik is None or self.feet is None:
-            return BodyState(**common, pelvis_drop=0.0, effectors=effectors, feet=[])
+            return BodyState(**common, pelvis_drop=drop, effectors=effectors, feet=[])
         wording = FeetWording(context, component.foot_ik, self.feet)
         feet = [wording.state(leg, frame) for leg in range(len(component.chains))]
-        drop = length(self.feet.drop[frame])
+        drop += length(self.feet.drop[frame])
         return BodyState(**common, pelvis_drop=drop, effectors=effectors, feet=feet)
 
     def residuals(self, units: Units) -> tuple[Floats, str]:
         parts = [np.zeros(len(self.code)), *(effector.residual for effector in self.effectors)]
         parts += list(self.feet.residual) if self.feet else []
         return np.max(parts, axis=0) * units.length(1.0), units.name
+
+    @property
+    def angles_left(self) -> Floats | None:
+        angles = [it.angles_left for it in self.effectors if it.angles_left is not None]
+        return np.max(angles, axis=0) if angles else None
+
+    @property
+    def effort(self) -> Floats:
+        return self.drawn_in + self.squat + (self.feet.drop if self.feet else 0.0)
 
     def foot_timelines(self, context: Context[FullBody]) -> list[FootTimeline]:
         if (soles := context.component.soles) is None or self.feet is None:
@@ -290,57 +397,8 @@ class BodyReading(Reading):
             assert isinstance(found, ChainMeasure)
             return found
 
-        parts = effector.setup, EndSetup(), effector.target, False
-        is_helped = effector.part in context.component.lean.carried
-        return ChainWording(context, *parts, measure, self.strength, tried, is_helped)
-
-    def _head_findings(
-        self, context: Context[FullBody], effector: Effector, head: HeadMeasure
-    ) -> Iterator[Finding]:
-        joint = context.component.lean.carried["head"]
-        for rule, mask, miss in (
-            (
-                rules.OUT_OF_REACH,
-                is_code(head.code, "outOfReach") & context.at_full_weight,
-                head.full_residual,
-            ),
-            (rules.OVERRIDDEN, head.spoilt_by != NOBODY, head.residual),
-        ):
-            for frame, times in context.ranges(mask, miss):
-                message = f"The {_head_status(context, effector, head, frame)}."
-                numbers = context.lengths(miss[frame], _HEAD_TOLERANCE * head.size[frame])
-                yield context.finding(rule, message, None, joint, **times, **numbers)
-
-
-def _head_status(
-    context: Context[FullBody], effector: Effector, head: HeadMeasure, frame: int
-) -> str:
-    left = context.units.length_text(head.residual[frame], head.size[frame])
-    where = f"head is {left} from {target_name(effector.target)}"
-    if head.spoilt_by[frame] != NOBODY:
-        return f"{where}, moved by {quoted(context.name_of(head.spoilt_by[frame]))}"
-    return (
-        f"{where}, out of the spine's reach" if CODES[head.code[frame]] == "outOfReach" else where
-    )
-
-
-def _measure_head(actor: Actor, run: Run, head: Marker, target: Floats) -> HeadMeasure:
-    def miss(pose: Pose) -> Floats:
-        return vectors.length(actor.position(head, pose) - target)
-
-    size, residual = trunk_length(actor), miss(actor.pose)
-    full_residual = residual if actor.pose is run.solved.pose else miss(run.solved.pose)
-    tolerance = _HEAD_TOLERANCE * size
-    code = first_that_applies(
-        {
-            **idle_codes(run.weight, run.ready),
-            "outOfReach": full_residual > tolerance,
-            "blending": (residual > tolerance) & (run.weight < 1.0),
-            "overridden": residual > tolerance,
-        },
-        "reached",
-    )
-    spoilt_by = actor.first_to_spoil(
-        run, is_code(code, "overridden"), lambda pose: miss(pose) > tolerance
-    )
-    return HeadMeasure(code, residual, full_residual, size, spoilt_by)
+        return replace(
+            effector.limb.wording(context, measure, self.strength, tried),
+            is_helped=effector.part in context.component.lean.carried,
+            drawn_in=self.drawn_in if effector.part == self.holder else None,
+        )

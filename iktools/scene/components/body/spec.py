@@ -1,14 +1,14 @@
 """The keys of an IKRig."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from iktools.errors import InputError, located, quoted
+from iktools.errors import InputError, located, quoted, unknown
 from iktools.feet.gait import GaitSettings
 from iktools.feet.locking import LockSettings
 from iktools.feet.settings import FootSettings
@@ -31,10 +31,11 @@ from iktools.rig.pose import Marker
 from iktools.rig.references import fold
 from iktools.scene.components.body.component import Effector, FullBody, effector_for, full_body
 from iktools.scene.components.body.feet import Claim, FootIK
+from iktools.scene.components.body.hips import Hips, StandingLeg
 from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.components.spec import Binding, ComponentBase
-from iktools.scene.model import Component, Target
-from iktools.scene.values import Interval, TargetSpec
+from iktools.scene.model import Attachment, Component, Target
+from iktools.scene.values import Interval, KeyedWeight, TargetSpec, keyed_numbers
 
 
 class FootLock(StrictModel):
@@ -92,6 +93,8 @@ class IKRig(ComponentBase):
     align_body: Fraction = 0.0
     targets: dict[str, TargetSpec] = Field(default_factory=dict)
     poles: dict[str, TargetSpec] = Field(default_factory=dict)
+    rotation_weights: dict[str, KeyedWeight] = Field(default_factory=dict)
+    crouch: bool = False
     foot_lock: Annotated[
         Annotated[bool, branch("switch")] | Annotated[FootLock, branch("settings")],
         branch_by(_switch_or_settings),
@@ -112,15 +115,65 @@ class IKRig(ComponentBase):
                 character.limb(limb).chain: binding.target("poles", pole)
                 for limb, pole in self.poles.items()
             }
+        weights = {fold(role): it for role, it in self.rotation_weights.items()}
         with located("targets"):
             effectors = [
-                effector_for(character, role, binding.target("targets", target), poles)
+                effector_for(
+                    character,
+                    role,
+                    binding.target("targets", target),
+                    poles,
+                    keyed_numbers(weights.get(fold(role), 0.0)),
+                )
                 for role, target in self.targets.items()
             ]
-        foot_ik = None
+        with located("rotationWeights"):
+            _require_rotations(effectors, weights)
+        foot_ik, hips, claims = None, None, _claims(effectors, binding.others)
+        if self.crouch or any(effector.role == "hips" for effector in effectors):
+            hips = _hips(character, self, poles, claims)
         if self.grounding or self.foot_lock or self.gait or self.align_body:
-            foot_ik = _foot_ik(character, self, poles, _claims(effectors, binding.others))
-        return replace(full_body(character, effectors, foot_ik), **binding.common)
+            foot_ik = _foot_ik(character, self, poles, claims)
+        chains = (it for it in binding.others if isinstance(it, ChainComponent))
+        return replace(
+            full_body(character, effectors, foot_ik),
+            hips=hips,
+            grips=tuple(
+                it for it in chains if isinstance(it.target, Attachment) and it.target.grip
+            ),
+            arm_poles={
+                name: poles[it.chain] for name, it in character.limbs.items() if it.chain in poles
+            },
+            **binding.common,
+        )
+
+
+def _require_rotations(effectors: Sequence[Effector], roles: Iterable[str]) -> None:
+    targets = {effector.role: effector.target for effector in effectors}
+    for role in roles:
+        if role not in targets:
+            raise unknown("target", role, targets, list_all=True)
+        if not isinstance(targets[role], Attachment):
+            raise InputError(f'the target of "{role}" is a position. Name an entity or a bone.')
+
+
+def _hips(
+    character: Character,
+    spec: IKRig,
+    poles: Mapping[BoneChain, Target],
+    claims: dict[Marker, Claim],
+) -> Hips:
+    legs = character.legs
+    if "hips" not in character.role_joints or len(legs) > 2:
+        raise InputError('"crouch" and a target for the hips need a humanoid. Override the roles.')
+    with located("pelvis"):
+        pelvis = [character.find(spec.pelvis)] if spec.pelvis else character.pelvis_joints(legs)
+    standing = [
+        StandingLeg(leg, free_setup(character, leg.chain), poles.get(leg.chain))
+        for leg in legs
+        if leg.chain.tip not in claims
+    ]
+    return Hips(character.role_joints["hips"], tuple(pelvis), tuple(standing))
 
 
 def _claims(effectors: Sequence[Effector], others: Sequence[Component]) -> dict[Marker, Claim]:

@@ -9,7 +9,7 @@ from iktools.ik import posing
 from iktools.ik.lean import Pulls, Trunk, solve_lean
 from iktools.ik.reaching import DEFAULT_TOLERANCE
 from iktools.maths import transforms, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import TINY, Floats
 from iktools.rig.chains import comfortable_span
 from iktools.rig.character import Character
 from iktools.rig.limbs import limb_points
@@ -19,39 +19,41 @@ from iktools.scene.stage import Actor
 SPINE_DEGREES, NECK_DEGREES, SHOULDER_DEGREES = 75.0, 40.0, 25.0
 """How far the whole spine, the neck and each shoulder may lean."""
 
+_BEND_FOR_A_MOVE = 2.5  # the most that one joint turns, in radians, for a move of one trunk length
+
 
 @dataclass(frozen=True, eq=False)
 class Lean:
     ranges: Mapping[int, float]  # joint: radians, parents first
     carried: Mapping[str, int]  # "head" or a limb: the joint that the trunk has to bring near
 
-    def solve(self, actor: Actor, pose: Pose, targets: Mapping[str, Floats]) -> tuple[Pose, Floats]:
-        """The pose, and the sum of its turns. `targets` has points for some of `carried`."""
+    def solve(self, actor: Actor, pose: Pose, targets: Mapping[str, Floats]) -> Pose:
+        """`targets` has points for some of `carried`."""
         skeleton, joints = actor.skeleton, list(self.ranges)
         pulled = {n: self._owner(actor, j) for n, j in self.carried.items() if n in targets}
         pulled = {name: owner for name, owner in pulled.items() if owner >= 0}
         if not pulled:
-            return pose, np.zeros(pose.frames)
-        world = actor.world(pose)
-        trunk = Trunk(
-            world[:, 3, joints],
-            tuple(self._owner(actor, joint) for joint in joints),
-            np.array(list(self.ranges.values()))[:, None],
-            world[:, 3, [self.carried[name] for name in pulled]],
-            tuple(pulled.values()),
-        )
-        limbs = actor.character.limbs
-        slack = np.zeros(trunk.points.shape[1:])
+            return pose
+        world, limbs, size = actor.world(pose), actor.character.limbs, trunk_length(actor)
+        points = world[:, 3, [self.carried[name] for name in pulled]]
+        slack = np.zeros(points.shape[1:])
         for row, name in enumerate(pulled):
             if name in limbs:
                 root, tip, length = limb_points([limbs[name]], world)
                 slack[row] = comfortable_span(tip - root, length)[0]
         pulls = Pulls(np.stack([targets[name] for name in pulled], axis=1), slack)
-        turns = solve_lean(trunk, pulls, 0.2 * DEFAULT_TOLERANCE * trunk_length(actor))
+        caps = ranges = np.array(list(self.ranges.values()))[:, None]
+        if "head" in pulled:
+            # A spine can only shorten by buckling, which a small move of the head is not worth.
+            move = (vectors.length(pulls.targets - points) - slack).max(axis=0)
+            caps = np.minimum(ranges, _BEND_FOR_A_MOVE * move / (size + TINY))
+        owners = tuple(self._owner(actor, joint) for joint in joints)
+        trunk = Trunk(world[:, 3, joints], owners, ranges, caps, points, tuple(pulled.values()))
+        turns = solve_lean(trunk, pulls, 0.2 * DEFAULT_TOLERANCE * size)
         if not turns.any():
-            return pose, np.zeros(pose.frames)
+            return pose
         parents = world[:, :, [skeleton.parents[joint] for joint in joints]]
-        return posing.turned_by(pose, joints, parents, turns), vectors.length(turns).sum(axis=0)
+        return posing.turned_by(pose, joints, parents, turns)
 
     def _owner(self, actor: Actor, joint: int) -> int:
         """The index of the nearest leaning joint above `joint`, or −1."""
@@ -68,6 +70,19 @@ def trunk_length(actor: Actor) -> Floats:
     span = world[:, 3, tops[0]] - world[:, 3, character.scale_joint or 0]
     length: Floats = vectors.length(span) * transforms.mean_scale(actor.placement)
     return np.broadcast_to(length, actor.stage.frames)
+
+
+def lean_angle(actor: Actor, before: Pose, after: Pose) -> Floats:
+    """(frames,): how far the line from the hips to the neck has tipped."""
+    roles, base = actor.character.role_joints, actor.character.scale_joint or 0
+    tops = [roles[role] for role in ("neck", "head", "leftarm", "rightarm") if role in roles]
+    if after is before or not tops:
+        return np.zeros(before.frames)
+    lines = (
+        actor.transform(tops[0], it)[:, 3] - actor.transform(base, it)[:, 3]
+        for it in (before, after)
+    )
+    return vectors.angle_between(*lines)
 
 
 def spine_below(character: Character, joint: int) -> list[int]:

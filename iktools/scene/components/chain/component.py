@@ -13,12 +13,13 @@ from iktools.ik.end_effector import EndSetup, Goal, solve_end_effector
 from iktools.ik.limits import Hinge, Limit
 from iktools.ik.problem import SOLVERS
 from iktools.ik.reaching import ChainSetup, ChainSolve
-from iktools.maths import batches, transforms, vectors
-from iktools.maths.arrays import Bools, Floats, Ints, spread
+from iktools.maths import batches, vectors
+from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.records import OMIT_NONE, Point, Record
 from iktools.rig.chains import BoneChain
 from iktools.scene import keyed
 from iktools.scene.components.chain.findings import chain_findings
+from iktools.scene.components.chain.goals import goal_of
 from iktools.scene.components.chain.measure import (
     ChainMeasure,
     measure_chain,
@@ -89,16 +90,9 @@ class ChainComponent(IKComponent):
         return self.end.limit
 
     def goal(self, actor: Actor) -> Goal:
-        stage, target, rotation = actor.stage, self.target, None
         own = self.end.effector or self.setup.bones.tip
-        if isinstance(target, Attachment) and self.rotation_weight.values.any():
-            rotation = spread(transforms.rotation_of(stage.transform(target)), stage.frames)
-        return Goal(
-            stage.position(target) if target else actor.position(own),
-            stage.position(self.pole) if self.pole else None,
-            rotation,
-            spread(self.rotation_weight.at(stage.times)[0], stage.frames),
-        )
+        target = self.target or Keyed(np.zeros(1), actor.position(own))
+        return goal_of(actor.stage, target, self.pole, self.rotation_weight)
 
     def solve(self, actor: Actor, active: Bools) -> ChainSolve:
         goal = self.goal(actor)
@@ -200,7 +194,7 @@ class ChainReading(Reading):
 
     @property
     def angles_left(self) -> Floats | None:
-        return self.measure.alignment.angle if self.measure.alignment else None
+        return self.measure.angles_left
 
     def _wording(self, context: Context[ChainComponent]) -> ChainWording:
         chain = context.component

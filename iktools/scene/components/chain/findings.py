@@ -115,6 +115,8 @@ def _moved(chain: ChainWording) -> Iterator[Finding]:
         fix = "Let the target follow something that this pose does not move."
         if measure.spoilt_by[frame] != NOBODY:
             fix = context.reorder_advice(measure.spoilt_by[frame])
+        elif chain.is_drawn_in(frame):
+            fix = "Move this target towards the other shoulder, or the grip nearer to this hand."
         elif measure.detached_gap[frame]:
             where = "Use an IKLimb with" if context.component.runs_first else "Add"
             bone = quoted(context.bone(bones.bones[-1]))

@@ -85,6 +85,10 @@ class ChainMeasure:
     def reachable(self) -> Bools:
         return self.band.margin(self.distance) >= -self.tolerance
 
+    @property
+    def angles_left(self) -> Floats | None:
+        return self.alignment.angle if self.alignment else None
+
     def degrees_to_target(self, frame: int) -> float | None:
         """None where no rotation is asked for."""
         turned = self.alignment

@@ -37,6 +37,7 @@ class ChainWording:
     strength: Floats  # the weight, or 0 while the component waits
     tried: Trial
     is_helped: bool = False  # an IKRig moves the chain's root towards the target
+    drawn_in: Floats | None = None  # how far an IKRig moved this hand for the sake of the other
 
     @property
     def name(self) -> str:
@@ -150,11 +151,16 @@ class ChainWording:
             return f"{stopped}; more iterations do not help, but the solver dls arrives"
         return stopped
 
+    def is_drawn_in(self, frame: int) -> bool:
+        return self.drawn_in is not None and bool(self.drawn_in[frame] > 0.0)
+
     def spoilt(self, frame: int) -> str:
         culprit, left = (
             self.measure.spoilt_by[frame],
             self.length(self.measure.residual[frame], frame),
         )
+        if culprit == NOBODY and self.is_drawn_in(frame):
+            return f"the hand is {left} from {self.name}, so that the other reaches what it holds"
         if culprit == NOBODY and self.measure.detached_gap[frame]:
             bone = self.context.bone(self.setup.bones.bones[-1])
             return f"{bone} is {left} from {self.name}, since the clip moves it off the limb's tip"

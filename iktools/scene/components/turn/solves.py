@@ -32,8 +32,7 @@ class LookAt(TurnComponent):
 
     def turn(self, actor: Actor) -> Turned:
         pose, target, head = actor.pose, actor.stage.position(self.target), self.eye.joint
-        eye, forward = self.sight(actor, pose)
-        up = vectors.unit(transforms.apply_to_vector(actor.placement, actor.character.body.up))
+        (eye, forward), up = self.sight(actor, pose), actor.up
 
         def facing_from(eye: Floats) -> Floats:
             return allowed_direction(forward, target - eye, up, self.max_angle)
@@ -86,7 +85,7 @@ class Aim(TurnComponent):
         parents = np.stack([actor.parent_transform(joint) for joint in joints], axis=2)
         # Together they turn much as one joint at their middle would.
         pivot = transforms.apply_to_point(parents, pose.translation[:, joints]).mean(axis=1)
-        up = vectors.unit(transforms.apply_to_vector(actor.placement, actor.character.body.up))
+        up = actor.up
         forward = facing = self.sight(actor, pose)[1]
         for _ in range(_AIM_ROUNDS):
             turn = level_turn(forward, facing, up)

@@ -1,0 +1,115 @@
+"""Judging the head or the hips of an IKRig, which are no chain's tip."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from iktools.diagnose import solve_rules as rules
+from iktools.diagnose.findings import Finding
+from iktools.diagnose.units import degrees_text
+from iktools.errors import quoted
+from iktools.ik.end_effector import Goal
+from iktools.ik.reaching import DEFAULT_TOLERANCE
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import Floats, Ints
+from iktools.rig.pose import Pose
+from iktools.scene.codes import CODES, first_that_applies, idle_codes, is_code
+from iktools.scene.components.body.trunk import trunk_length
+from iktools.scene.components.chain.measure import ALIGNED
+from iktools.scene.reading import Context, angles, reported_degrees, weight_snaps
+from iktools.scene.stage import NOBODY, Actor, Run
+
+# A spine bends but hardly shortens, so allow for that.
+_TOLERANCES = {"head": 10.0 * DEFAULT_TOLERANCE, "hips": DEFAULT_TOLERANCE}
+_BEYOND = {
+    "head": ("out of the spine's reach", "Move the target, or give the hips one too."),
+    "hips": ("as near as the legs allow", "Move the target, or give the feet targets too."),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class PointMeasure:
+    """Arrays are (frames,)."""
+
+    role: str
+    joint: int
+    code: Ints
+    residual: Floats
+    pull: Floats  # how far weight 1 moves it
+    size: Floats
+    angle: Floats  # to its target's rotation, or 0
+    rotation_weight: Floats
+    spoilt_by: Ints
+
+    @property
+    def angles_left(self) -> Floats | None:
+        return self.angle if self.rotation_weight.any() else None
+
+    def degrees_to_target(self, frame: int) -> float | None:
+        return reported_degrees(self.angle[frame]) if self.rotation_weight[frame] else None
+
+    def status(self, context: Context[Any], target: str, frame: int) -> str:
+        left = context.units.length_text(self.residual[frame], self.size[frame])
+        if self.rotation_weight[frame]:
+            left += f" and {degrees_text(self.angle[frame])}"
+        where = f"{self.role} {'are' if self.role == 'hips' else 'is'} {left} from {target}"
+        if self.spoilt_by[frame] != NOBODY:
+            return f"{where}, moved by {quoted(context.name_of(self.spoilt_by[frame]))}"
+        is_short = CODES[self.code[frame]] == "outOfReach"
+        return f"{where}, {_BEYOND[self.role][0]}" if is_short else where
+
+    def findings(self, context: Context[Any], target: str, strength: Floats) -> Iterator[Finding]:
+        for rule, mask, miss in (
+            (rules.OUT_OF_REACH, is_code(self.code, "outOfReach"), self.residual),
+            (rules.OVERRIDDEN, is_code(self.code, "overridden"), self.residual),
+            (rules.MISALIGNED, is_code(self.code, "misaligned"), self.angle),
+        ):
+            for frame, times in context.ranges(mask & context.at_full_weight, miss):
+                message, fix = f"The {self.status(context, target, frame)}.", _BEYOND[self.role][1]
+                if self.spoilt_by[frame] != NOBODY:
+                    fix = context.reorder_advice(self.spoilt_by[frame])
+                numbers = context.lengths(miss[frame], _TOLERANCES[self.role] * self.size[frame])
+                if rule is rules.MISALIGNED:
+                    numbers = angles(miss[frame], ALIGNED)
+                yield context.finding(rule, message, fix, self.joint, **times, **numbers)
+        yield from weight_snaps(context, self.joint, strength, self.pull, self.size)
+
+
+def measure_point(actor: Actor, run: Run, role: str, goal: Goal) -> PointMeasure:
+    joint, size = actor.character.role_joints[role], trunk_length(actor)
+    tolerance, weight = _TOLERANCES[role] * size, goal.rotation_weight * (goal.rotation is not None)
+
+    def offs(pose: Pose) -> tuple[Floats, Floats]:
+        bone = actor.transform(joint, pose)
+        miss = vectors.length(bone[:, 3] - goal.position)
+        if goal.rotation is None:
+            return miss, np.zeros(len(miss))
+        turn = quaternions.relative(transforms.rotation_of(bone), goal.rotation)
+        return miss, quaternions.angle(turn) * (weight > 0.0)
+
+    residual, angle = offs(actor.pose)
+    full = (residual, angle) if actor.pose is run.solved.pose else offs(run.solved.pose)
+    own = full if run.after is run.solved.pose else offs(run.after)
+
+    def is_spoilt(pose: Pose) -> Floats:
+        miss, turned = offs(pose)
+        return (miss > np.where(run.weight < 1.0, own[0], 0.0) + tolerance) | (
+            turned > own[1] + ALIGNED
+        )
+
+    is_off, spoilt = residual > tolerance, is_spoilt(actor.pose)
+    code = first_that_applies(
+        {
+            **idle_codes(run.weight, run.ready),
+            "outOfReach": full[0] > tolerance,
+            "misaligned": spoilt & ~is_off,
+            "blending": (is_off | (angle > ALIGNED)) & (run.weight < 1.0) & ~spoilt,
+            "overridden": is_off,
+        },
+        "reached",
+    )
+    spoilt_by = actor.first_to_spoil(run, spoilt & ~is_code(code, "outOfReach"), is_spoilt)
+    pull = np.maximum(offs(run.before)[0] - full[0], 0.0)
+    return PointMeasure(role, joint, code, residual, pull, size, angle, weight, spoilt_by)

@@ -1,0 +1,57 @@
+"""Drawing both hands in, when one falls short of something that the other holds."""
+
+import numpy as np
+
+from iktools.ik import posing
+from iktools.ik.chain import nearest_within
+from iktools.ik.reaching import free_setup, solve_chain
+from iktools.maths import transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.limbs import limb_points
+from iktools.rig.pose import Pose
+from iktools.scene.components.chain.component import ChainComponent
+from iktools.scene.model import Target
+from iktools.scene.stage import Actor
+
+
+def holding_arm(actor: Actor, off_hand: ChainComponent) -> str | None:
+    """The other arm, if `off_hand` is an arm whose target hangs from that one's hand."""
+    joint = actor.stage.scene.carrier(off_hand.target, actor.entity.name)
+    arms = [limb for limb in actor.character.limbs.values() if limb.kind == "arm"]
+    others = [arm for arm in arms if arm.chain.end != off_hand.setup.bones.end]
+    if joint is None or len(others) == len(arms):
+        return None
+    held_by = actor.skeleton.lineage(joint)
+    return next((arm.name for arm in others if arm.chain.end in held_by), None)
+
+
+def drawn_in(
+    actor: Actor,
+    pose: Pose,
+    off_hand: ChainComponent,
+    holder: str,
+    pole: Target | None,
+    strength: Floats,
+) -> tuple[Pose, Floats]:
+    """The pose with the `holder` arm moved just enough for both to reach, and how far that is.
+
+    Its hand keeps its rotation, so what it holds still points the same way.
+    """
+    arm = actor.character.limbs[holder]
+    with actor.posed_as(pose):
+        alone = off_hand.solve_for(actor, off_hand.goal(actor), strength > 0.0)
+    shoulder, wrist, length = (it[..., 0, :] for it in limb_points([arm], actor.world(pose)))
+    wanted = transforms.apply_to_vector(alone.view.to_world, alone.problem.target)
+    shift = nearest_within(np.zeros_like(wrist), (-wanted, alone.reach), (shoulder - wrist, length))
+    shift = shift * strength
+    moving = vectors.length(shift) > 1e-9 * length
+    if not moving.any() or arm.chain.end is None:
+        return pose, np.zeros(pose.frames)
+    setup, elbow = (
+        free_setup(actor.character, arm.chain),
+        actor.stage.position(pole) if pole else None,
+    )
+    drawn = solve_chain(actor, pose, setup, wrist + shift, elbow, moving).pose
+    drawn = posing.with_end_carried(actor, arm.chain, pose, drawn)
+    held = transforms.rotation_of(actor.transform(arm.chain.end, pose))
+    return posing.oriented(actor, drawn, arm.chain.end, held), vectors.length(shift) * moving

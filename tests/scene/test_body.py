@@ -1,0 +1,130 @@
+"""An IKRig's hips, its crouch and the rotations of its targets."""
+
+import numpy as np
+import pytest
+
+import iktools
+from tests.support.real_rigs import each_real_humanoid, real_path
+from tests.support.scenes import (
+    FLOOR,
+    FOX,
+    degrees_turned,
+    hero,
+    keys,
+    solved,
+    swept,
+    track,
+    turn_steps,
+)
+
+FEET = ("leftfoot", "rightfoot")
+LEVER = [-0.2, 0.3, 0.45]
+
+
+def body(targets, **more):
+    return {"type": "IKRig", "targets": targets, **more}
+
+
+def assert_feet_stay(result, rest, size=1.0):
+    for foot in {bone.role for bone in rest.report.entities[0].bones} & set(FEET):
+        assert result.miss(foot, rest.at(foot)) < 2e-3 * size
+        assert degrees_turned(result.bone(foot).rotation, rest.bone(foot).rotation) < 0.05
+
+
+@pytest.mark.parametrize("more", [{}, {"grounding": True}])
+def test_a_hips_target_seats_the_body_over_feet_that_stay(more):
+    seat, rest = [0, 0.55, -0.35], solved(hero(body({}, **more)), FLOOR)
+    result = solved(hero(body({"hips": seat}, **more)), FLOOR)
+    assert result.first.code in ("reached", "grounded")
+    assert result.miss("hips", seat) < 1e-6
+    assert result.at("leftleg")[2] > result.at("leftupleg")[2] + 0.3
+    assert_feet_stay(result, rest)
+
+
+def test_hips_that_the_legs_cannot_follow_stop_short_and_say_so():
+    result = solved(hero(body({"hips": [0.5, 0.9, -1]})))
+    assert result.first.code == "outOfReach"
+    assert result.first.effectors[0].distance_to_target == pytest.approx(
+        result.miss("hips", [0.5, 0.9, -1])
+    )
+    assert_feet_stay(result, solved(hero()))
+    free = {"hips": [0.5, 0.9, -1], "leftfoot": [0.6, 0.2, -0.9], "rightfoot": [0.4, 0.2, -0.9]}
+    assert solved(hero(body(free))).first.code == "reached"
+
+
+@pytest.mark.parametrize("role", ["lefthand", "leftfoot", "head", "hips"])
+def test_a_target_gives_its_rotation(role):
+    turned = [0, np.sin(0.2), 0, np.cos(0.2)]
+    place = solved(hero()).at(role) + ([0, 0, 0] if role == "head" else [-0.05, 0.1, 0.1])
+    mark = {"name": "mark", "position": place - [0, 0.3 * (role == "hips"), 0], "rotation": turned}
+    result = solved(hero(body({role: "mark"}, rotationWeights={role: 1})), mark)
+    assert result.first.code == "reached"
+    assert degrees_turned(result.bone(role).rotation, turned) < 1e-4
+    assert result.first.effectors[0].angle_to_target < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("entity", "words"),
+    [
+        (
+            hero(body({"head": "hero"}, rotationWeights={"lefthand": 1})),
+            'unknown target "lefthand"',
+        ),
+        (hero(body({"head": [0, 1, 0]}, rotationWeights={"head": 1})), "is a position"),
+        (hero(body({}, crouch=True), model=FOX), "need a humanoid"),
+    ],
+)
+def test_keys_that_can_do_nothing_are_errors(entity, words):
+    assert words in solved(entity).first.error
+
+
+def test_a_crouch_squats_to_a_low_lever_and_keeps_its_weight_over_the_feet():
+    rest, stiff = solved(hero()), solved(hero(body({"righthand": LEVER})))
+    result = solved(hero(body({"righthand": LEVER}, crouch=True)))
+    assert (stiff.first.code, result.first.code) == ("outOfReach", "reached")
+    assert result.miss("righthand", LEVER) < 1e-3
+    assert result.first.pelvis_drop == pytest.approx(rest.at("hips")[1] - result.at("hips")[1])
+    assert result.first.pelvis_drop > 0.3
+    assert_feet_stay(result, rest)
+    middle = np.mean([result.at(it) for it in ("hips", "leftupleg", "spine2", "leftleg")], axis=0)
+    assert rest.at("leftfoot")[2] < middle[2] < rest.at("lefttoebase")[2] + 0.02
+
+
+def test_a_crouch_leaves_a_body_that_reaches_as_it_is():
+    plain, willing = (
+        solved(hero(body({"righthand": [-0.2, 1.1, 0.3]}, crouch=it))) for it in (False, True)
+    )
+    for bone in ("hips", "head", "leftleg", "righthand"):
+        assert willing.miss(bone, plain.at(bone)) < 1e-6
+
+
+def test_a_target_that_sinks_smoothly_gives_a_smooth_squat():
+    path = keys((0, [-0.2, 1.3, 0.3]), (2, [-0.2, 0.1, 0.5]), (4, [-0.7, 0.4, 0.1]))
+    sweep = swept(hero(body({"righthand": path}, crouch=True)), duration=4, bones=True)
+    for bone in ("hips", "head", "leftleg"):
+        assert np.linalg.norm(np.diff(track(sweep, bone), axis=0), axis=1).max() < 0.07
+    assert turn_steps(sweep, "spine2").max() < 6
+
+
+def test_a_small_move_of_the_head_makes_a_small_bend():
+    rest = solved(hero())
+    result = solved(hero(body({"head": rest.at("head") + [0, -0.02, 0.02]})))
+    assert max(result.turn_from(rest, bone) for bone in ("spine", "spine2", "neck")) < 8
+
+
+@each_real_humanoid
+def test_a_real_humanoid_sits_and_squats(name):
+    model = str(real_path(name))
+    rest, facing = solved(hero(model=model)), np.array(iktools.bones(model).facing)
+    leg, arm = (iktools.reach(model, it) for it in ("leftleg", "rightarm"))
+    down = np.array([0, -leg.reach_world, 0])
+    seat = rest.at("hips") + 0.4 * down - 0.35 * leg.reach_world * facing
+    seated = solved(hero(body({"hips": seat}), model=model))
+    assert seated.miss("hips", seat) < 1e-3 * leg.reach_world
+    assert_feet_stay(seated, rest, leg.reach_world)
+
+    lever = arm.root + (0.5 * facing + [0, -0.8, 0]) * arm.reach_world + 0.4 * down
+    squatting = solved(hero(body({"righthand": lever}, crouch=True), model=model))
+    assert squatting.first.code == "reached", squatting.first.status
+    assert squatting.at("hips")[1] < rest.at("hips")[1] - 0.01 * leg.reach_world
+    assert_feet_stay(squatting, rest, leg.reach_world)
