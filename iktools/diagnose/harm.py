@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from iktools.diagnose.clip_rules import check_motions
-from iktools.diagnose.clip_rules.measures import ClipSettings
+from iktools.diagnose.clip_rules.measures import ClipSettings, LimbMeter
 from iktools.diagnose.findings import Finding, excess
 from iktools.feet.clip_contacts import contacts_of, track_feet
-from iktools.maths import vectors
-from iktools.maths.arrays import TINY, Floats
+from iktools.maths import batches, vectors
+from iktools.maths.arrays import TINY, Bools, Floats
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.limbs import Limb
 from iktools.rig.motion import Motion
@@ -17,7 +17,8 @@ from iktools.rig.motion import Motion
 _WORSE = 1.5  # a fault that has grown this many times further past its limit is new
 _ONE_A_CLIP = ("loop-seam", "sign-flip", "late-start")  # these name only their worst bone
 _STILL = 0.05  # leg lengths a second
-_SKATING = 0.15  # the same: a still foot that an edit moves faster than this is seen to skate
+_STAY = 0.09  # seconds
+_SKATING = 0.015  # leg lengths that an edit moves a foot in one stay, for it to be seen
 
 
 def new_faults(
@@ -52,25 +53,40 @@ def skating_feet(before: Motion, after: Motion) -> list[Limb]:
     legs, contacts = before.character.legs, contacts_of(before)
     if contacts is None or contacts.ground_velocity.any():  # a passing ground takes feet along
         return []
-    old, new = (_foot_speeds(motion, legs) for motion in (before, after))
-    still = old < _STILL
-    still[:, 1:-1] &= still[:, :-2] & still[:, 2:]  # a foot that only turns round is not still
-    return [leg for leg, skates in zip(legs, still & (new > _SKATING), strict=True) if skates.any()]
+    old, new = (_level_feet(motion, contacts.leg_length) for motion in (before, after))
+    speeds = vectors.length(np.diff(old)).min(axis=0) / np.diff(before.times)
+
+    def skates(foot: int, steps: slice) -> bool:
+        frames = slice(steps.start, steps.stop + 1)
+        was, now = (vectors.length(np.ptp(it[:, :, foot, frames], axis=-1)) for it in (old, new))
+        # A foot that only turns round is not still.
+        return bool(np.ptp(before.times[frames]) >= _STAY and now.min() > was.min() + _SKATING)
+
+    stays = (batches.true_runs(speed < _STILL) for speed in speeds)
+    return [legs[n] for n, runs in enumerate(stays) if any(skates(n, run) for run in runs)]
 
 
-def _foot_speeds(motion: Motion, legs: Sequence[Limb]) -> Floats:
-    """(legs, frames − 1): the level speed of the slower of ankle and toe, in legs a second."""
-    tracks = motion.measure(lambda world: track_feet(legs, world))
-    steps = vectors.reject(np.diff(tracks.markers), motion.character.body.up[:, :, None, None])
-    per_second = np.diff(motion.times) * tracks.leg_lengths.mean() + TINY
-    speeds: Floats = vectors.length(steps).min(axis=0) / per_second
-    return speeds
+def steps_moved(before: Motion, after: Motion, frames: Bools) -> bool:
+    """Whether an edit moved a foot along the ground, in most of those `frames`."""
+    length = LimbMeter(before.character).leg_length
+    moves = vectors.length(_level_feet(after, length) - _level_feet(before, length))[..., frames]
+    return bool(moves.size and np.quantile(moves, 0.7, axis=-1).max() > _SKATING / 3.0)
+
+
+def _level_feet(motion: Motion, leg_length: float) -> Floats:
+    """(3, [ankle, toe], legs, frames): as seen from above, in leg lengths."""
+    markers = motion.measure(lambda world: track_feet(motion.character.legs, world).markers)
+    return vectors.reject(markers, motion.character.body.up[:, :, None, None]) / (leg_length + TINY)
 
 
 def largest_move(before: Motion, after: Motion) -> tuple[float, int]:
-    """How far an edit moved a bone, at most, in the model's space; and which bone that is."""
-    bones, furthest = list(before.skeleton.bones), np.zeros(len(before.skeleton.bones))
+    """How far an edit moved a bone or a limb's tip, at most; and which bone that is."""
+    tips = [limb.chain.tip for limb in before.character.limbs.values()]
+    bones = [*before.skeleton.bones, *(tip.joint for tip in tips)]
+    furthest = np.zeros(len(bones))
     for frames, pose in after.chunks():
-        moves = world_transforms(after.skeleton, pose)[:, 3] - before.world(frames)[:, 3]
-        furthest = np.maximum(furthest, vectors.length(moves[:, bones]).max(axis=1))
+        change = (world_transforms(after.skeleton, pose) - before.world(frames))[:, :, bones]
+        for row, tip in enumerate(tips, start=len(bones) - len(tips)):
+            change[:, 3, row] = tip.position(change[:, :, row])
+        furthest = np.maximum(furthest, vectors.length(change[:, 3]).max(axis=1))
     return float(furthest.max()), bones[int(furthest.argmax())]

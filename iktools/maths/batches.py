@@ -104,3 +104,10 @@ def runs(values: Ints) -> list[slice]:
 def true_runs(mask: Bools) -> list[slice]:
     """The stretches of frames where `mask` holds."""
     return [run for run in runs(mask) if mask[run.start]] if mask.any() else []
+
+
+def runs_through(mask: Bools, seeds: Bools) -> Bools:
+    """The stretches of `mask` that hold one of `seeds`."""
+    run = np.cumsum(~mask)
+    found: Bools = mask & np.isin(run, run[mask & seeds])
+    return found

@@ -45,7 +45,7 @@ class Motion:
     placement: Floats = field(default_factory=lambda: transforms.IDENTITY)
     source: Clip | None = None  # the clip that it comes from, whose untouched tracks it keeps
     source_times: Floats | None = None  # (frames,): that clip's own time, if it is not `times`
-    is_as_keyed: bool = False  # nothing has changed `source`
+    keyed: Clip | None = None  # a clip that is exactly this motion: `source`, until that is edited
 
     @classmethod
     def of_clip(cls, character: Character, clip: Clip, fps: float = DEFAULT_FPS) -> "Motion":
@@ -53,7 +53,7 @@ class Motion:
         tracks = clip.tracks
         with located(f"clip {quoted(clip.label)}"):
             times = times_of_keys(tracks, fps)
-        return replace(cls.sampling(character, clip, times), is_as_keyed=True)
+        return replace(cls.sampling(character, clip, times), keyed=clip)
 
     @classmethod
     def sampling(cls, character: Character, clip: Clip, times: Floats) -> "Motion":
@@ -76,7 +76,7 @@ class Motion:
     @cached_property
     def frame_rate(self) -> float:
         """What its keys were made at: as its file says, or as they are spaced; else 30."""
-        tracks = self.source.tracks if self.is_as_keyed and self.source else ()
+        tracks = self.keyed.tracks if self.keyed else ()
         keys = max((track.times for track in tracks), key=len, default=self.times)
         return self.character.rig.declared.frame_rate or _rate_of(keys)
 
@@ -95,7 +95,7 @@ class Motion:
 
     def edited(self, edit: Callable[[Pose, Frames], Pose]) -> "Motion":
         """With `edit` applied to its poses. That is given any frames, and which they are."""
-        motion = replace(self, pose=lambda it: edit(self.pose(it), it), is_as_keyed=False)
+        motion = replace(self, pose=lambda it: edit(self.pose(it), it), keyed=None)
         if len(self.times) > _CHUNKS_KEPT * chunk_size(len(self.skeleton)):
             return motion
         whole = batches.gather(((it, it.frames) for _, it in motion.chunks()), len(self.times))
@@ -110,26 +110,32 @@ class Motion:
             pose=lambda it: self.pose(frames[it]),
             placement=batches.take(self.placement, frames),
             source_times=played[frames],
-            is_as_keyed=False,
+            keyed=None,
         )
 
     def only(self, joints: Collection[int]) -> "Motion":
         """A motion that is right for `joints`, and cheaper if a clip's other tracks can go."""
-        if not (self.is_as_keyed and self.source):
+        if not self.keyed:
             return self
         tracks = [track for track in self.tracks if track.joint in joints]
-        return Motion.of_clip(self.character, replace(self.source, read_tracks=tracks.copy))
+        return Motion.of_clip(self.character, replace(self.keyed, read_tracks=tracks.copy))
+
+    def rekeyed(self, changed: Iterable[Track] = ()) -> "Motion":
+        """As it plays once it is saved, with `changed` in the place of those tracks."""
+        tracks = list({(it.joint, it.property): it for it in (*self.tracks, *changed)}.values())
+        clip = replace(self.source or self.as_clip(), name=self.name, read_tracks=tracks.copy)
+        return Motion.of_clip(self.character, clip)
 
     def as_clip(self) -> Clip:
         """So that it can be sampled at any time."""
-        if self.is_as_keyed and self.source:
-            return self.source
+        if self.keyed:
+            return self.keyed
         return Clip(self.name, 0, float(self.times[-1]), self.skeleton.rest, lambda: self.tracks)
 
     @cached_property
     def tracks(self) -> Sequence[Track]:
         """Keys for all that leaves the rest pose. Untouched tracks of `source` stay as they are."""
-        return self.source.tracks if self.is_as_keyed and self.source else _keyed(self)
+        return self.keyed.tracks if self.keyed else _keyed(self)
 
     @property
     def replaces(self) -> Clip | None:

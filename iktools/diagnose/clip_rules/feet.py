@@ -1,14 +1,17 @@
 """The rule on feet that slide."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.measures import Measured
+from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.ranges import ranges_over
+from iktools.edits.lock_feet import lock_feet
 from iktools.feet.clip_contacts import PLANTED_HEIGHT
 from iktools.maths import vectors
+
+_KNEE_PLAY = 0.15  # leg lengths that a straight knee comes forward as the hips sink by 5%
 
 FOOT_SLIDE = Rule(
     "foot-slide",
@@ -20,7 +23,7 @@ FOOT_SLIDE = Rule(
     "of its ankle and toe is followed, so it may roll. For a clip in place, the steady ground "
     "speed that its planted feet imply is taken off first. Under a clip that stands, no "
     "ground passes.",
-    fix="Pin the feet with `iktools bake --lock-feet`. Or in Blender, make the foot control's "
+    fix="Pin the feet with `iktools fix`. Or in Blender, make the foot control's "
     "keys linear while it is down, and match the root's speed to the stride.",
     thresholds={
         "limit": Threshold(0.05, "L", "the longest slide in one contact"),
@@ -65,3 +68,10 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
                 unit="L",
                 **clip.at(foot.sole.ankle.joint, span.start, span.end, furthest),
             )
+
+
+def pin_feet(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
+    """Footskate clean-up, after Kovar, Schreiner and Gleicher (2002)."""
+    slide = max(it.measured or 0.0 for it in faults)
+    locked = lock_feet(clip.motion, bool(clip.settings.locomotion)).motion
+    yield Remedy("pinning the feet", locked, (slide + _KNEE_PLAY) * clip.contacts.leg_length)

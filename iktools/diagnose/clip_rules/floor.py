@@ -1,15 +1,20 @@
 """Rules on how high a clip's feet are: under the floor, or never on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from iktools.diagnose.clip_rules.measures import Measured
+from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, Rule, Threshold
 from iktools.diagnose.ranges import ranges_over, ranges_where
+from iktools.edits.lock_feet import Legs
+from iktools.edits.placing import carriers, raised
+from iktools.feet.clip_contacts import contacts_of
 from iktools.maths import vectors
 from iktools.maths.arrays import Bools, Floats
+from iktools.maths.batches import runs_through
 
 _SEATED_LEAN = np.radians(35.0)  # from straight down, of the lines from the hips to both feet
 _STEADY = 0.03  # leg lengths that a standing body's lower sole stays within
@@ -28,7 +33,7 @@ FOOT_PENETRATION = Rule(
     "twice so for the skin's heel and toe tip alone, "
     "and only clips that stay upright, never sit, and walk or stand at some time are judged. Toes "
     "that dangle in a swim or a jump are no fault.",
-    fix="Raise the hips or the foot control on these frames in Blender, or ground the feet in the "
+    fix="Raise the body with `iktools fix`, or ground the feet in the "
     "engine. After retargeting, scale the hips' height to the new legs.",
     thresholds={
         "limit": Threshold(0.03, "L", "the greatest depth under a scene's ground"),
@@ -88,6 +93,40 @@ def _bears_weight(clip: Measured, markers: Floats, soles: Floats) -> Bools | boo
     return flat if lowest.max() - max(lowest[stands].max(), 0.0) > _AIRBORNE * length else True
 
 
+def raise_to_floor(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
+    """All of a clip that is sunk throughout. Else just where it sinks: the body, or one foot."""
+    motion, length, soles = clip.motion, clip.meter.leg_length, clip.limb_readings.soles
+    deepest, explains = int(soles.min(axis=0).argmin()), -1.1 * float(soles.min())
+    body, levels = carriers(clip.character, _carrier(clip, deepest, -1.0)), _footholds(clip)
+    if max(np.quantile(levels, 0.9), soles.min(axis=1).max()) < 0.5 * np.median(levels) < 0.0:
+        lift = np.full(len(motion.times), -np.median(levels))
+        yield Remedy("raising the body", raised(motion, body, lift), explains)
+    heights = np.array([clip.in_frames(sole) for sole in soles])
+    during = clip.frames_of(faults)
+    usual = np.clip(np.quantile(heights.min(axis=0), 0.7), -_STEADY * length, 0.0)
+    depths = np.array([(usual - it) * runs_through(it < usual, during) for it in heights])
+    hips = clip.in_frames(clip.feet.hips[1])
+    dip = np.quantile(hips, 0.7) - hips[during].min()
+    another_stands = (np.abs(heights[:, during] - usual) < _STEADY * length).all(axis=1).any()
+    if dip > 0.5 * depths.max() and not another_stands:
+        yield Remedy("raising the body", raised(motion, body, depths.max(axis=0)), explains)
+    legs = Legs(motion, contacts_of(motion) or clip.contacts, clip.meter.legs)
+    lifted = legs.shifted(vectors.UP[:, None] * depths).motion
+    yield Remedy("lifting the foot", lifted, 3.0 * explains)  # a knee goes further than its foot
+
+
+def _footholds(clip: Measured) -> Floats:
+    """The height of the lowest sole, wherever it has bottomed out. Toe tips may dip further."""
+    assert clip.meter.soles is not None
+    lowest = clip.of_limbs.measure(partial(clip.meter.soles.heights, with_skin=False)).min(axis=0)
+    side = int(clip.times.searchsorted(clip.times[0] + _STILL_SECONDS / 2.0))
+    nearby = sliding_window_view(np.pad(lowest, side, "edge"), 2 * side + 1).min(axis=-1)
+    is_bottom = lowest < nearby + _STEADY / 3.0 * clip.meter.leg_length
+    is_bottom[[0, -1]] = False  # a clip may start or end in mid-air
+    levels: Floats = lowest[is_bottom | (lowest == lowest.min())]
+    return levels
+
+
 FOOT_FLOAT = Rule(
     "foot-float",
     "clip",
@@ -132,12 +171,21 @@ def floating_feet(clip: Measured) -> Iterator[Finding]:
     )
 
 
-def _carrier(clip: Measured) -> int:
-    """Of the bones above a leg, the one whose keys lift it most from its rest."""
-    skeleton, first = clip.character.skeleton, np.zeros(1, dtype=int)
+def lower_to_floor(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
+    height = (
+        hover(clip) + float(np.median(_footholds(clip))) - float(clip.limb_readings.soles.min())
+    )
+    body, motion = carriers(clip.character, clip.joint_of(faults[0])), clip.motion
+    lowered = raised(motion, body, np.full(len(motion.times), -height))
+    yield Remedy("lowering the body", lowered, 2.0 * hover(clip))
+
+
+def _carrier(clip: Measured, frame: int = 0, sign: float = 1.0) -> int:
+    """Of the bones above a leg, the one whose keys lift it most from its rest, or sink it."""
+    skeleton, first = clip.character.skeleton, np.array([frame])
     line = skeleton.lineage(clip.meter.legs[0].chain.joints[0])
     rises: Floats = (clip.of_limbs.world(first) - clip.character.rig.rest_world)[1, 3, line, 0]
-    return line[int(np.diff(rises, prepend=0.0).argmax())]
+    return line[int(np.diff(sign * rises, prepend=0.0).argmax())]
 
 
 def is_upright(clip: Measured) -> bool:

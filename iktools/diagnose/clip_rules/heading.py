@@ -1,12 +1,13 @@
 """The rule on which way a travelling clip faces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from iktools.diagnose.clip_rules.floor import is_upright
-from iktools.diagnose.clip_rules.measures import Measured
+from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.edits.placing import carriers, turned
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 
@@ -56,6 +57,13 @@ def turned_clips(clip: Measured) -> Iterator[Finding]:
             unit="deg",
             **clip.at(joint, clip.times[0], clip.times[-1], clip.times[0]),
         )
+
+
+def face_forward(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
+    body, degrees = carriers(clip.character, clip.joint_of(faults[0])), facing_offset(clip)
+    way = float(vectors.length(clip.feet.hips - clip.feet.hips[:, :1]).max())
+    explains = np.radians(abs(degrees)) * way + clip.sweep(body[0], abs(degrees))
+    yield Remedy("turning the clip", turned(clip.motion, body, -np.radians(degrees)), explains)
 
 
 def _above(clip: Measured, kind: str) -> int | None:

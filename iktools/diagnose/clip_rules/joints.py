@@ -1,16 +1,21 @@
 """Rules on a limb's shape in each frame: its bend and its length."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.measures import Measured
+from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.ranges import ranges_over
+from iktools.edits.blending import Clock, envelope
+from iktools.edits.limb_turns import swivelled, unbent
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import TINY
+from iktools.maths.batches import runs_through
 from iktools.rig.chains import BoneChain
 from iktools.rig.limbs import LIMB_ROLES
+
+_EASE_SECONDS = 0.1
 
 HYPEREXTENSION = Rule(
     "hyperextension",
@@ -44,6 +49,32 @@ def reversed_joints(clip: Measured) -> Iterator[Finding]:
                 unit="deg",
                 **clip.during(limb.chain.joints[1], span),
             )
+
+
+def refold_joints(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
+    """The hand or foot stays. A joint is bent the right way by as much, as IK would with a good
+    pole; or a limb that has rolled round is rolled back; or, with less of a jolt, straightened.
+    """
+    wrong, explains = {}, 0.0
+    for limb, bends in zip(clip.meter.limbs, clip.limb_readings.bends, strict=True):
+        if own := [it for it in faults if clip.joint_of(it) == limb.chain.joints[1]]:
+            during = clip.frames_of(own)
+            wrong[limb.chain] = 1.0 * runs_through(clip.in_frames(bends) < 0.0, during)
+            worst = max(it.measured or 0.0 for it in own)
+            explains = max(explains, clip.sweep(limb.chain.joints[0], worst))
+    clock = Clock(clip.motion.times, None)
+    for method, edit, amount, seconds in (
+        ("bending it the right way", unbent, 2.0, 0.0),
+        ("rolling the limb round", swivelled, np.pi, 0.0),
+        ("straightening it", unbent, 1.0, 0.0),
+        ("straightening it", unbent, 1.0, _EASE_SECONDS),
+    ):
+        motion = clip.motion
+        for chain, frames in wrong.items():
+            motion = edit(
+                motion, chain, amount * (envelope(frames, seconds, clock) if seconds else frames)
+            )
+        yield Remedy(method, motion, explains)
 
 
 BONE_STRETCH = Rule(

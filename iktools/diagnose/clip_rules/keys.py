@@ -1,20 +1,23 @@
 """Rules on a clip's keys themselves: their noise, their signs and when they start."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.measures import Measured
+from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds
+from iktools.edits.denoising import denoised_rotations
 from iktools.maths import batches, quaternions, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.motion import Motion, chunk_size
-from iktools.rig.tracks import Track
+from iktools.rig.tracks import Track, linear_track
 
 _LEAST_KEYS = 20
 _EVEN = 0.1  # of the gap between keys
 _NOISE_GAIN = np.sqrt(70.0)  # of a fourth difference: the root of 1 + 16 + 36 + 16 + 1
+_PER_AXIS = 1.54  # the median length of a vector with a standard deviation of 1 on each axis
+_WORST_NOISE = 8.0  # times the median
 _CHANCE = 0.6  # over the root of the count: how far the share of reversals strays in a short clip
 
 JITTER = Rule(
@@ -100,6 +103,31 @@ def trembling_bones(clip: Measured) -> Iterator[Finding]:
         )
 
 
+def filter_noise(clip: Measured, _: Sequence[Finding]) -> Iterator[Remedy]:
+    """Each bone that trembles at all, since a faint tremor in the hips shakes the whole body."""
+    motion, thresholds = clip.motion, clip.settings.thresholds
+    found = {it.joint: it.degrees for it in jittering(motion, thresholds)}
+    usual = float(np.median(list(found.values())))
+    for it in rotation_noise(motion):
+        if it.degrees > 0.4 * usual and it.reversals > 0.5 * it.chances:
+            found.setdefault(it.joint, min(it.degrees, usual))
+    for strength in (1.0, 1.5, 2.5):  # the noise of a real capture is uneven, and not white
+        tracks = [
+            linear_track(
+                it.joint,
+                "rotation",
+                it.times,
+                denoised_rotations(
+                    _keys([it])[:, 0], strength * np.radians(found[it.joint]) / _PER_AXIS
+                ),
+            )
+            for it in motion.tracks
+            if it.property == "rotation" and it.joint in found
+        ]
+        sweeps = [clip.sweep(joint, _WORST_NOISE * degrees) for joint, degrees in found.items()]
+        yield Remedy("filtering the noise", motion.rekeyed(tracks), float(np.linalg.norm(sweeps)))
+
+
 SIGN_FLIP = Rule(
     "sign-flip",
     "clip",
@@ -139,6 +167,18 @@ def flipped_signs(clip: Measured) -> Iterator[Finding]:
         )
 
 
+def unroll_signs(clip: Measured, _: Sequence[Finding]) -> Iterator[Remedy]:
+    tracks, flips, explains = [], sign_flips(clip.motion), 0.0
+    for track in clip.motion.tracks:
+        if track.property == "rotation" and track.joint in flips:
+            signs = (-1.0) ** np.isin(track.times, flips[track.joint]).cumsum()
+            signs = signs.repeat(len(track.values) // len(signs)).astype(track.values.dtype)
+            tracks.append(replace(track, values=track.values * signs[:, None]))
+            if track.interpolation == "CUBICSPLINE":  # it does go the long way round
+                explains += clip.sweep(track.joint, 180.0)
+    yield Remedy("negating keys", clip.motion.rekeyed(tracks), explains)
+
+
 LATE_START = Rule(
     "late-start",
     "clip",
@@ -172,6 +212,13 @@ def late_starts(clip: Measured) -> Iterator[Finding]:
             unit="frames",
             **clip.at(track.joint, 0.0, start, start),
         )
+
+
+def start_at_zero(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
+    start, old = faults[0].to or 0.0, clip.motion.as_clip()
+    tracks = [replace(it, times=np.maximum(it.times - start, 0.0)) for it in old.tracks]
+    new = replace(old, duration=old.duration - start, read_tracks=tracks.copy)
+    yield Remedy("moving the keys to 0", Motion.of_clip(clip.character, new), 0.0, start)
 
 
 def _by_timeline(motion: Motion, least_keys: int) -> list[list[Track]]:

@@ -1,12 +1,14 @@
 """What the clip rules look at: a motion, boiled down to a few numbers a limb and frame."""
 
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from iktools.diagnose.findings import NotJudged, Thresholds
+from iktools.diagnose.findings import Finding, NotJudged, Thresholds
 from iktools.diagnose.folds import expected_fold, signed_bend
 from iktools.diagnose.ranges import TimeRange
 from iktools.diagnose.skin.rules import SkinMeter, SkinReadings
@@ -23,7 +25,7 @@ from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
 from iktools.rig.character import Character
 from iktools.rig.limbs import limb_points
-from iktools.rig.motion import Motion
+from iktools.rig.motion import SAME_TIME, Motion
 
 _WIDEST_ROLL = np.radians(125.0)  # of an upper arm, from where its elbow folds forwards
 _ROLLED_ROUND = -0.8  # the cosine between a knee's axis and the line through the hips
@@ -205,6 +207,44 @@ class Measured:
         declared = bool(self.settings.locomotion)
         return find_contacts(self.feet, self.times, self.character, height, declared)
 
+    @property
+    def size(self) -> float:
+        """The longest limb, or with no limbs half the skeleton's extent."""
+        if self.meter.limbs:
+            return float(self.meter.rest.lengths.max()) or np.inf
+        positions = self.character.rig.rest_world[:, 3, list(self.character.skeleton.bones), 0]
+        return 0.5 * float(np.ptp(positions, axis=1).max()) or np.inf
+
+    def sweep(self, joint: int, degrees: float) -> float:
+        """The furthest that turning `joint` by so much can carry a bone."""
+        skeleton, points = self.character.skeleton, self.character.rig.rest_world[:, 3, :, 0]
+        ways = {joint: 0.0}
+        for below, parent in enumerate(skeleton.parents):
+            if parent in ways and below != joint:
+                ways[below] = ways[parent] + math.dist(points[:, below], points[:, parent])
+        rest = self.character.rig.rest_world
+        for tip in (limb.chain.tip for limb in self.meter.limbs if limb.chain.tip.joint in ways):
+            ways[tip.joint] += math.dist(
+                tip.position(rest[:, :, tip.joint]).flat, points[:, tip.joint]
+            )
+        return 2.0 * math.sin(math.radians(min(degrees, 180.0)) / 2.0) * max(ways.values())
+
+    def joint_of(self, finding: Finding) -> int:
+        return self.character.skeleton.joint_of_node[finding.node or 0]
+
+    def frames_of(self, findings: Sequence[Finding]) -> Bools:
+        """(frames,): those of the whole motion that they are about."""
+        times, frames = self.motion.times, np.zeros(len(self.motion.times), dtype=bool)
+        for it in findings:
+            frames |= (times >= (it.from_ or 0.0) - SAME_TIME) & (
+                times <= (it.to or 0.0) + SAME_TIME
+            )
+        return frames
+
+    def in_frames(self, reading: Floats) -> Floats:
+        """A reading at each frame of the whole motion, which may have more keys than its limbs."""
+        return np.interp(self.motion.times, self.times, reading)
+
     def name(self, joint: int) -> str:
         return quoted(self.character.skeleton.label(joint))
 
@@ -222,3 +262,20 @@ class Measured:
 
     def during(self, joint: int, span: TimeRange) -> dict[str, Any]:
         return self.at(joint, span.start, span.end, span.worst_time)
+
+
+@dataclass(frozen=True, eq=False)
+class Remedy:
+    """One way to mend some findings. It is not to be trusted until it has been judged."""
+
+    method: str  # what it does, as the subject of a sentence: "pinning the feet"
+    motion: Motion
+    explains: float  # the furthest that the fault gives a joint cause to move
+    advance: float = 0.0  # seconds that it moves the keys earlier
+
+
+@dataclass(frozen=True)
+class Fixer:
+    remedies: Callable[[Measured, Sequence[Finding]], Iterator[Remedy]]  # the gentlest first
+    is_local: bool = False  # it can mend one finding, and leave the others
+    doubt: Callable[[Measured, Finding], str] = lambda *_: ""  # why it may be meant

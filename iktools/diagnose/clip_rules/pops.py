@@ -1,17 +1,19 @@
 """The rule on sudden turns of a limb's bones."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.measures import Measured
+from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold, Thresholds
 from iktools.diagnose.ranges import ranges_over
-from iktools.maths import vectors
+from iktools.edits import inbetweens
+from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats
 from iktools.maths.batches import chunks
-from iktools.rig.motion import DEFAULT_FPS, chunk_size, times_of_keys
-from iktools.rig.tracks import Track, TrackBundle
+from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, chunk_size, times_of_keys
+from iktools.rig.tracks import Track, TrackBundle, linear_track
 
 ROTATION_POP = Rule(
     "rotation-pop",
@@ -32,6 +34,10 @@ ROTATION_POP = Rule(
         "contrast": Threshold(4.0, "ratio", "a jump is this many times both neighbouring steps"),
     },
 )
+
+_BUILD_UP = 0.3  # of a spike: with so much motion into and out of it, it is a move's extreme
+_SOFTENED = 0.7  # of the limit
+_LONGEST_GLITCH = 0.5  # seconds
 
 _WORDING = {
     "limit": "{bone} spikes at {time:.2f} s: it turns {angle:.0f}° and straight back.",
@@ -116,3 +122,98 @@ def _jumps(steps: Floats, thresholds: Thresholds) -> Floats:
     neighbours = np.maximum(padded[:, :-2], padded[:, 2:])
     alone = steps > ROTATION_POP.threshold(thresholds, "contrast") * neighbours
     return np.hstack((edge, steps * alone))
+
+
+def may_be_a_snap(clip: Measured, fault: Finding) -> str:
+    """A jump that the bone does not soon undo is how a punch is keyed."""
+    track = _track_of(clip, clip.joint_of(fault))
+    times, keys = _resampled(track)
+    key = int(np.abs(times - (fault.time or 0.0)).argmin())
+    if track.interpolation == "STEP":
+        return "the keys are stepped, which may be meant"
+    if _is_jump(clip, fault) and not _glitch(keys, times, key):
+        return "a snap to a new pose may be meant"
+    return ""
+
+
+def redraw_pops(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
+    """Stray keys are drawn again from their neighbours. The extreme of a move is kept."""
+    for spread in (False, True):  # in a dense clip a pop may be several keys wide
+        tracks, explains = dict[int, Track](), 0.0
+        for fault in faults:
+            joint = clip.joint_of(fault)
+            times, keys = _resampled(old := tracks.get(joint) or _track_of(clip, joint))
+            new = linear_track(joint, "rotation", times, _redrawn(clip, fault, times, keys, spread))
+            tracks[joint] = (
+                replace(new, interpolation="STEP") if old.interpolation == "STEP" else new
+            )
+            explains += clip.sweep(joint, 2.0 * (fault.measured or 0.0))
+        yield Remedy("redrawing the keys", clip.motion.rekeyed(tracks.values()), explains)
+
+
+def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread: bool) -> Floats:
+    start, end, limit = fault.from_ or 0.0, fault.to or 0.0, np.radians(fault.limit or 0.0)
+    margin = (0.99 / DEFAULT_FPS if spread else 0.0) + SAME_TIME
+    inside = np.flatnonzero((times >= start - margin) & (times <= end + margin))
+    key = int(np.abs(times - (fault.time or 0.0)).argmin())
+    if len(inside) > len(times) - 2:
+        return keys
+    if spread and len(inside) > 2:
+        return inbetweens.redrawn(keys, times, int(inside[0]), int(inside[-1]))
+    if _is_jump(clip, fault):
+        if not (glitch := _glitch(keys, times, key)):
+            return inbetweens.eased_to(keys, key, -1, _SOFTENED * limit)
+        first, last = glitch
+        return (
+            inbetweens.redrawn(keys, times, first, last)
+            if first == last
+            else inbetweens.lowered(keys, first, last)
+        )
+    for key in inside[(inside > 0) & (inside < len(times) - 1)].tolist():
+        steps = _steps(keys.take(range(key - 2, key + 3), axis=1, mode="clip"))
+        sizes, along = (
+            vectors.length(steps),
+            vectors.dot(steps, vectors.unit(steps[:, 1:2] - steps[:, 2:3])),
+        )
+        if min(along[1], -along[2]) < _SOFTENED * limit:
+            continue
+        if along[0] - along[3] < _BUILD_UP * (along[1] - along[2]):
+            keys = inbetweens.redrawn(keys, times, key, key)
+        else:
+            keys = inbetweens.eased_to(
+                keys, key, -1 if sizes[1] < sizes[2] else 1, _SOFTENED * limit
+            )
+    return keys
+
+
+def _glitch(keys: Floats, times: Floats, key: int) -> tuple[int, int] | None:
+    """The first and last key that a jump into `key` cuts off: a clip's end, or until one back."""
+    if key in (1, len(times) - 1):
+        return (0, 0) if key == 1 else (key, key)
+    near = np.flatnonzero(np.abs(times[1:] - times[key]) <= _LONGEST_GLITCH) + 1
+    steps = _steps(keys[:, near[0] - 1 : near[-1] + 1])
+    jump = steps[:, near == key]
+    left = vectors.length(steps + jump)
+    other = int(near[left.argmin()])
+    return (
+        (min(key, other), max(key, other) - 1)
+        if left.min() < 0.35 * vectors.length(jump)[0]
+        else None
+    )
+
+
+def _is_jump(clip: Measured, fault: Finding) -> bool:
+    return fault.limit == ROTATION_POP.threshold(clip.settings.thresholds, "jump")
+
+
+def _track_of(clip: Measured, joint: int) -> Track:
+    return next(it for it in clip.motion.tracks if (it.joint, it.property) == (joint, "rotation"))
+
+
+def _resampled(track: Track) -> tuple[Floats, Floats]:
+    times = times_of_keys([track], DEFAULT_FPS)
+    return times, TrackBundle([track]).sample(times)[:, 0]
+
+
+def _steps(keys: Floats) -> Floats:
+    return quaternions.to_rotation_vector(quaternions.relative(keys[:, :-1], keys[:, 1:]))

@@ -1,17 +1,22 @@
 """The rule on where a loop joins up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from iktools.diagnose.clip_rules.measures import Measured
+from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.edits.lock_feet import lock_feet
+from iktools.edits.stitching import stitched
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT
+
+_FAINT = 0.1  # of the limit: a smaller gap is left
+_BRIEFEST_EASE, _EASE_SPEED = 0.3, 60.0  # seconds, and degrees a second
 
 LOOP_SEAM = Rule(
     "loop-seam",
@@ -38,16 +43,15 @@ def loop_seams(clip: Measured) -> Iterator[Finding]:
     if len(times) < 2:
         return
     pose = clip.motion.pose(np.array([-2, -1, 0, 1]))
-    turns = quaternions.relative(pose.rotation[..., :-1], pose.rotation[..., 1:])
     gaps = {
-        "limit": np.degrees(_unexplained(quaternions.to_rotation_vector(turns))),
-        "shift": _unexplained(_shifts(clip.character, pose)) / _size(clip),
+        "limit": np.degrees(_unexplained(_turns(pose))),
+        "shift": _unexplained(_shifts(clip.character, pose)) / clip.size,
     }
     for kind, gap in gaps.items():
         limit = LOOP_SEAM.threshold(clip.settings.thresholds, kind)
         if count := int((gap > limit).sum()):
             joint, worst = int(gap.argmax()), float(gap.max())
-            amount = f"{worst:.0f}°" if kind == "limit" else f"{worst * _size(clip):.3g} m"
+            amount = f"{worst:.0f}°" if kind == "limit" else f"{worst * clip.size:.3g} m"
             others = f", the most of {count} bones" if count > 1 else ""
             yield LOOP_SEAM.finding(
                 f"The loop does not close: {clip.name(joint)} ends {amount} from where it "
@@ -58,6 +62,43 @@ def loop_seams(clip: Measured) -> Iterator[Finding]:
                 **clip.at(joint, times[-1], times[-1], times[-1]),
             )
             return
+
+
+def close_loop(clip: Measured, _: Sequence[Finding]) -> Iterator[Remedy]:
+    pose, thresholds = clip.motion.pose(np.array([-2, -1, 0, 1])), clip.settings.thresholds
+    turns, shifts = _turns(pose), _shifts(clip.character, pose)
+    # A loop that leaves out the repeat of its first frame has to end one step short of it.
+    speeds = vectors.length(turns[..., 2])
+    if speeds @ ((_unexplained(turns) == 0.0) & turns[..., 1].any(axis=0)) > 0.7 * speeds.sum():
+        for steps in (turns, shifts):
+            steps[..., 1] = (steps[..., 1] - steps[..., 2]) * (_unexplained(steps) > 0.0)
+    degrees, ways = np.degrees(vectors.length(turns[..., 1])), vectors.length(shifts[..., 1])
+    turns[..., 1] *= degrees > _FAINT * LOOP_SEAM.threshold(thresholds)
+    shifts[..., 1] *= ways > _FAINT * LOOP_SEAM.threshold(thresholds, "shift") * clip.size
+    to_parents = transforms.inverse(_parents(clip.character, pose))[..., None]
+    shifts = transforms.apply_to_vector(to_parents, shifts)
+    explains = 1.5 * (sum(map(clip.sweep, range(len(degrees)), degrees)) + float(ways.sum()))
+    for seconds in (max(_BRIEFEST_EASE, degrees.max() / _EASE_SPEED), np.inf):
+        closed = stitched(clip.motion, turns, shifts, seconds)
+        yield Remedy("blending out the gap", closed, explains)
+    if clip.meter.legs:
+        yield Remedy(
+            "blending out the gap, with the feet pinned", lock_feet(closed).motion, explains
+        )
+
+
+def _turns(pose: Pose) -> Floats:
+    """(3, joints, 3): how each joint turns from frame to frame."""
+    return quaternions.to_rotation_vector(
+        quaternions.relative(pose.rotation[..., :-1], pose.rotation[..., 1:])
+    )
+
+
+def _parents(character: Character, pose: Pose) -> Floats:
+    """(3, 4, joints): the world transform of each joint's parent, in the last frame."""
+    parents = np.array(character.skeleton.parents)
+    world = world_transforms(character.skeleton, pose)
+    return np.where(parents == NO_PARENT, transforms.IDENTITY, world[:, :, parents, 1])
 
 
 def _unexplained(steps: Floats) -> Floats:
@@ -74,10 +115,7 @@ def _unexplained(steps: Floats) -> Floats:
 
 def _shifts(character: Character, pose: Pose) -> Floats:
     """(3, joints, 3): how far each joint moves on its parent, in the file's space."""
-    skeleton = character.skeleton
-    world = world_transforms(skeleton, pose)
-    parents = np.array(skeleton.parents)
-    above = np.where(parents == NO_PARENT, transforms.IDENTITY, world[:, :, parents, 1])
+    world, above = world_transforms(character.skeleton, pose), _parents(character, pose)
     shifts = transforms.apply_to_vector(above[..., None], np.diff(pose.translation))
     # Whatever keeps its place relative to the body may travel with it, as IK controls do.
     moves = np.diff(world[:, 3])
@@ -92,11 +130,3 @@ def _carrier(character: Character, moves: Floats) -> int:
         return hips
     bones = list(character.skeleton.bones)
     return bones[int(np.argsort(vectors.length(moves[:, bones, 1]))[len(bones) // 2])]
-
-
-def _size(clip: Measured) -> float:
-    """The longest limb, or with no limbs half the skeleton's extent."""
-    if clip.meter.limbs:
-        return float(clip.meter.rest.lengths.max()) or np.inf
-    positions = clip.character.rig.rest_world[:, 3, list(clip.character.skeleton.bones), 0]
-    return 0.5 * float(np.ptp(positions, axis=1).max()) or np.inf

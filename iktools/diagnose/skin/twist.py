@@ -30,7 +30,7 @@ class Twists:
 
     def __init__(self, character: Character) -> None:
         self._character = character
-        directions = _directions(character)
+        self._directions = directions = _directions(character)
         self.seams = _seams(character, directions)
         self._joints = np.array([(it.upper, it.lower) for it in self.seams], dtype=int).T
         frames = [self._frames(seam, directions[seam.lower][0]) for seam in self.seams]
@@ -50,13 +50,31 @@ class Twists:
 
     def measure(self, world: Floats) -> Floats:
         """(seams, frames): degrees either way, from `world` (3, 4, joints, frames)."""
+        return np.abs(self.signed(world))
+
+    def signed(self, world: Floats) -> Floats:
+        """The same, positive about `roll_axis`."""
         if not self.seams:
             return np.zeros((0, world.shape[-1]))
         axes = vectors.unit(np.einsum("ijbsf,jkbs->ikbsf", world[:, :3, self._joints], self._axes))
         turn = np.einsum("ijsf,iksf->jksf", axes[:, :, 0], axes[:, :, 1])
         twist = np.arctan2(turn[2, 1] - turn[1, 2], turn[1, 1] + turn[2, 2])
-        degrees: Floats = np.degrees(np.abs(twist)) * (turn[0, 0] > _WIDEST_SWING)
+        degrees: Floats = np.degrees(twist) * (turn[0, 0] > _WIDEST_SWING)
         return degrees
+
+    def roll_axis(self, seam: Seam, joint: int) -> Floats | None:
+        """(3, 1), in one bone of the seam: its own line. None for a hand, a foot or the trunk
+        at a limb, whose skin a roll would swing about."""
+        limb = self._character.limbs.get(seam.limb or "")
+        if (seam.is_ball and joint == seam.upper) or (limb and joint == limb.chain.end):
+            return None
+        axes = self._axes[:, :, int(joint == seam.lower), self.seams.index(seam)]
+        along, handedness = axes[:, :1], np.sign(np.linalg.det(axes))
+        if joint in self._directions:
+            to_bone = transforms.inverse(self._character.rig.rest_world[:, :, joint])
+            along = transforms.apply_to_vector(to_bone, self._directions[joint][0][:, None])
+        axis: Floats = vectors.unit(along) * handedness
+        return axis
 
 
 def _directions(character: Character) -> dict[int, tuple[Floats, str | None]]:

@@ -89,7 +89,7 @@ def _carry_other_channels(
             continue
         sampler = samplers[channel.index("sampler", len(samplers), "sampler")]
         # A sampler that outlasts the new clip would lengthen it.
-        fits = motion.is_as_keyed or _timeline(document, sampler)[-1] <= times[-1] + SAME_TIME
+        fits = motion.keyed or _timeline(document, sampler)[-1] <= times[-1] + SAME_TIME
         if played is None and fits:
             writer.add_channel(channel.data, sampler.data)
         else:

@@ -1,0 +1,68 @@
+"""Taking noise out of a curve, and leaving its sharp turns.
+
+It is shrinkage in a sliding cosine transform (Yaroslavsky, 1996): a hard threshold makes a first
+estimate, which guides an empirical Wiener filter. Unlike a low-pass it has no cut-off. Where a
+move is sharp, its high frequencies stand out of the noise, and are kept.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from iktools.maths import quaternions
+from iktools.maths.arrays import TINY, Floats
+
+_FIRST_WINDOW, _SECOND_WINDOW = 12, 24  # keys
+_THRESHOLD = 2.3  # standard deviations of the noise
+
+
+def denoised_rotations(keys: Floats, radians: float) -> Floats:
+    """`keys` (4, keys) are evenly spaced, and their noise is `radians` about each axis."""
+    keys, noise = quaternions.unroll(quaternions.normalise(keys)), 0.5 * radians
+    gap = np.abs(keys[:, -1] - keys[:, 0]).max()
+    repeats = gap < 1e-3 * noise
+
+    def above_noise(spectra: Floats, _: Floats) -> Floats:
+        power = (spectra**2).sum(axis=0, keepdims=True) / 3.0
+        return np.where(power > (_THRESHOLD * noise) ** 2, 1.0, 0.0)
+
+    def wiener(_: Floats, estimate: Floats) -> Floats:
+        gains: Floats = estimate**2 / (estimate**2 + noise**2 + TINY)
+        return gains
+
+    first = _shrunk(keys, keys, _FIRST_WINDOW, repeats, above_noise)
+    smooth = _shrunk(keys, first, _SECOND_WINDOW, repeats, wiener)
+    if repeats:
+        smooth[:, -1] = smooth[:, 0]
+    return quaternions.normalise(smooth)
+
+
+def _shrunk(
+    curve: Floats, guide: Floats, size: int, repeats: bool, gain: Callable[[Floats, Floats], Floats]
+) -> Floats:
+    """The mean over every place of the window, in which the simpler spectra count for more."""
+    count, basis = curve.shape[1], _cosines(size)
+    length = size * (count // size + 2)
+    total, weights = np.zeros((2, len(curve), count))
+    both = np.stack((curve, guide))[..., : count - repeats]
+    for before in range(size):
+        ends = (0, 0), (0, 0), (before, length - before - both.shape[-1])
+        padded = np.pad(both, ends, "wrap" if repeats else "reflect")
+        spectra, guides = padded.reshape(2, len(curve), -1, size) @ basis.T
+        gains = np.array(np.broadcast_to(gain(spectra, guides), spectra.shape))
+        gains[..., 0] = 1.0
+        weight = (1.0 / (gains**2).sum(axis=-1)).repeat(size, axis=-1)[:, before : before + count]
+        blocks = ((spectra * gains) @ basis).reshape(len(curve), -1)
+        total += weight * blocks[:, before : before + count]
+        weights += weight
+    mean: Floats = total / weights
+    return mean
+
+
+@cache
+def _cosines(size: int) -> Floats:
+    """The rows of an orthonormal DCT-II."""
+    rows: Floats = np.cos(np.pi * np.arange(size)[:, None] * (np.arange(size) + 0.5) / size)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows

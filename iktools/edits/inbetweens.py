@@ -1,0 +1,59 @@
+"""Repairs to the keys (4, keys) of one bone's rotation, each of a few keys in a row."""
+
+import numpy as np
+
+from iktools.maths import quaternions
+from iktools.maths.arrays import Floats
+
+
+def redrawn(keys: Floats, times: Floats, first: int, last: int) -> Floats:
+    """The keys from `first` to `last` on the cubic through the two to each side of them.
+
+    At an end of the clip, the motion runs on as it was going.
+    """
+    near = [it for it in (first - 2, first - 1, last + 1, last + 2) if 0 <= it < len(times)]
+    origin = keys[:, [near[len(near) // 2]]]
+    turns = quaternions.to_rotation_vector(quaternions.relative(origin, keys[:, near]))
+    since = times - times[first]
+    curve = np.polynomial.polynomial.polyfit(since[near], turns.T, len(near) - 1)
+    between = np.polynomial.polynomial.polyval(since[first : last + 1], curve)
+    return _with(
+        keys, first, quaternions.multiply(origin, quaternions.from_rotation_vector(between))
+    )
+
+
+def lowered(keys: Floats, first: int, last: int) -> Floats:
+    """Without the offset that the keys from `first` to `last` jump to and back from.
+
+    Each jump should have been a step like the one outside it. Once the offset is roughly out, the
+    step inside it can be trusted too.
+    """
+    for trust in (0.0, 0.5, 0.5):
+        offsets = []
+        for outside, inside in ((first - 1, first), (last + 1, last)):
+            line = outside + (inside - outside) * np.arange(-1, 3)
+            far, out, own, next_ = keys.take(line[:, None], axis=1, mode="clip").swapaxes(0, 1)
+            steps = quaternions.relative(far, out), quaternions.relative(own, next_)
+            expected = quaternions.multiply(out, quaternions.slerp(*steps, trust))
+            offsets.append(quaternions.relative(own, expected))
+        undone = quaternions.slerp(offsets[0], offsets[1], np.linspace(0.0, 1.0, last - first + 1))
+        keys = _with(keys, first, quaternions.multiply(keys[:, first : last + 1], undone))
+    return keys
+
+
+def eased_to(keys: Floats, extreme: int, side: int, radians: float) -> Floats:
+    """A slow-in or slow-out: on that `side` (−1 or 1) the next key is `radians` from `extreme`.
+
+    The extreme keeps its pose and its time, and the key beyond takes up half of the change.
+    """
+    eased, beside = keys.copy(), extreme + side
+    step = quaternions.relative(keys[:, [beside]], keys[:, [extreme]])
+    share = max(1.0 - radians / float(quaternions.angle(step)[0]), 0.0)
+    for key, part in ((beside, share), (beside + side, 0.4 * share)):
+        if key == beside or 0 < key < keys.shape[1] - 1:
+            eased[:, [key]] = quaternions.multiply(keys[:, [key]], quaternions.power(step, part))
+    return eased
+
+
+def _with(keys: Floats, first: int, new: Floats) -> Floats:
+    return np.hstack((keys[:, :first], new, keys[:, first + new.shape[1] :]))

@@ -1,0 +1,73 @@
+"""Turning the bones of a limb while its hand or foot stays as it is. Angles are (frames,)."""
+
+from collections.abc import Callable
+
+from iktools.ik import posing
+from iktools.ik.posing import PosedCharacter
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.chains import BoneChain
+from iktools.rig.motion import Frames, Motion
+from iktools.rig.pose import Pose, fade
+
+
+def unbent(motion: Motion, chain: BoneChain, shares: Floats) -> Motion:
+    """A share of 1 straightens the middle joint, and one of 2 bends it as far the other way."""
+
+    def turn(posed: PosedCharacter, points: Floats, share: Floats) -> Pose:
+        root, middle = chain.joints
+        upper, lower = points[:, 1] - points[:, 0], points[:, 2] - points[:, 1]
+        back = vectors.unit(vectors.cross(lower, upper)) * vectors.angle_between(upper, lower)
+        pose = _turned(posed, middle, back * share)
+        line = posed.position(chain.tip, pose) - points[:, 0]
+        return posing.swung(pose, root, posed.parent_transform(root), line, upper + lower)
+
+    return _with_end_held(motion, chain, shares, turn)
+
+
+def swivelled(motion: Motion, chain: BoneChain, radians: Floats) -> Motion:
+    """About the line from its root to its tip, as a pole turns it."""
+
+    def turn(posed: PosedCharacter, points: Floats, angle: Floats) -> Pose:
+        return _turned(posed, chain.joints[0], vectors.unit(points[:, -1] - points[:, 0]) * angle)
+
+    return _with_end_held(motion, chain, radians, turn)
+
+
+def rolled(motion: Motion, joint: int, axis: Floats, radians: Floats) -> Motion:
+    """About `axis` (3, 1), in the bone's own space. What hangs from it does not move."""
+    children = list(motion.skeleton.children[joint])
+
+    def edit(pose: Pose, frames: Frames) -> Pose:
+        roll = quaternions.about(axis, radians[frames])
+        pose = pose.with_rotation(joint, quaternions.multiply(pose.rotation[:, joint], roll))
+        for child in children:
+            pose = pose.with_rotation(child, quaternions.relative(roll, pose.rotation[:, child]))
+            offset = pose.translation[:, child]
+            if (vectors.length(vectors.reject(offset, axis)) > 1e-4 * vectors.length(offset)).any():
+                pose = pose.with_translation(child, quaternions.unrotate(roll, offset))
+        return pose
+
+    return motion.edited(edit)
+
+
+def _turned(posed: PosedCharacter, joint: int, turn: Floats) -> Pose:
+    parent = posed.parent_transform(joint)
+    return posing.turned_by(posed.pose, [joint], parent[:, :, None], turn[:, None])
+
+
+def _with_end_held(
+    motion: Motion,
+    chain: BoneChain,
+    amounts: Floats,
+    turn: Callable[[PosedCharacter, Floats, Floats], Pose],
+) -> Motion:
+    def edit(pose: Pose, frames: Frames) -> Pose:
+        posed = PosedCharacter(motion.character, pose)
+        turned = turn(posed, chain.points(posed.world()), amounts[frames])
+        if chain.end is not None and chain.tip_kind == "bone":
+            held = transforms.rotation_of(posed.transform(chain.end))
+            turned = posing.oriented(posed, turned, chain.end, held)
+        return fade(pose, turned, 1.0 * (amounts[frames] != 0.0))
+
+    return motion.edited(edit)

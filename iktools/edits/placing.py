@@ -1,0 +1,52 @@
+"""Raising, lowering or turning a whole body, by the keys of the bones that carry it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from iktools.ik import posing
+from iktools.ik.posing import PosedCharacter
+from iktools.maths import quaternions, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.character import Character
+from iktools.rig.motion import Frames, Motion
+from iktools.rig.pose import Pose
+
+
+def carriers(character: Character, preferred: int) -> list[int]:
+    """`preferred` if all the body hangs from it, feet on controls too; else the tops of it."""
+    skeleton, legs = character.skeleton, character.legs
+    parts = [*character.pelvis_joints(legs), *(leg.sole.ankle.joint for leg in legs)]
+    if (lowest := skeleton.common_ancestor(parts)) is None:
+        return sorted({skeleton.lineage(part)[0] for part in parts})
+    return [preferred if preferred in skeleton.lineage(lowest) else lowest]
+
+
+def raised(motion: Motion, joints: Sequence[int], heights: Floats) -> Motion:
+    """By `heights` (frames,)."""
+
+    def edit(pose: Pose, frames: Frames) -> Pose:
+        posed = PosedCharacter(motion.character, pose)
+        for joint in joints:
+            pose = posing.moved_by(posed, pose, joint, vectors.UP * heights[frames])
+        return pose
+
+    return motion.edited(edit)
+
+
+def turned(motion: Motion, joints: Sequence[int], radians: float) -> Motion:
+    """To the left, about the vertical through the place where `joints` start."""
+    pivot = motion.world(slice(1))[:, 3, list(joints)].mean(axis=1)
+    turn = quaternions.about(vectors.UP, np.array([radians]))
+
+    def edit(pose: Pose, _: Frames) -> Pose:
+        posed = PosedCharacter(motion.character, pose)
+        for joint in joints:
+            way, parent = posed.transform(joint)[:, 3] - pivot, posed.parent_transform(joint)
+            pose = posing.moved_by(posed, pose, joint, quaternions.rotate(turn, way) - way)
+            pose = posing.turned_by(
+                pose, [joint], parent[:, :, None], radians * vectors.UP[:, None]
+            )
+        return pose
+
+    return motion.edited(edit)

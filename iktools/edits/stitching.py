@@ -1,0 +1,40 @@
+"""Closing a loop by offset blending: the gap at its seam is eased in before the end.
+
+The first frame stays, since other clips blend into it (Holden, "Creating Looping Animations from
+Motion Capture", 2022).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from iktools.maths import quaternions, vectors
+from iktools.maths.arrays import Floats
+from iktools.rig.motion import Frames, Motion
+from iktools.rig.pose import Pose
+
+
+def stitched(motion: Motion, turns: Floats, shifts: Floats, seconds: float) -> Motion:
+    """`turns` and `shifts` (3, joints, 3) are the steps of each joint, in its own keys: into the
+    last frame, across the seam, and out of the first frame. The gap is 0 where there is none.
+    """
+    times = motion.times
+    ease = vectors.smoothstep(1.0 - (times[-1] - times) / min(seconds, float(np.ptp(times))))
+    ways = np.stack((ease, 1.0 * (times == times[-1]), -1.0 * (times == times[0])))
+    turning, shifting = (np.flatnonzero(it[..., 1].any(axis=0)) for it in (turns, shifts))
+
+    def offsets(steps: Floats, frames: Frames) -> Floats:
+        """A first or last key that strays alone is moved alone: eased, it would still snap."""
+        before, gap, after = np.moveaxis(steps, -1, 0)
+        left = vectors.length(np.stack((0.6 * gap, before + gap, after + gap), axis=1))
+        spread: Floats = gap[..., None] * ways[:, frames][left.argmin(axis=0)]
+        return spread
+
+    def edit(pose: Pose, frames: Frames) -> Pose:
+        turn = quaternions.from_rotation_vector(offsets(turns[:, turning], frames))
+        closed = quaternions.multiply(pose.rotation[:, turning], turn)
+        translation = pose.translation.copy()
+        translation[:, shifting] += offsets(shifts[:, shifting], frames)
+        return replace(pose.with_rotations(turning.tolist(), closed), translation=translation)
+
+    return motion.edited(edit)
