@@ -101,6 +101,18 @@ CREATURES = {
     "drone": """> Drone:0,110,0 Top:0,150,0
         Drone > Gen_*:27,80,0 Leg_*:30,68,-10 P1_*:36,46,-14 P2_*!:34,24,-6 P3_*:38,0,-12
         Drone > Duct_*:20,135,-6 Fan_*:56,135,-16 Cap_*:80,135,-16""",
+    "scorpion": """> Body:0,10,0 Tail1:0,12,-20 Tail2:0,28,-30 Tail3:0,40,-18
+        Body > Arm.*:5,8,14 Forearm.*:18,8,20 Hand.*:20,3,36 Grip.*:14,1,48"""
+    + _rows("Body > Leg#a.*:6,9,{0} Leg#b.*!:20,16,{1} Leg#c.*:32,0,{2}", 4, 0, -4),
+    "wasp in flight": """> Thorax:0,100,0 Head:0,115,12
+        Thorax > Abdomen:0,80,-10 Sting:0,45,-5
+        Thorax > TopLeg1.*:5,102,8 TopLeg2.*!:10,94,16 TopLeg3.*:9,84,18
+        Thorax > MidLeg1.*:6,95,4 MidLeg2.*!:13,85,12 MidLeg3.*:12,72,12
+        Thorax > LowLeg1.*:5,88,0 LowLeg2.*!:12,74,6 LowLeg3.*:11,56,2""",
+    "toy of rigid parts": "> Body_geo:0,30,0 Head_geo:0,40,30"
+    + _rows(
+        "Body_geo > Hip#_pivot_*:10,30,{0} Leg#_part_*!:14,16,{0} Foot#_geo_*:14,0,{0}", 20, -20
+    ),
     "fish": """> Spine1:0,20,0 Spine2:0,20,25 Head:0,20,45
         Spine2 > Fin1.*:7,15,28 Fin2.*:14,11,22 Fin3.*:20,8,14
         Spine1 > Tail1:0,20,-20 Tail2:0,20,-40 Tail3:0,20,-60""",

@@ -48,6 +48,8 @@ def part_of(rest: RestShape, joint: int) -> str:
     """The part that a bone of a limb is named for. A `Pelvis.L` is a collar bone of the hips."""
     label = rest.labels[joint]
     said = PART_OF.get(label.word.rpartition(" ")[2], "")
+    if label.word in ("mesh", "geo"):  # a rigid body's parts are all meshes
+        return ""
     if said in TRUNK_PARTS or label.part in TRUNK_PARTS:
         return "collar" if label.side and said else ""
     return said and label.part
@@ -56,7 +58,7 @@ def part_of(rest: RestShape, joint: int) -> str:
 def find_branches(rest: RestShape) -> list[Branch]:
     """The longest way down from each fork, where nothing large hangs from it. Longest first."""
     skeleton = rest.skeleton
-    reach = {bone: 0.0 for bone in skeleton.bones if _is_flesh(rest, bone)}
+    reach = dict.fromkeys(_body_bones(rest), 0.0)
     onward: dict[int, int] = {}
     for bone in sorted(reach, reverse=True):
         parent = skeleton.parents[bone]
@@ -79,6 +81,19 @@ def find_branches(rest: RestShape) -> list[Branch]:
         if len(way) <= _MOST_JOINTS and max(twigs, default=0.0) < _LONGEST_TWIG * reach[top]:
             branches.append(_branch(rest, way, COINCIDENT * reach[top]))
     return branches[:_MOST_BRANCHES]
+
+
+def _body_bones(rest: RestShape) -> set[int]:
+    """All but controls and poles. Whatever it is called, a bone that bends a limb is kept."""
+    labels, bones = rest.labels, rest.skeleton.bones
+    kept = {bone for bone in bones if _is_flesh(rest, bone)}
+    controls = [it for it in bones if it not in kept and KIND_OF_PART.get(labels[it].part)]
+    if controls and rest.rig.skin:
+        kept.update(it for it in controls if rest.rig.skin.deforms[it])
+    for bone in reversed(bones):  # a `pivot` or a `part`
+        if labels[bone].use == "helper" and not kept.isdisjoint(rest.children[bone]):
+            kept.add(bone)
+    return kept
 
 
 def _is_flesh(rest: RestShape, bone: int) -> bool:
@@ -149,6 +164,9 @@ def find_mirror(rest: RestShape, branches: Sequence[Branch]) -> Mirror:
         gaps = vectors.length(mirror.images(points)[:, :, None] - points[:, None]).min(axis=1)
         paired = sum(mirror.pairs(a, b) for a, b in alike)
         doubt = 0.7 if abs(mirror.across).max() > 0.9999 else 1.0  # most bodies face an axis
+        # A robot is alike at both ends too, but its hips are further from its shoulders.
+        width = sum(abs(mirror.offsets(it.points[:, :1])[0]) for pair in alike for it in pair)
+        doubt *= 1.0 + 4.0 * width / (size * 2 * len(alike) + TINY)
         return round((float(gaps.mean()) / size + 0.01) * doubt / (0.1 + paired), 6)
 
     return min((Mirror(rest, it) for it in lines[:16] if it.any()), key=asymmetry)

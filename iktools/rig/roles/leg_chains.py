@@ -1,5 +1,6 @@
 """From the limbs that a creature stands on to named chains, each from its hip to its foot."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from iktools.rig.roles.branches import (
     Mirror,
     part_of,
 )
+from iktools.rig.roles.labels import is_twist_name
 from iktools.rig.roles.shape import RestShape
 
 _HIGHEST_ANKLE, _LONGEST_FOOT = 0.2, 0.4  # of the leg's length
@@ -33,7 +35,7 @@ def segment_starts(rest: RestShape, limb: Branch) -> list[int]:
         at
         for at in range(len(lengths))
         if not (is_split and at in halves)
-        and not (at and rest.labels[limb.joints[at]].use == "helper")
+        and not (at and is_twist_name(rest.skeleton.names[limb.joints[at]]))
     ]
 
 
@@ -41,11 +43,15 @@ def named_legs(
     rest: RestShape, reasons: Mapping[Branch, str], up: Floats, forward: Floats
 ) -> list[FoundLeg]:
     mirror = Mirror(rest, vectors.cross(up, forward))
+    said = {it: rest.labels[it.joints[0]].side for it in reasons}
+    counts = Counter(said.values())  # the R of `RL` is for rear, so sides must come out even
     by_side: dict[str, list[Branch]] = {}
     for limb in sorted(reasons, key=lambda it: -forward @ (it.points[:, :2] @ (3.0, 1.0))):
         aside = float(mirror.offsets(limb.points[:, :3]).mean()) / limb.length
         by_place = "" if abs(aside) < 0.02 else SIDES[aside < 0.0]
-        by_side.setdefault(rest.labels[limb.joints[0]].side or by_place, []).append(limb)
+        by_side.setdefault(
+            (counts["left"] == counts["right"] and said[limb]) or by_place, []
+        ).append(limb)
     legs = []
     for side, limbs in by_side.items():
         for row, limb in enumerate(limbs):

@@ -39,7 +39,9 @@ class Standing(NamedTuple):
 def find_legs(rest: RestShape) -> Standing | None:
     """How a body stands, if it has legs. Up may be any axis."""
     branches = find_branches(rest)
-    if not branches:
+    rig = rest.rig
+    is_scenery = rig.path is not None and not (rig.has_skin or rig.clips)
+    if not any(it.kind == "leg" or not is_scenery for it in branches):
         return None
     mirror = find_mirror(rest, branches)
     limbs, twins = _limbs(rest, mirror, branches)
@@ -122,13 +124,20 @@ class _Creature:
         down &= self.lengths > np.where(named, _NAMED_SHORTEST, _SHORTEST) * longest
         if not (down & named).any() and not self._carry_the_body(up, down):
             return {}
+        if (down & named).sum() > 3:  # names that tell so many legs would tell the rest
+            down &= named | [self._is_like_a_named_leg(it) for it in self.limbs]
         # Beside two legs, a smaller pair in the air are arms, whatever they are called.
-        raised = named & (self.lengths > (0.9 if down.sum() < 4 else _SHORTEST) * longest)
+        raised = named & (
+            self.lengths > (0.9 if max(down.sum(), named.sum() - 2) < 4 else _SHORTEST) * longest
+        )
         words = [f'"{it.word}"' if it.kind == "leg" else "one of a pair" for it in self.limbs]
         return {
             at: words[at] + (", reaches the floor" if down[at] else ", like the other legs")
             for at in np.flatnonzero(down | raised).tolist()
         }
+
+    def _is_like_a_named_leg(self, limb: Branch) -> bool:
+        return any(it.kind == "leg" and are_alike(it, limb) for it in self.limbs)
 
     def _carry_the_body(self, up: Floats, down: Bools) -> bool:
         """Whether limbs with no telling name are long, lead downwards and end under the body."""

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from iktools.errors import InputError
 from iktools.maths import vectors
-from iktools.maths.arrays import Floats, Ints
+from iktools.maths.arrays import Floats
 from iktools.rig.roles.branches import KIND_OF_PART, Branch, Mirror, part_of
 from iktools.rig.roles.shape import RestShape
 from iktools.rig.skeleton import NO_PARENT
-from iktools.rig.skin import Mesh, posed_vertices
+from iktools.rig.skin import posed_vertices
 
 _MOST_TRIED = 64
 
@@ -21,13 +20,18 @@ class Flesh:
 
     def __init__(self, rest: RestShape) -> None:
         self._rest = rest
-        try:
-            meshes = [it for it in rest.rig.meshes if it.skin or not rest.rig.has_skin]
-        except InputError:  # whatever draws the meshes reports it, and the bones still tell much
-            meshes = []
-        world = rest.rig.rest_world[..., 0]
-        self.points = np.hstack([np.zeros((3, 0)), *(posed_vertices(it, world) for it in meshes)])
-        self._joints = np.hstack([np.zeros(0, int), *map(_leading_joints, meshes)])
+        rig, is_bone = rest.rig, rest.skeleton.is_bone
+        rigid = [
+            it
+            for it in rig.readable_meshes
+            if not it.skin and any(is_bone[joint] for joint in rest.skeleton.lineage(it.joint))
+        ]
+        parts = [posed_vertices(it, rig.rest_world[..., 0]) for it in (*rig.skin.meshes, *rigid)]
+        self.points = np.hstack([np.zeros((3, 0)), *parts])
+        leaders = rig.skin.leaders if rig.skin else np.zeros(0, int)
+        self._joints = np.hstack(
+            [leaders, *(np.full(it.vertices.shape[1], it.joint) for it in rigid)]
+        )
 
     def on(self, joint: int) -> Floats:
         """(3, vertices) that `joint` and the bones below it carry."""
@@ -41,14 +45,6 @@ class Flesh:
         distances = vectors.length(points - self._rest.points[joint, :, None])
         end: Floats = points[:, distances >= 0.93 * distances.max()].mean(axis=1)
         return end
-
-
-def _leading_joints(mesh: Mesh) -> Ints:
-    skin, every = mesh.skin, np.arange(mesh.vertices.shape[1])
-    if skin is None:
-        return np.full(len(every), mesh.joint)
-    leaders: Ints = skin.joints[skin.influences[skin.weights.argmax(axis=0), every]]
-    return leaders
 
 
 def with_ends(

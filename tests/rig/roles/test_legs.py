@@ -23,8 +23,11 @@ CHANGES = {
     "nameless, turned": lambda bones: nameless(moved(bones, lambda at: turn("y", 140) @ at)),
     "z up": lambda bones: moved(bones, lambda at: turn("x", 90) @ at),
 }
-# The drone is built like a humanoid, and nothing says which way up a flat body is.
-AMBIGUOUS = {"drone": ["nameless", "nameless, turned"], "spider, laid flat": ["z up"]}
+# The drone is built like a humanoid, a scorpion's pincers rest on the floor, the wasp's legs do
+# not, and nothing says which way up a flat body is.
+AMBIGUOUS = {"spider, laid flat": ["z up"]} | {
+    name: ["nameless", "nameless, turned"] for name in ("drone", "scorpion", "wasp in flight")
+}
 
 
 def names_of(rig, leg):
