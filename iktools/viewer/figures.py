@@ -13,6 +13,7 @@ from iktools.viewer.sketch import CUBE, SPHERE, Solid, joined
 
 _SLOTS = 4  # the influences on a vertex that a browser takes
 _STRETCH = 5e-3
+_CREASE = 0.75  # the cosine of the turn
 _NET_SPACING, _MOST_NET_LINES = 0.2, 200  # in the display, where a rig is 2 tall; each way
 
 
@@ -98,6 +99,21 @@ def draped_net(solid: Solid) -> Floats:
         cuts.append(np.stack(ends, axis=2))
     lifted: Floats = np.concatenate(cuts, axis=1) + vectors.UP[..., None] * (0.01 * spacing)
     return lifted
+
+
+def creases(solid: Solid) -> Floats:
+    """(3, segments, 2): the edges at which its surface turns sharply, such as those of steps."""
+    points, welded = np.unique(solid.vertices.T, axis=0, return_inverse=True)
+    triangles = welded.reshape(-1)[solid.triangles]
+    a, b, c = points.T[:, triangles].transpose(1, 0, 2)
+    normals = np.tile(vectors.unit(vectors.cross(b - a, c - a)), 3)
+    edges = np.sort(np.stack((triangles, np.roll(triangles, 1, axis=0))).reshape(2, -1), axis=0)
+    order = np.lexsort(edges)
+    edges, normals = edges[:, order], normals[:, order]
+    is_shared = (edges[:, 1:] == edges[:, :-1]).all(axis=0)
+    turns = np.abs(vectors.dot(normals[:, 1:], normals[:, :-1])) < _CREASE
+    ends: Floats = points.T[:, edges[:, 1:][:, is_shared & turns].T]
+    return ends
 
 
 def _rigid_skin(mesh: Mesh) -> Skin:

@@ -12,6 +12,7 @@ from iktools.rig.skin import posed_vertices
 from iktools.scene.stage import Actor, Stage
 from iktools.viewer.components.plain import ComponentView
 from iktools.viewer.overlay import shows_bones
+from iktools.viewer.session import Session
 from iktools.viewer.sketch import arc
 
 _DISPLAY_SIZE = 2.0
@@ -71,11 +72,13 @@ def find_display(stage: Stage) -> Display:
     return Display(np.array([0.5 * (low[0] + high[0]), low[1], 0.5 * (low[2] + high[2])]), size)
 
 
-def find_viewpoint(
-    stage: Stage, display: Display, overview: Stage, views: Sequence[ComponentView]
-) -> Viewpoint:
-    """One that shows the rigs and targets of `stage`, from a side that suits the `overview`."""
-    points, flat = _points(stage), _flat_axes(views)
+def find_viewpoint(session: Session, display: Display, this_pose: bool) -> Viewpoint:
+    """One that shows the rigs, ghosts and targets: over the whole timeline, or in `this_pose`."""
+    overview = session.overview()
+    stage = session.shot.stage if this_pose else overview
+    ghosts = (it.world(stage)[:, 3, list(it.motion.skeleton.bones)] for it in session.ghosts)
+    points = np.hstack((_points(stage), *(bones.reshape(3, -1) for bones in ghosts)))
+    flat = _flat_axes(session.views)
     back, up = flat or (_three_quarters(overview), vectors.UP[:, 0])
     right = vectors.unit(np.cross(up, back))
     axes = np.array((right, np.cross(back, right), back))
@@ -115,7 +118,7 @@ def _body_points(actor: Actor) -> Floats:
     """(3, points, frames): the bones, and the corners of the mesh carried along with them."""
     world = actor.world()
     bones = world[:, 3, list(actor.skeleton.bones)]
-    meshes = [posed_vertices(mesh, world[..., 0]) for mesh in actor.character.rig.meshes]
+    meshes = [posed_vertices(mesh, world[..., 0]) for mesh in actor.character.rig.readable_meshes]
     if not any(vertices.size for vertices in meshes):
         return bones if bones.size else world[:, 3]
     vertices = np.hstack(meshes)

@@ -18,7 +18,7 @@ from iktools.ik.reaching import DEFAULT_TOLERANCE
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Bools, Floats, spread
 from iktools.rig.chains import BoneChain, segment_lengths
-from iktools.rig.pose import Pose
+from iktools.rig.pose import Marker, Pose
 from iktools.scene.codes import first_that_applies, idle_codes
 from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.model import Entity, Scene, Target
@@ -142,6 +142,10 @@ class HeldChain(IKComponent):
     def chains(self) -> Sequence[BoneChain]:
         return self.chain.chains
 
+    @property
+    def tip(self) -> Marker:
+        return self.chain.end.effector or self.chain.setup.bones.tip
+
     def solve(self, actor: Actor, active: Bools) -> _Held:
         bones = self.chain.setup.bones
         joints = list(bones.joints)
@@ -152,7 +156,7 @@ class HeldChain(IKComponent):
     def read(self, actor: Actor, run: Run, search: bool) -> Reading:
         setup, target = self.chain.setup, self.chain.target
         points = setup.bones.points(actor.world())
-        tip = points[:, -1]
+        tip = actor.position(self.tip)
         residual = vectors.length((actor.stage.position(target) if target else tip) - tip)
         tolerance = setup.tolerance or DEFAULT_TOLERANCE * segment_lengths(points).sum(axis=0)
         code = first_that_applies(

@@ -5,17 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from iktools.maths import transforms
-from iktools.maths.arrays import Floats, Ints, column
+from iktools.maths.arrays import Floats, Ints
 from iktools.rig.skeleton import Skeleton
 from iktools.scene.model import Entity, Scene
 from iktools.viewer import inks
-from iktools.viewer.json_edits import value_at
 from iktools.viewer.session import Session
-from iktools.viewer.sketch import CUBE, Ink, Sketch
+from iktools.viewer.sketch import Sketch
 
 _EARLIER_PASSES = 8
-_CUBE_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
 
 
 def draw_overlay(session: Session, size: float) -> Sketch:
@@ -27,7 +24,7 @@ def draw_overlay(session: Session, size: float) -> Sketch:
         links = _links(actor.skeleton)
         bones = shot.world(actor.entity.name)[:, 3, :, 0][:, links]
         sketch.segments(inks.BONE, bones)
-        if actor.pose is not actor.animated:
+        if actor.pose is not actor.animated and not actor.entity.is_captured:  # that has a ghost
             before = actor.world(actor.animated)[:, 3, :, 0][:, links]
             moved = np.abs(before - bones).max(axis=(0, 2)) > 0.2 * sketch.mark
             sketch.segments(inks.BEFORE, before[:, moved])
@@ -35,13 +32,9 @@ def draw_overlay(session: Session, size: float) -> Sketch:
     for view in session.views:
         if not view.component.error:
             view.draw(sketch, held.part if held else None)
-    _outline_ground(sketch, session)
+    for ghost, world in session.ghosts_now:
+        sketch.segments(inks.GHOST_BONE, world[:, 3][:, _links(ghost.motion.skeleton)])
     return sketch
-
-
-def draw_skeleton(sketch: Sketch, ink: Ink, skeleton: Skeleton, world: Floats) -> None:
-    """`world` is (3, 4, joints)."""
-    sketch.segments(ink, world[:, 3][:, _links(skeleton)])
 
 
 def draw_passes(sketch: Sketch, passes: Sequence[Floats]) -> None:
@@ -54,17 +47,6 @@ def draw_passes(sketch: Sketch, passes: Sequence[Floats]) -> None:
 def shows_bones(scene: Scene, entity: Entity) -> bool:
     """The nodes of terrain and props would only be clutter."""
     return entity.is_rigged or entity.is_captured or len(scene.entities) == 1
-
-
-def _outline_ground(sketch: Sketch, session: Session) -> None:
-    """The edges of boxes, without which the treads of a staircase merge when seen from above."""
-    stage = session.shot.stage
-    for entity, described in zip(stage.scene.entities, session.data["entities"], strict=True):
-        box = entity.is_ground and value_at(described, ("shape", "box"))
-        if box and stage.has_spawned(entity.name)[0]:
-            placement = stage.placement(entity.name)
-            corners = transforms.apply_to_point(placement, CUBE.vertices * column(box))
-            sketch.segments(inks.EDGE, corners[:, _CUBE_EDGES])
 
 
 @lru_cache(maxsize=64)

@@ -15,6 +15,7 @@ from iktools.scene.keyed import constant
 from iktools.scene.model import Entity, Scene
 from iktools.scene.stage import Stage
 from iktools.viewer.components import find_handles, views_of
+from iktools.viewer.ghosts import Ghost, ghost_of
 from iktools.viewer.handles import HandleKey, position_in_parent, with_handle_at
 from iktools.viewer.json_edits import Json, Place, value_at, with_value
 from iktools.viewer.knobs import Knobs
@@ -49,6 +50,7 @@ class Session:
     scene: Scene  # as the JSON has it; `shot.stage.scene` has the knobs over it
     _version: _Version
     _playback: Viewing
+    _ghosts: list[Ghost]
 
     def __init__(
         self, subject: PathLike, time: float = 0.0, **options: Unpack[PoseOptions]
@@ -94,6 +96,15 @@ class Session:
         """Equal for as long as the same clips and poses are on view."""
         entities = [it for it in self.data["entities"] if any(map(it.get, ANIMATION_KEYS))]
         return self.at_rest, [(it["name"], *map(it.get, ANIMATION_KEYS)) for it in entities]
+
+    @property
+    def ghosts(self) -> list[Ghost]:
+        return [] if self.at_rest else self._ghosts
+
+    @property
+    def ghosts_now(self) -> list[tuple[Ghost, Floats]]:
+        """Each with its world transforms (3, 4, joints)."""
+        return [(ghost, ghost.world(self.shot.stage)[..., 0]) for ghost in self.ghosts]
 
     def overview(self) -> Stage:
         """This frame first, then a few from the whole timeline."""
@@ -195,7 +206,11 @@ class Session:
         self._remember(before, gesture)
 
     def _load(self, source: Source, version: _Version) -> None:
-        self._show(version, source.build(version.data), {})
+        scene = source.build(version.data)
+        pairs = zip(scene.entities, version.data["entities"], strict=False)
+        ghosts = [ghost for pair in pairs if (ghost := ghost_of(source, *pair))]
+        self._show(version, scene, {})
+        self._ghosts = ghosts
 
     def _show(self, version: _Version, scene: Scene, memory: dict[object, Any]) -> None:
         held = version.knobs.over(scene) if version.knobs else None

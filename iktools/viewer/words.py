@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from iktools.render.outcomes import code_style, verdict
 from iktools.render.text import printable, time_range
 from iktools.scene.codes import Code
-from iktools.scene.model import Scene
 from iktools.scene.survey import Timeline
 from iktools.viewer.components.plain import ComponentView
 from iktools.viewer.findings import Checked, Fault
+from iktools.viewer.session import Session
 
 _COLOURS = {"green": "#16803c", "yellow": "#b26a00", "red": "#d21f1f", "blue": "#2864d2"}
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
@@ -43,12 +43,15 @@ def error_card(message: str | None) -> str:
     return block("error", text(message), style, 'role="alert"') if message else ""
 
 
-def note_blocks(scene: Scene) -> str:
+def note_blocks(session: Session) -> str:
+    """What each ghost is, and what there is to know about how the files were read."""
     notes: list[str] = []
-    for entity in scene.entities:
+    for entity in session.scene.entities:
         notes += entity.character.rig.notes if entity.character and not entity.is_ground else ()
         notes += entity.notes
-    return "".join(block("note", dim(note)) for note in dict.fromkeys(notes))
+    legend = '<b style="color:#e15f00">Orange</b>: '
+    ghosts = (block("ghost", legend + text(ghost.words)) for ghost in session.ghosts)
+    return "".join((*ghosts, *(block("note", dim(note)) for note in dict.fromkeys(notes))))
 
 
 def status_blocks(views: Iterable[ComponentView], size: float) -> str:

@@ -6,11 +6,11 @@ import pytest
 from iktools.maths import quaternions, vectors
 from iktools.rig.skin import posed_vertices
 from iktools.viewer import inks, words
-from iktools.viewer.figures import draped_net, figure_of
+from iktools.viewer.figures import creases, draped_net, figure_of
 from iktools.viewer.framing import find_display, find_viewpoint, travels
 from iktools.viewer.overlay import draw_overlay
 from iktools.viewer.session import Session
-from iktools.viewer.sketch import SPHERE
+from iktools.viewer.sketch import CUBE, SPHERE
 from tests.support.real_rigs import SAMPLES, each_real_rig, real_path
 
 
@@ -20,8 +20,8 @@ def sketch_of(name, time=0.0, **options):
 
 
 def viewpoint_of(session):
-    display, overview = find_display(session.shot.stage), session.overview()
-    return display, find_viewpoint(overview, display, overview, session.views)
+    display = find_display(session.shot.stage)
+    return display, find_viewpoint(session, display, this_pose=False)
 
 
 def test_a_wedge_spans_its_limit_and_is_lit_only_while_it_clamps():
@@ -70,6 +70,11 @@ def test_a_net_lies_on_the_ground_that_it_is_draped_over():
     assert on_a_plane.any(axis=0).all()
     girdle = ends[:, np.abs(ends[0] - 0.6).max(axis=1) < 1e-6]
     assert vectors.length(np.diff(girdle)).sum() == pytest.approx(2.0 * np.pi * 0.8, rel=0.02)
+
+
+def test_creases_are_the_edges_of_a_box_and_nothing_of_a_ball():
+    assert vectors.length(np.diff(creases(CUBE))).ravel() == pytest.approx([1.0] * 12)
+    assert creases(SPHERE).size == 0
 
 
 def test_a_2d_chain_is_seen_square_on():

@@ -34,7 +34,9 @@ class ReachingView(ComponentView):
     ) -> None:
         points = self._draw_chain(sketch, solved.setup.bones)
         sketch.dotted(inks.SPAN, points[:, 0], points[:, -1])
-        self._draw_target(sketch, points[:, -1], measure.target[:, 0], measure.code)
+        shown = solved.shown.position(self.world[:, :, solved.shown.joint])[:, 0]
+        sketch.between(inks.CHAIN, points[:, -1], shown)
+        self._draw_target(sketch, shown, measure.target[:, 0], measure.code)
         if solved.pole is not None:
             self._draw_pole(sketch, points, solved.pole[:, 0])
         if with_band:
@@ -100,6 +102,8 @@ class ChainView(ReachingView):
             ("residual", length(state.distance_to_target)),
             ("root to target", f"{length(state.root_to_target)} of {length(state.reach_world)}"),
         ]
+        if state.angle_to_target is not None:
+            rows.append(("angle to target", f"{state.angle_to_target:z.1f}°"))
         if state.captured:
             rows.insert(0, ("captured miss", length(state.captured.distance_to_target)))
         return rows if self.component.target else []
@@ -126,8 +130,8 @@ class HeldView(ReachingView):
         chain, position = self.component.chain, self.shot.stage.position
         points = self._draw_chain(sketch, self.setup.bones)
         if chain.target:
-            target = position(chain.target)[:, 0]
-            self._draw_target(sketch, points[:, -1], target, self.reading.code)
+            tip, target = self.actor.position(self.component.tip), position(chain.target)
+            self._draw_target(sketch, tip[:, 0], target[:, 0], self.reading.code)
         if chain.pole:
             self._draw_pole(sketch, points, position(chain.pole)[:, 0])
         self._draw_limits(sketch, chain)

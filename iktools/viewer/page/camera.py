@@ -33,12 +33,10 @@ class Camera:
 
     def frame(self, display: Display, this_pose: bool = False) -> None:
         """Show the whole timeline, unless `this_pose` is wanted or the rig is followed."""
-        now, overview = self._session.shot.stage, self._session.overview()
-        if self._played != self._session.playing_now:
-            self._played, self.follows = self._session.playing_now, travels(overview, display)
-        viewpoint = find_viewpoint(
-            now if this_pose or self.follows else overview, display, overview, self._session.views
-        )
+        session, now = self._session, self._session.shot.stage
+        if self._played != session.playing_now:
+            self._played, self.follows = session.playing_now, travels(session.overview(), display)
+        viewpoint = find_viewpoint(session, display, this_pose or self.follows)
         self._display, self._start = display, whereabouts(now)[:, 0]
         self._world.position = np.zeros(3)
         has_ground = any(entity.is_ground for entity in now.scene.entities)

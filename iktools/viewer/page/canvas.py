@@ -1,6 +1,7 @@
 """The 3D picture. Nodes are numbered and never named by the user, whose slashes would nest them."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,23 +9,25 @@ import viser
 
 from iktools.maths.arrays import Floats
 from iktools.render.text import printable
-from iktools.scene.model import Entity
+from iktools.rig.model import Rig
 from iktools.viewer import inks
-from iktools.viewer.figures import figure_of, shape_mesh
+from iktools.viewer.figures import creases, draped_net, figure_of, shape_mesh
 from iktools.viewer.framing import Display
 from iktools.viewer.json_edits import Json
 from iktools.viewer.overlay import shows_bones
 from iktools.viewer.page.camera import WORLD
 from iktools.viewer.page.meshes import ShownFigure, looks
 from iktools.viewer.session import Session
-from iktools.viewer.shot import Shot
 from iktools.viewer.sketch import Ink, Sketch, Solid
 
 
 @dataclass(frozen=True, eq=False)
 class _Body:
-    made_from: object  # a rig, or a shape's JSON
-    figure: ShownFigure | None
+    name: str  # of its entity
+    ink: Ink
+    made_from: Rig | Json  # or a shape
+    world: Floats  # (3, 4, joints)
+    is_there: bool
 
 
 class Canvas:
@@ -33,25 +36,31 @@ class Canvas:
         self._hidden: set[str] = set()  # layers
         self._scene = scene
         self._names = (f"{WORLD}/drawn-{number}" for number in itertools.count())
-        self._bodies: dict[str, _Body] = {}
+        self._figures: dict[tuple[str, Ink], tuple[Rig | Json, ShownFigure | None]] = {}
         self._lines: dict[Ink, viser.LineSegmentsHandle] = {}
         self._solids: dict[Ink, viser.MeshHandle] = {}
         self._labels: list[viser.LabelHandle] = []
 
     def rescale(self, display: Display) -> None:
         self.display = display
-        for name in list(self._bodies):
-            self._remove_body(name)
+        for key in list(self._figures):
+            self._remove(key)
 
     def show_layer(self, layer: str, shown: bool) -> None:
         self._hidden = self._hidden - {layer} if shown else self._hidden | {layer}
 
     def show(self, session: Session, sketch: Sketch) -> None:
-        shot, scene = session.shot, session.shot.stage.scene
-        for name in self._bodies.keys() - scene.by_name.keys():
-            self._remove_body(name)
-        for entity, described in zip(scene.entities, session.data["entities"], strict=True):
-            self._show_body(shot, entity, described.get("shape"))
+        bodies = {(body.name, body.ink): body for body in _bodies(session)}
+        for key, (made_from, _) in list(self._figures.items()):
+            if key not in bodies or bodies[key].made_from != made_from:
+                self._remove(key)
+        for key, body in bodies.items():
+            world = self.display.transforms(body.world)
+            if key not in self._figures:
+                self._figures[key] = body.made_from, self._figure_of(body, world)
+            if figure := self._figures[key][1]:
+                is_hidden = body.ink.layer in self._hidden and body.ink not in inks.GROUNDS
+                figure.show(world, body.is_there and not is_hidden)
         self._show_labels(sketch)
         segments, solids = sketch.all_segments(), sketch.all_solids()
         for ink, ends in segments.items():
@@ -64,28 +73,21 @@ class Canvas:
             for ink, node in nodes.items():
                 node.visible = ink in drawn and ink.layer not in self._hidden
 
-    def _show_body(self, shot: Shot, entity: Entity, shape: Json | None) -> None:
-        name, rig = entity.name, entity.character and entity.character.rig
-        if name in self._bodies and self._bodies[name].made_from != (rig or shape):
-            self._remove_body(name)
-        if not (rig or shape):
-            return
-        world = shot.world(name)[..., 0] if rig else shot.stage.placement(name)
-        world = self.display.transforms(world)
-        if name not in self._bodies:
-            figure = figure_of(rig.meshes if rig else [shape_mesh(shape or {})], world)
-            ink = inks.BODY if shows_bones(shot.stage.scene, entity) else inks.PROP
-            ink = inks.GROUND if entity.is_ground else ink
-            shown = ShownFigure(self._scene, next(self._names), figure, ink) if figure else None
-            if shown and entity.is_ground:
-                shown.drape(inks.RELIEF)
-            self._bodies[name] = _Body(rig or shape, shown)
-        if shown := self._bodies[name].figure:
-            is_hidden = inks.MESH in self._hidden and not entity.is_ground
-            shown.show(world, bool(shot.stage.has_spawned(name)[0]) and not is_hidden)
+    def _figure_of(self, body: _Body, world: Floats) -> ShownFigure | None:
+        made_from = body.made_from
+        meshes = (
+            [shape_mesh(made_from)] if isinstance(made_from, dict) else made_from.readable_meshes
+        )
+        if (figure := figure_of(meshes, world)) is None:
+            return None
+        shown = ShownFigure(self._scene, next(self._names), figure, body.ink)
+        if body.ink in inks.GROUNDS:
+            shown.add_lines(inks.RELIEF, draped_net(figure.solid))
+            shown.add_lines(inks.EDGE, creases(figure.solid))
+        return shown
 
-    def _remove_body(self, name: str) -> None:
-        if figure := self._bodies.pop(name).figure:
+    def _remove(self, key: tuple[str, Ink]) -> None:
+        if figure := self._figures.pop(key)[1]:
             figure.remove()
 
     def _show_labels(self, sketch: Sketch) -> None:
@@ -119,3 +121,18 @@ class Canvas:
             self._solids[ink] = self._scene.add_mesh_simple(
                 next(self._names), vertices, faces, **style
             )
+
+
+def _bodies(session: Session) -> Iterator[_Body]:
+    shot, stage, grounds = session.shot, session.shot.stage, itertools.cycle(inks.GROUNDS)
+    # A recording may add targets after those of the JSON.
+    for entity, described in zip(stage.scene.entities, session.data["entities"], strict=False):
+        name, is_there = entity.name, bool(stage.has_spawned(entity.name)[0])
+        ink = inks.BODY if shows_bones(stage.scene, entity) else inks.PROP
+        ink = next(grounds) if entity.is_ground else ink
+        if entity.character:
+            yield _Body(name, ink, entity.character.rig, shot.world(name)[..., 0], is_there)
+        elif shape := described.get("shape"):
+            yield _Body(name, ink, shape, stage.placement(name), is_there)
+    for ghost, world in session.ghosts_now:
+        yield _Body(ghost.entity, inks.GHOST_BODY, ghost.motion.character.rig, world, True)

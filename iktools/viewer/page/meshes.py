@@ -7,7 +7,7 @@ import viser
 from viser._messages import SetBoneOrientationMessage, SetBonePositionMessage
 
 from iktools.maths.arrays import Floats
-from iktools.viewer.figures import Figure, draped_net
+from iktools.viewer.figures import Figure
 from iktools.viewer.sketch import Ink
 
 _UNSEEN = 1e-5  # in the display, where a rig is 2 tall
@@ -26,14 +26,17 @@ class ShownFigure:
         self._world = np.empty(0)
         self._sent = np.full((len(figure.skin.joints), 7), np.inf)
         self._is_rigid = True
-        self._net: viser.LineSegmentsHandle | None = None
+        self._lines: list[viser.LineSegmentsHandle] = []
 
-    def drape(self, ink: Ink) -> None:
-        """Lay a net over it, by which its bumps can be read. The net follows its first bone."""
-        ends = draped_net(self._figure.solid).transpose(1, 2, 0)
-        self._net = self._scene.add_line_segments(
-            f"{self._name}-net", ends, ink.colour, thickness=ink.width, thickness_units="screen"
-        )
+    def add_lines(self, ink: Ink, ends: Floats) -> None:
+        """`ends` (3, segments, 2) lie on its first pose, and follow its first bone."""
+        if ends.size:
+            name, points = f"{self._name}-{len(self._lines)}", ends.transpose(1, 2, 0)
+            self._lines.append(
+                self._scene.add_line_segments(
+                    name, points, ink.colour, thickness=ink.width, thickness_units="screen"
+                )
+            )
 
     def show(self, world: Floats, visible: bool) -> None:
         """`world` (3, 4, joints) is in the display."""
@@ -44,13 +47,13 @@ class ShownFigure:
                 self._send_bones(*bones)
             else:
                 self._send_vertices(world)
-        for node in filter(None, (self._skinned, self._net)):
+        for node in filter(None, (self._skinned, *self._lines)):
             node.visible = visible and self._is_rigid
         if self._stretched:
             self._stretched.visible = visible and not self._is_rigid
 
     def remove(self) -> None:
-        for node in filter(None, (self._skinned, self._stretched, self._net)):
+        for node in filter(None, (self._skinned, self._stretched, *self._lines)):
             node.remove()
 
     def _send_bones(self, rotations: Floats, positions: Floats) -> None:
@@ -58,8 +61,8 @@ class ShownFigure:
         poses = np.hstack((wxyz(rotations), positions.T))
         moved = np.flatnonzero(np.abs(poses - self._sent).max(axis=1) > _UNSEEN)
         self._sent[moved] = poses[moved]
-        if self._net and len(moved):
-            self._net.wxyz, self._net.position = poses[0, :4], poses[0, 4:]
+        for lines in self._lines if len(moved) else ():
+            lines.wxyz, lines.position = poses[0, :4], poses[0, 4:]
         # viser's bone handles check each value in turn, which takes longer than the solve.
         send = self._scene._queue_scene_message
         for bone, pose in zip(moved.tolist(), poses[moved].tolist(), strict=True):

@@ -49,5 +49,5 @@ def _caption(session: Session, times: Floats) -> str:
         f'<details open style="{words.TOP_CARD}">'
         f'<summary style="padding:0 12px 4px">{words.text(heading)}</summary>'
         f"{words.timeline_blocks([each.timeline() for each in surveyed])}"
-        f"{words.note_blocks(session.scene)}</details>"
+        f"{words.note_blocks(session)}</details>"
     )

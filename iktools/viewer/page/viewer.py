@@ -175,7 +175,7 @@ class Viewer:
         status = words.status_blocks(views, self.canvas.display.size) or self._hint()
         found = words.fault_block(fault) if fault else ""
         parts = (status, found) if session.held else (found, status)
-        return "".join(parts) + words.note_blocks(session.scene)
+        return "".join(parts) + words.note_blocks(session)
 
     def _was_dragged(self, view: ComponentView) -> bool:
         handle = self.session.handles.get(self._last_dragged) if self._last_dragged else None
