@@ -12,7 +12,7 @@ from iktools.diagnose.units import Units
 from iktools.errors import quoted
 from iktools.maths import batches
 from iktools.maths.arrays import Floats
-from iktools.records import OMIT_NONE, Record
+from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
 from iktools.scene.codes import CODES, Code, is_code
 from iktools.scene.model import Component, Entity
 from iktools.scene.reading import (
@@ -34,6 +34,7 @@ class Span(Record):
     code: Code
     status: str  # of its worst frame
     worst_residual: float
+    worst_time: float = field(default=0.0, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Surveyed:
         for run in batches.runs(reading.code):
             worst = run.start + int(badness[run].argmax())
             outcome = reading.code_at(worst), self.status(worst), float(residual[run].max())
-            spans.append(Span(times[run.start], times[run.stop - 1], *outcome))
+            spans.append(Span(times[run.start], times[run.stop - 1], *outcome, times[worst]))
         names = context.entity.name, context.component.name, context.component.type
         deepest = None if drop is None else context.units.length(drop.max())
         captured = reading.captured(context.units, slice(None))

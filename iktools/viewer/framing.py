@@ -98,9 +98,10 @@ def whereabouts(stage: Stage) -> Floats:
     cast = _cast(stage)
     if not cast or (joint := cast[0].character.scale_joint) is None:
         return np.zeros((3, stage.frames))
-    places = spread(cast[0].transform(joint, cast[0].animated)[:, 3], stage.frames).copy()
-    places[1] = cast[0].placement[1, 3]
-    return places
+    first = cast[0]
+    up = vectors.unit(transforms.apply_to_vector(first.placement, first.character.body.up))
+    away = first.transform(joint, first.animated)[:, 3] - first.placement[:, 3]
+    return spread(first.placement[:, 3] + vectors.reject(away, up), stage.frames)
 
 
 def travels(stage: Stage, display: Display) -> bool:

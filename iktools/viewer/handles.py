@@ -41,11 +41,12 @@ class Handle:
         return _beside_bend(self.resting.points(world))
 
     def prop(self, scene: Scene) -> Entity | None:
-        """The entity that a drag moves. A bone or another character is let go of instead."""
+        """The entity that a drag moves. A bone, a character or a recorded target is let go of."""
         if not isinstance(self.target, Attachment) or self.target.joint is not None:
             return None
         entity = scene.by_name[self.target.entity]
-        return None if entity.is_rigged or entity.captured else entity
+        is_recorded = any(it.capture and entity.name in it.capture.targets for it in scene.entities)
+        return None if entity.is_rigged or entity.is_captured or is_recorded else entity
 
 
 def position_in_parent(prop: Entity, stage: Stage, point: Floats) -> list[float]:

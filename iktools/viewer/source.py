@@ -19,6 +19,7 @@ from iktools.render.text import printable
 from iktools.scene.library import Library
 from iktools.scene.loading import build_scene
 from iktools.scene.model import Entity, Scene
+from iktools.scene.stage import Playback
 from iktools.viewer.json_edits import Json
 
 ANIMATION_KEYS = ("animation", "pose")
@@ -124,10 +125,12 @@ def _scene_around(entity: Entity) -> Json:
 
 def _require_same_pose(source: Source, opened: Opened) -> None:
     """A scene has no key for the space of a pose file, so the file has to name it."""
-    wanted = opened.rigged()
-    shown = source.build(source.data).entity(wanted.name).captured
-    assert shown and wanted.captured
-    if not np.allclose(shown.transforms(), wanted.captured.transforms()):
+    name, ends = opened.rigged().name, np.array([0.0, opened.scene.duration])
+    wanted, shown = (
+        Playback(scene).at(ends, frozenset(scene.by_name)).actor(name).world()
+        for scene in (opened.scene, source.build(source.data))
+    )
+    if not np.allclose(shown, wanted):
         space = opened.units.space.name
         raise InputError(f'--pose-file: to view it, add "space": "{space}" to the file')
 

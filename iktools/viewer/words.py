@@ -1,11 +1,11 @@
 """The page's text, as HTML. Users' names get in through `text` only."""
 
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from iktools.render.outcomes import code_style, verdict
 from iktools.render.text import printable, time_range
-from iktools.scene.codes import Code
+from iktools.scene.codes import MISSES, Code
 from iktools.scene.survey import Timeline
 from iktools.viewer.components.plain import ComponentView
 from iktools.viewer.findings import Checked, Fault
@@ -14,6 +14,7 @@ from iktools.viewer.session import Session
 _COLOURS = {"green": "#16803c", "yellow": "#b26a00", "red": "#d21f1f", "blue": "#2864d2"}
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 _MOST_SPANS = 40
+_FEW = 2
 _CARD = (
     "position:fixed;left:8px;z-index:9;box-sizing:border-box;overflow:auto;padding:6px 0 2px;"
     "background:#fffe;color:#222;border:1px solid #ddd;border-radius:6px;font:13px sans-serif"
@@ -54,11 +55,13 @@ def note_blocks(session: Session) -> str:
     return "".join((*ghosts, *(block("note", dim(note)) for note in dict.fromkeys(notes))))
 
 
-def status_blocks(views: Iterable[ComponentView], size: float) -> str:
-    """Each component in the words of `state`. Lengths of a body are rounded for `size`."""
+def status_blocks(views: Sequence[ComponentView], size: float) -> str:
+    """Each component in the words of `state`. Of many, only the first and misses get figures."""
     blocks = []
     for view in views:
-        state, rows = view.state, (*view.rows(size), *view.clamp_rows())
+        state = view.state
+        matters = len(views) <= _FEW or view is views[0] or state.code in MISSES
+        rows = (*view.rows(size), *view.clamp_rows()) if matters else ()
         lines = [
             _title(view.entity.name, state.name, state.type),
             _outcome(state.code, state.status),
@@ -79,7 +82,8 @@ def timeline_blocks(timelines: Sequence[Timeline]) -> str:
                 lines.append(f"{when} {_outcome(span.code, span.status)}")
             else:
                 lines.append(f"{when} {_verdict(span.code)}")
-                lines.append(f"{dim('In its worst frame:')} {text(span.status)}")
+                worst = dim(f"At its worst, {span.worst_time:.2f} s:")
+                lines.append(f"{worst} {text(span.status)}")
         if len(each.spans) > _MOST_SPANS:
             lines.append(dim(f"and {len(each.spans) - _MOST_SPANS} more"))
         blocks.append(block("status", "<br>".join(lines)))

@@ -9,7 +9,6 @@ from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.limbs import LIMB_ROLES
 from iktools.rig.pose import Marker
-from iktools.scene.codes import CODES, MISSES
 from iktools.scene.components.body.component import BodyReading, BodySolved, BodyState, FullBody
 from iktools.scene.components.body.feet import FeetSolve
 from iktools.scene.components.body.feet_measure import FeetMeasure
@@ -65,10 +64,8 @@ class BodyView(ReachingView):
         solved = cast(BodySolved, self.run.solved)
         for effector, measure in zip(component.effectors, reading.effectors, strict=True):
             if effector.setup:
-                # Four shells at once would hide the body.
-                matters = effector.role == dragged_part or CODES[measure.code[0]] in MISSES
-                limb = solved.limbs[effector.part]
-                self._draw_solve(sketch, limb, cast(ChainMeasure, measure), with_band=matters)
+                limb, is_dragged = solved.limbs[effector.part], effector.role == dragged_part
+                self._draw_solve(sketch, limb, cast(ChainMeasure, measure), is_dragged)
             else:
                 bone = self.world[:, 3, self.actor.character.role_joints[effector.role], 0]
                 target = self.shot.stage.position(effector.target)[:, 0]

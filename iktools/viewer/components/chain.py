@@ -12,6 +12,7 @@ from iktools.ik.reaching import ChainSetup, ChainSolve
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.chains import segment_lengths
+from iktools.scene.codes import CODES, MISSES
 from iktools.scene.components.chain.component import ChainComponent, ChainReading, ChainState
 from iktools.scene.components.chain.measure import ChainMeasure
 from iktools.viewer import inks
@@ -30,8 +31,9 @@ class ReachingView(ComponentView):
     """What a chain and the limbs of a body share."""
 
     def _draw_solve(
-        self, sketch: Sketch, solved: ChainSolve, measure: ChainMeasure, with_band: bool
+        self, sketch: Sketch, solved: ChainSolve, measure: ChainMeasure, is_watched: bool
     ) -> None:
+        """Many shells would hide the rig, so a chain has them only if it is watched, or misses."""
         points = self._draw_chain(sketch, solved.setup.bones)
         sketch.dotted(inks.SPAN, points[:, 0], points[:, -1])
         shown = solved.shown.position(self.world[:, :, solved.shown.joint])[:, 0]
@@ -39,7 +41,7 @@ class ReachingView(ComponentView):
         self._draw_target(sketch, shown, measure.target[:, 0], measure.code)
         if solved.pole is not None:
             self._draw_pole(sketch, points, solved.pole[:, 0])
-        if with_band:
+        if is_watched or CODES[measure.code[0]] in MISSES:
             self._draw_band(sketch, measure, solved.setup.plane_normal)
 
     def _draw_band(self, sketch: Sketch, measure: ChainMeasure, plane_normal: int | None) -> None:
@@ -109,7 +111,9 @@ class ChainView(ReachingView):
         return rows if self.component.target else []
 
     def draw(self, sketch: Sketch, dragged_part: str | None) -> None:
-        self._draw_solve(sketch, self._solved, self.reading.measure, with_band=True)
+        is_alone = sum(len(it.context.component.chains) for it in self.shot.surveyed) == 1
+        is_dragged = dragged_part == self.component.name
+        self._draw_solve(sketch, self._solved, self.reading.measure, is_alone or is_dragged)
         self._draw_limits(sketch, self.component)
 
 

@@ -33,10 +33,13 @@ class FindingsPanel:
     def bone(self) -> tuple[Floats, str] | None:
         """Where the bone of the visited finding is (3,), and its name."""
         fault, shot = self.visited, self._session.shot
-        if fault is None or (node := fault.repeats.worst.node) is None:
+        if fault is None:
             return None
-        skeleton = shot.stage.actor(fault.entity).skeleton
-        joint = list(skeleton.nodes).index(node)
+        finding, skeleton = fault.repeats.worst, shot.stage.actor(fault.entity).skeleton
+        named = [it for it in range(len(skeleton)) if skeleton.label(it) == finding.bone]
+        if not named:
+            return None
+        joint = max(named, key=lambda it: skeleton.nodes[it] == finding.node)
         return shot.world(fault.entity)[:, 3, joint, 0], skeleton.label(joint)
 
     def show(self) -> None:

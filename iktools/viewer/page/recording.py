@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from iktools.maths.arrays import Floats
-from iktools.scene.model import frame_times
 from iktools.scene.survey import survey
 from iktools.viewer import words
 from iktools.viewer.framing import find_display
@@ -21,7 +20,7 @@ _MOST_FRAMES = 1800
 def recorded_page(session: Session) -> str:
     """A long scene is played at fewer frames a second. Its caption still covers every frame."""
     scene = session.scene
-    times = frame_times(0.0, 0.0 if session.at_rest else scene.duration, scene.fps)
+    times = scene.times(0.0, 0.0 if session.at_rest else None)
     shown = times[:: math.ceil(len(times) / _MOST_FRAMES)]
     session.play(True)  # the picture needs no traces, and the caption finds the causes
     session.seek(0.0)
