@@ -5,8 +5,6 @@ import re
 from collections import Counter
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from iktools import capacity
 from iktools.errors import InputError, quoted
 
@@ -22,6 +20,8 @@ _ESCAPE = r"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|
 
 def decode_text(data: bytes) -> str:
     """UTF-8, UTF-16 or UTF-32, with or without a mark, or Windows-1252. Lines end in LF."""
+    from charset_normalizer import from_bytes
+
     readings = from_bytes(data, threshold=_MOST_MESS, cp_isolation=_ENCODINGS)
     if not readings:
         raise InputError("not text in UTF-8, UTF-16, UTF-32 or Windows-1252. Is it cut short?")

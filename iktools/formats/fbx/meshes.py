@@ -1,6 +1,7 @@
 """An FBX's meshes as triangles, with their skins: one `Mesh` for each material."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,27 +36,21 @@ def _parts(name: str, mesh: dict[str, Any], joint_of_id: Mapping[int, int]) -> I
     if not all(map(is_finite, (vertices, *((skin.inverse_binds, skin.weights) if skin else ())))):
         raise InputError("a vertex, weight or bind matrix is NaN or absurdly large")
     vertices = vertices if skin else transforms.apply_to_point(to_node, vertices)
-    corners = np.frombuffer(mesh["corners"], np.uint32)
     sizes = np.frombuffer(mesh["faces"], np.uint32)[1::2].astype(np.intp)
+    corners = np.frombuffer(mesh["corners"], np.uint32)[: sizes.sum()]
     materials = np.resize(np.frombuffer(mesh["face_materials"], np.uint32), len(sizes))
     for material in np.unique(materials[sizes >= 3]).tolist():
         is_own = materials == material
-        triangles = triangulate(
-            vertices, sizes[is_own], corners[: sizes.sum()][is_own.repeat(sizes)]
-        )
+        triangles = triangulate(vertices, sizes[is_own], corners[is_own.repeat(sizes)])
         used, own = np.unique(triangles, return_inverse=True)
         label, colour = dict(enumerate(mesh["materials"])).get(material, ("", None))
+        colour = colour and tuple(np.clip(np.nan_to_num(colour), 0.0, 1.0).tolist())
+        part = skin and replace(
+            skin, influences=skin.influences[:, used], weights=skin.weights[:, used]
+        )
+        triangles = own.reshape(3, -1).astype(np.int32)
         yield Mesh(
-            name,
-            joint_of_id[mesh["node"]],
-            vertices[:, used],
-            own.reshape(3, -1).astype(np.int32),
-            skin
-            and Skin(
-                skin.joints, skin.inverse_binds, skin.influences[:, used], skin.weights[:, used]
-            ),
-            colour and tuple(np.clip(np.nan_to_num(colour), 0.0, 1.0).tolist()),
-            label,
+            name, joint_of_id[mesh["node"]], vertices[:, used], triangles, part, colour, label
         )
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 PIVOTS = ("RotationOffset", "RotationPivot", "ScalingOffset", "ScalingPivot")
 _PROPERTIES = ("Lcl Rotation", "PreRotation", "PostRotation", *PIVOTS)
-_DEFAULT_TAKE = "Take 001"  # Maya and 3ds Max write it into every file, animated or not
+DEFAULT_TAKE = "Take 001"  # Maya and 3ds Max write it into every file, animated or not
 
 
 def pinned(value: Any) -> Any:
@@ -65,7 +65,6 @@ def describe(ufbx: Any, scene: Any) -> dict[str, Any]:
         "nodes": [_node(node) for node in nodes],
         "meshes": [_mesh(node) for node in nodes if node.mesh and node.mesh.num_triangles],
         "takes": [_take(ufbx, scene, stack) for stack in each(scene.anim_stacks)],
-        "has_blend_shapes": len(scene.blend_channels) > 0,
     }
 
 
@@ -132,7 +131,7 @@ def _take(ufbx: Any, scene: Any, stack: Any) -> dict[str, Any] | None:
     if not curves:
         return None
     moves = any(curve.min_value != curve.max_value for curve in curves)
-    if stack.name == _DEFAULT_TAKE and not moves and _holds_stored_pose(ufbx, scene, stack):
+    if stack.name == DEFAULT_TAKE and not moves and _holds_stored_pose(ufbx, scene, stack):
         return None
     start, end = stack.time_begin, stack.time_end
     if not start < end:

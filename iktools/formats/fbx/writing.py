@@ -12,8 +12,9 @@ from iktools.formats.fbx.objects import Objects, name_of, properties_of
 from iktools.formats.fbx.parsing import version_of
 from iktools.formats.fbx.reading import FbxFile
 from iktools.formats.fbx.records import Record, record
-from iktools.formats.fbx.ufbx_child import PIVOTS
+from iktools.formats.fbx.ufbx_child import DEFAULT_TAKE, PIVOTS
 from iktools.maths.arrays import Floats, Ints
+from iktools.rig.clip import Clip
 from iktools.rig.model import Rig
 from iktools.rig.motion import SAME_TIME, Motion
 
@@ -54,6 +55,13 @@ def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
     return Encoded(patch.objects.to_bytes(), tuple(patch.notes))
 
 
+def _clip_in_step(motion: Motion) -> Clip | None:
+    """The clip that the motion comes from, if it plays all of that at its own times."""
+    played = motion.times if motion.source_times is None else motion.source_times
+    is_whole = motion.source and abs(motion.source.duration - motion.times[-1]) < SAME_TIME
+    return motion.source if is_whole and np.abs(played - motion.times).max() < SAME_TIME else None
+
+
 class _Patch:
     def __init__(self, rig: Rig, file: FbxFile) -> None:
         self.objects = Objects(file.data)
@@ -69,15 +77,10 @@ class _Patch:
     def add_take(self, motion: Motion) -> None:
         """What `motion` leaves untouched of the take that it comes from is copied from that."""
         source, start = self._source(motion)
-        is_in_step = source is not None and motion.source_times is None
-        is_whole = motion.source and abs(motion.source.duration - motion.times[-1]) < SAME_TIME
-        changed = self._changed(motion, is_in_step and bool(is_whole))
-        name, ticks = (motion.name or "Take 001").encode(), self._ticks(start + motion.times)
-        if motion.replaces in self._rig.clips and motion.replaces:
-            old: Record | None = self._stacks[self._file.takes[motion.replaces.index]]
-        else:  # an empty take may have the name
-            old = next((it for it in self._stacks if name_of(it) == name), None)
-        name = name_of(old) if old else name  # which need not be UTF-8
+        old = self._namesake(motion)
+        name = name_of(old) if old else (motion.name or DEFAULT_TAKE).encode()
+        changed = self._changed(motion, _clip_in_step(motion) if source else None)
+        ticks = self._ticks(start + motion.times)
         stack = self._stack(name, np.append(self._ticks(np.array([start])), ticks[-1]))
         layers = [
             self._copy(layer, stack, changed)
@@ -94,6 +97,12 @@ class _Patch:
         if old:
             self.replaced[old] = stack
 
+    def _namesake(self, motion: Motion) -> Record | None:
+        """A clip's name need not be UTF-8, and an empty take, which is no clip, has one too."""
+        if motion.replaces and motion.replaces in self._rig.clips:
+            return self._stacks[self._file.takes[motion.replaces.index]]
+        return next((it for it in self._stacks if name_of(it) == motion.name.encode()), None)
+
     def _source(self, motion: Motion) -> tuple[Record | None, float]:
         """The take whose curves still fit the motion, and the time in it of the motion's 0."""
         if motion.source is None or motion.source not in self._rig.clips:
@@ -103,16 +112,26 @@ class _Patch:
         if np.ptp(played - motion.times) < SAME_TIME:
             start = self._file.scene["takes"][index]["start"] + played[0] - motion.times[0]
             return self._stacks[index], start
-        if self._file.scene["has_blend_shapes"]:
+        layers = self.objects.parts(self._stacks[index])
+        groups = (it for layer in layers for it in self.objects.parts(layer))
+        keyed = (
+            it
+            for group in groups
+            if self.objects.parts(group)
+            for it in self.objects.targets(group)
+        )
+        if lost := sorted(
+            {name.decode(errors="replace") for _, name in keyed if name not in _TRANSFORM}
+        ):
             self.notes.append(
-                f"{quoted(motion.label)} is retimed, so it has no blend shape curves."
+                f"{quoted(motion.label)} is retimed, so it has no curves for {listed(lost)}."
             )
         return None, 0.0
 
-    def _changed(self, motion: Motion, keeps_curves: bool) -> dict[Record, dict[str, Floats]]:
-        """For each node that is keyed anew, the values (3, frames) of its curves."""
+    def _changed(self, motion: Motion, kept: Clip | None) -> dict[Record, dict[str, Floats]]:
+        """The curves (3, frames) of each node that `kept` does not already move as it should."""
         pose, skeleton, changed = motion.pose(slice(None)), self._rig.skeleton, {}
-        before = motion.source.sample(motion.times) if keeps_curves and motion.source else None
+        before = kept.sample(motion.times) if kept else None
         for model, node in zip(self._models, self._nodes.all, strict=True):
             own = self._nodes.channels(node, pose)
             if before and not own.differences(self._nodes.channels(node, before)):

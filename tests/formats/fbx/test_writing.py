@@ -163,3 +163,22 @@ def test_what_cannot_be_patched_is_refused_with_what_can(tmp_path):
 def test_diff_finds_nothing_broken_between_it_and_its_gltf():
     report = iktools("diff", SAMPLE, SAMPLES / "humanoid.glb", "--json").json
     assert [(it["kind"], it["breaking"]) for it in report["changes"]] == [("model-scale", False)]
+
+
+def test_other_curves_of_a_take_come_along_unless_it_is_retimed(tmp_path):
+    objects = Objects(SAMPLE.read_bytes())
+    (layer,) = objects.parts(objects.all(b"AnimationStack")[2])
+    group = objects.add(b"AnimationCurveNode", b"AnimCurveNode", b"Visibility", [])
+    objects.connect(group, layer)
+    objects.connect(group, objects.all(b"Model")[-1], b"Visibility")
+    objects.connect(objects.add_copy(objects.all(b"AnimationCurve")[0]), group, b"d|Visibility")
+    (tmp_path / "in.fbx").write_bytes(objects.to_bytes())
+    rig = load(tmp_path / "in.fbx")
+    motion = swaying(Motion.of_clip(Character(rig), rig.clips[2]), rig.skeleton.bones[:1])
+    slower = motion.picked(np.arange(len(motion.times)), 2.0 * motion.times)
+    kept, lost = (save(rig, [it], tmp_path / "out.fbx") for it in (motion, slower))
+    assert [it.data.count(b"d|Visibility") for it in (kept, lost)] == [1, 0]
+    assert (kept.notes, lost.notes) == (
+        (),
+        ('"walk" is retimed, so it has no curves for "Visibility".',),
+    )
