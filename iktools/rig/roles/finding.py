@@ -113,7 +113,8 @@ def _search(rest: RestShape, given: Found, facing: Floats | None) -> Found:
 def _stands_on_more_legs(rest: RestShape, found: Found) -> bool:
     """Whether a body with no named hands has feet one behind the other, as a beetle does."""
     arms = limbs_of(found, "arm")
-    if any(rest.labels[it[-1]].part == "hand" for it in arms):
+    ends = (joint for arm in arms for joint in rest.subtree(arm[-1]))
+    if any(rest.labels[it].part in ("hand", "thumb") for it in ends):
         return False
     from iktools.rig.roles.legs import find_legs
 
