@@ -17,10 +17,10 @@ from iktools.feet.pelvis import drop_to_reach
 from iktools.ik.posing import PosedCharacter
 from iktools.ik.reaching import free_setup
 from iktools.maths import batches, vectors
-from iktools.maths.arrays import Bools, Floats, Ints
+from iktools.maths.arrays import Floats, Ints
 from iktools.rig.chains import comfortable_span
 from iktools.rig.limbs import Limb, limb_points
-from iktools.rig.motion import Frames, Motion, chunk_size
+from iktools.rig.motion import Frames, Motion
 from iktools.rig.pose import Pose
 
 # Lengths are shares of the leg's.
@@ -30,6 +30,7 @@ _MOST_DROP = 0.25
 _SETTLED = 0.002
 _SAME_PLACE = 0.01
 _DROP_SECONDS = 0.25
+_NO_TIME = 1e-9  # of a frame: enough to keep times in order
 _ROUNDS = 8
 _LEAST_GAIN = 0.8  # of the slide: a round that leaves more is the last
 _SHUFFLE = 0.05  # a standing body may reset a foot by this much
@@ -49,40 +50,10 @@ class LockedFeet:
 def lock_feet(motion: Motion, locomotion: bool = False) -> LockedFeet:
     """With `locomotion` a ground passes under a clip in place, even if it shows no gait.
 
-    Where the legs hold still, as they do past a clip's end, the correction waits with them.
+    Moving a foot can change which frames count as planted, so it looks again, a few times.
     """
-    character, legs = motion.character, motion.character.legs
-    if (contacts := contacts_of(motion, locomotion)) is None:
+    if (first := contacts_of(motion, locomotion)) is None:
         raise InputError("found no legs. If it has some, name them with --roles.")
-    ends = [joint for leg in legs for joint in (*leg.chain.bones, leg.sole.toe.joint)]
-    ends += character.pelvis_joints(legs)
-    joints = sorted({above for joint in ends for above in character.skeleton.lineage(joint)})
-    if not contacts.ground_velocity.any() or (moves := _moves(motion, joints)).all():
-        return _lock_in_rounds(motion, contacts)
-    unpaused = np.append(0.0, np.diff(motion.times)[moves].cumsum())
-    moving = motion.picked(np.flatnonzero(np.append(True, moves)), unpaused)
-    if (locked := _lock_in_rounds(moving, contacts_of(moving, True) or contacts)).motion is moving:
-        return LockedFeet(motion)
-    held = locked.motion.picked(np.append(0, moves.cumsum()), motion.times)
-    in_legs = np.isin(np.arange(len(character.skeleton)), joints)[:, None]
-
-    def with_legs(pose: Pose, frames: Frames) -> Pose:
-        solved = held.pose(frames)
-        translation = np.where(in_legs, solved.translation, pose.translation)
-        return Pose(translation, np.where(in_legs, solved.rotation, pose.rotation), pose.scale)
-
-    return replace(locked, motion=motion.edited(with_legs))
-
-
-def _moves(motion: Motion, joints: Sequence[int]) -> Bools:
-    """(frames − 1,): whether any of `joints` changes from each frame to the next."""
-    parts = batches.chunks(len(motion.times), chunk_size(len(motion.skeleton)))
-    poses = (motion.pose(slice(part.start, part.stop + 1)) for part in parts)
-    return np.concatenate([np.diff(it.transforms(joints)).any(axis=(0, 1, 2)) for it in poses])
-
-
-def _lock_in_rounds(motion: Motion, first: Contacts) -> LockedFeet:
-    """Moving a foot can change which frames count as planted, so it looks again, a few times."""
     legs, shifts = Legs(motion, first, motion.character.legs), np.zeros_like(first.drift)
     seen, best = _without_drags(first, legs.clock), LockedFeet(motion)
     for _ in range(_ROUNDS):
@@ -108,9 +79,8 @@ def _without_drags(contacts: Contacts, clock: Clock) -> Contacts:
         for stay in _stays(contacts, foot, clock):
             frames, path = _joined(stay, drift[:, foot])
             rests = path[:, [run.start for run in batches.true_runs(still[frames])] or [0]]
-            slide, dragged = (
-                float(vectors.length(np.ptp(it, axis=1))) / length for it in (path, rests)
-            )
+            slide = float(vectors.length(np.ptp(path, axis=1))) / length
+            dragged = float(vectors.length(np.ptp(rests, axis=1))) / length
             if contacts.kind == "standing":
                 is_meant = dragged > _SAME_PLACE and slide < _SHUFFLE
             else:
@@ -138,7 +108,10 @@ class Legs:
         self._contacts, self._longest = contacts, comfortable_span(spans, lengths, _STRAIGHTEST)
         zigzags = np.array([[len(leg.chain.joints) > 2] for leg in legs])
         self._longest -= _KEPT_FOLD * zigzags * (self._longest - vectors.length(spans))
-        self.clock = _clock_of(self._tips - self._hips, motion.times, contacts)
+        # Where a gait's legs hold still, as they do past a clip's end, the correction waits too.
+        gaps = np.diff(motion.times) * np.where(contacts.paused, _NO_TIME, 1.0)
+        seam = _seam_of(spans, motion.times, contacts)
+        self.clock = Clock(np.append(0.0, gaps.cumsum()), seam)
         seams = vectors.length(self._tips[..., -1] - self._tips[..., 0])
         self.ends_as_it_starts: list[bool] = (seams <= _SAME_PLACE * self._length).tolist()
 
@@ -174,9 +147,8 @@ class Legs:
             each = [FootGoal(leg, goal, always) for leg, goal in feet]
             return solve_feet(posed, self._pelvis, sink[:, frames], each)
 
-        falls_short = (
-            vectors.length(wanted - goals) * self._contacts.planted
-        ).max() > _SAME_PLACE * self._length
+        missed = vectors.length(wanted - goals) * self._contacts.planted
+        falls_short = missed.max() > _SAME_PLACE * self._length
         return LockedFeet(self._motion.edited(solved), float(drop.max()), bool(falls_short))
 
     def _drop(self, goals: Floats) -> Floats:
@@ -190,21 +162,24 @@ class Legs:
         needed = np.where(needed > 1e-6, np.minimum(needed, _MOST_DROP), 0.0) * self._length
         if not contacts.is_locomotion:
             return envelope(needed, _DROP_SECONDS, self.clock)
-        if self.clock.seam is None or np.ptp(times) > 2.0 * _STRIDE_SECONDS:
-            return envelope(needed, _STRIDE_SECONDS, self.clock)
-        return np.full(len(times), needed.max())
+        if self.clock.seam is not None and np.ptp(times) < 2.0 * _STRIDE_SECONDS:
+            return np.full(len(times), needed.max())
+        goes_on = np.append(True, ~contacts.paused)
+        moving = replace(self.clock, times=times[goes_on])
+        most = np.maximum.reduceat(needed, np.flatnonzero(goes_on))
+        return envelope(most, _STRIDE_SECONDS, moving)[goes_on.cumsum() - 1]
 
 
-def _clock_of(spans: Floats, times: Floats, contacts: Contacts) -> Clock:
-    """`spans` (3, legs, frames) lead from each hip to its foot."""
+def _seam_of(spans: Floats, times: Floats, contacts: Contacts) -> float | None:
+    """A Clock's seam. `spans` (3, legs, frames) lead from each hip to its foot."""
     if len(times) < 3:
-        return Clock(times, None)
+        return None
     before, across, after = vectors.length(np.diff(spans[..., [-2, -1, 0, 1]])).max(axis=0)
     nearly_closes = contacts.is_locomotion and across <= _ROUGH_SEAM * contacts.leg_length
     if not (contacts.is_cycle or nearly_closes):
-        return Clock(times, None)
+        return None
     repeats_first_frame = across <= 0.5 * min(before, after) + 1e-6 * contacts.leg_length
-    return Clock(times, 0.0 if repeats_first_frame else float(times[-1] - times[-2]))
+    return 0.0 if repeats_first_frame else float(times[-1] - times[-2])
 
 
 def foot_shifts(contacts: Contacts, clock: Clock, ends_as_it_starts: Sequence[bool]) -> Floats:

@@ -47,6 +47,7 @@ class Footfall:
 class Contacts:
     planted: Bools  # (feet, frames)
     still: Bools  # (feet, frames): in spells of standing still, where no ground passes
+    paused: Bools  # (frames − 1,): the steps for which a gait, and its ground, hold still
     drift: Floats  # (3, feet, frames): the slide since the contact began, and 0 in the air
     footfalls: Sequence[Footfall]
     ground_velocity: Floats  # (3, 1) a second: backwards under an in-place gait, else 0
@@ -104,6 +105,7 @@ def find_contacts(
     return Contacts(
         planted=planted,
         still=feet.still() & ~velocity.any(),
+        paused=feet.paused(bool(velocity.any())) & is_gait,
         drift=drift,
         footfalls=footfalls,
         ground_velocity=velocity * length,

@@ -66,10 +66,14 @@ class ClipFeet:
         """(feet, steps) within a contact. Next to the air, a foot barely down is not yet."""
         around = np.pad(planted, ((0, 0), (1, 1)), "edge")
         settled = planted & ((self.lift <= 0.5 * self._height) | (around[:, :-2] & around[:, 2:]))
-        # Legs hold still outside their keys, and that is not a foot dragging on the ground.
-        held: Bools = settled[:, 1:] & settled[:, :-1] & self.steps.any(axis=(0, 1, 2))
-        held[:, strides.pause(self._halts, len(self.gaps))] &= not ground_passes
+        held: Bools = settled[:, 1:] & settled[:, :-1] & ~self.paused(ground_passes)
         return held
+
+    def paused(self, ground_passes: bool) -> Bools:
+        """(steps,) in which the legs hold still outside their keys. No foot drags there."""
+        paused: Bools = ~self.steps.any(axis=(0, 1, 2))
+        paused[strides.pause(self._halts, len(self.gaps))] |= ground_passes
+        return paused
 
     def still(self) -> Bools:
         """(feet, frames). A foot that only turns round is not still."""

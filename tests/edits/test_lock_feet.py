@@ -257,3 +257,12 @@ def test_a_body_with_no_legs_is_refused():
     character = Character(load(SAMPLES / "crane.glb"))
     with pytest.raises(InputError, match="no legs"):
         lock_feet(Motion.of_poses(character, SECOND, character.skeleton.rest))
+
+
+def test_legs_whose_keys_run_out_are_pinned_as_if_the_clip_ended_there():
+    draft, longer = Draft(load(SAMPLES / "fox.glb")).keep("walk"), np.linspace(0.0, 1.6, 49)
+    draft.key_shifts("walk", "Hips", longer, LEFT * 0.03 * np.sin(5 * np.pi * longer))
+    before = motion_of(draft)
+    contacts, after = contacts_of(before), contacts_of(lock_feet(before).motion)
+    assert after.ground_velocity == pytest.approx(contacts.ground_velocity, abs=0.03)
+    assert after.slide < 0.1 * contacts.slide
