@@ -104,7 +104,9 @@ def stride_heading(steps: Floats, lift: Floats) -> Floats | None:
     weighted = (passing * higher).sum(axis=1)
     total = weighted.sum(axis=1, keepdims=True)
     strides = (vectors.dot(vectors.unit(total), passing) * (higher > 0.0)).sum(axis=1)
-    coherent = vectors.length(total)[0] > _LEAST_COHERENCE * vectors.length(weighted).sum()
+    # Of many feet, each is taken by its whole swing: a body that wobbles shakes those in the air.
+    parts = weighted if len(lift) == 2 else (passing * higher).sum(axis=2)
+    coherent = vectors.length(total)[0] > _LEAST_COHERENCE * vectors.length(parts).sum()
     # The weights would turn the answer towards a foot that swings out at the top of its arc.
     whole_strides = vectors.unit((passing * np.sign(higher)).sum(axis=(1, 2))[:, None])
     do_stride = (strides > _LEAST_STRIDE).mean() >= _MOST_FEET
