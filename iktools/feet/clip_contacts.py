@@ -121,7 +121,7 @@ def _footing(feet: ClipFeet, low: Bools, locomotion: bool) -> tuple[Bools, Float
     """Which of the `low` feet are planted, the ground's velocity, and whether this is a gait."""
     steps, gaps, in_place, heading = feet.steps, feet.gaps, feet.in_place, feet.heading()
     if heading is None and in_place and locomotion:
-        heading = strides.support_heading(steps[:, 0], feet.heights[0])
+        heading = strides.support_heading(steps[:, 0], feet.heights[0], low)
     planted, velocity = low, vectors.ZERO
     if len(gaps) and (heading is not None or not in_place):
         forwards = strides.hip_heading(feet.hip_steps, gaps) if heading is None else heading

@@ -141,10 +141,12 @@ def keeps_stepping(runs: Sequence[slice], gaps: Floats) -> bool:
     return bool(halted <= _LONGEST_HALT * (gaps.sum() - paused))
 
 
-def support_heading(steps: Floats, heights: Floats) -> Floats:
-    """(3, 1): against the way that the lower foot moves. `heights` are (feet, frames)."""
-    lower = (heights[:, 1:] + heights[:, :-1]).argmin(axis=0)
-    return -vectors.unit(steps[:, lower, np.arange(len(lower))].sum(axis=1, keepdims=True))
+def support_heading(steps: Floats, heights: Floats, low: Bools) -> Floats:
+    """(3, 1): against the way that the lowest foot moves while one is `low` (feet, frames)."""
+    lowest = (heights[:, 1:] + heights[:, :-1]).argmin(axis=0)
+    is_borne = (low[:, 1:] | low[:, :-1]).any(axis=0)
+    borne = steps[:, lowest, np.arange(len(lowest))] * is_borne
+    return -vectors.unit(borne.sum(axis=1, keepdims=True))
 
 
 def hip_heading(hip_steps: Floats, gaps: Floats) -> Floats:

@@ -164,3 +164,15 @@ def test_every_step_is_found_on_a_floor_that_tilts():
     tracks = track_feet(character.legs, world_transforms(character.skeleton, pose, placement))
     contacts = find_contacts(tracks, times, character)
     assert contacts.planted.mean(axis=1) == pytest.approx([0.65, 0.65], abs=0.08)
+
+
+def test_a_hop_in_place_has_a_moving_ground_if_it_is_declared_as_locomotion():
+    draft = tiny_body()
+    back = np.interp(TIMES, (0.0, 0.5, 1.0), (0.0, -0.4, 0.0))
+    rise = 0.3 * np.maximum(-np.sin(2 * np.pi * TIMES), 0.0)
+    draft.key_shifts("hop", "hips", TIMES, AHEAD * back + UP * rise)
+    character = draft.character()
+    pose = character.rig.clips[0].sample(TIMES)
+    assert measure_planting(character, pose, TIMES).kind == "airborne"
+    declared = measure_planting(character, pose, TIMES, locomotion=True)
+    assert declared.ground_velocity[:, 0] == pytest.approx((0.0, 0.0, -0.8), abs=0.02)
