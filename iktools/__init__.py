@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from iktools.api.diff import DiffReport, diff
     from iktools.api.draw import DrawReport, draw
     from iktools.api.export import ExportReport, export
+    from iktools.api.fix import FixReport, fix
     from iktools.api.init import InitReport, init
     from iktools.api.local_transforms import local_transforms
     from iktools.api.reach import ReachReport, ReachSweep, reach
@@ -42,6 +43,7 @@ _EXPORTS = {
     "api.diff": ("DiffReport", "diff"),
     "api.draw": ("DrawReport", "draw"),
     "api.export": ("ExportReport", "export"),
+    "api.fix": ("FixReport", "fix"),
     "api.init": ("InitReport", "init"),
     "api.local_transforms": ("local_transforms",),
     "api.reach": ("ReachReport", "ReachSweep", "reach"),
@@ -71,6 +73,7 @@ __all__ = [
     "DrawReport",
     "ExportReport",
     "Finding",
+    "FixReport",
     "IktoolsError",
     "InitReport",
     "InputError",
@@ -90,6 +93,7 @@ __all__ = [
     "diff",
     "draw",
     "export",
+    "fix",
     "init",
     "local_transforms",
     "reach",

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from iktools.api.arguments import PathLike, stated_by
@@ -13,13 +14,13 @@ from iktools.checking.baseline import BaselineUse, Ledger
 from iktools.checking.config import Configs, given_config
 from iktools.checking.discovery import find_files, is_folder
 from iktools.checking.pictures import Picture
-from iktools.checking.rigs import CheckedFile, Job
+from iktools.checking.rigs import CheckedFile, FileResult, Job
 from iktools.checking.run import check_files, findings_in_order, skipped_in_order
 from iktools.checking.settings import Section
 from iktools.diagnose.catalogue import rules_named
 from iktools.diagnose.findings import SEVERITIES, Finding, Severity, Skipped
 from iktools.errors import InputError, located, unknown
-from iktools.formats import RIG_SUFFIXES
+from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES
 from iktools.formats.files import shown, typed_path
 from iktools.records import NOT_IN_JSON, Record
 
@@ -42,6 +43,7 @@ class CheckReport(Report):
     baseline: BaselineUse | None
     inputs: frozenset[Path] = field(metadata=NOT_IN_JSON)
     pictures: Mapping[Finding, Sequence[Picture]] = field(metadata=NOT_IN_JSON)
+    fix_arguments: Sequence[str] = field(default=(), metadata=NOT_IN_JSON)  # for the same files
 
     @property
     def unreadable(self) -> list[CheckedFile]:
@@ -78,22 +80,8 @@ def check(
     The clips of each `clip_file`, or folder of them, are judged on the one rig in `paths`.
     With `cache`, results are kept in the user's cache folder, as the command line keeps them.
     """
-    if not paths:
-        raise InputError("name a file or a folder to check")
-    flags = Section(select=_rules("--select", select) or None, ignore=_rules("--ignore", ignore))
-    if not (flags.select or rules_named(["all"])) - flags.ignore:
-        raise InputError("--ignore leaves no rule to run")
-    configs = Configs(given_config(config, isolated), flags)
-    files = find_files([os.fspath(path) for path in paths], configs.excludes)
-    first = typed_path(paths[0]) if is_folder(typed_path(paths[0])) else files[0].parent
-    main = configs.in_folder(first)
-    threshold = _severity(fail_on) if fail_on else main.fail_on
-    ledger = Ledger.open(
-        main,
-        baseline if isinstance(baseline, bool) else typed_path(baseline),
-        typed_path(write_baseline) if write_baseline else None,
-    )
-
+    run = Run.open(paths, fail_on, config, isolated, select, ignore, baseline, write_baseline)
+    configs, files = run.configs, run.files
     stated = stated_by(unit, up)
     job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures, stated)
     if borrowed := _clip_files(clip_file, files, configs):
@@ -102,30 +90,88 @@ def check(
     elif retarget:
         raise InputError('--retarget needs a --clip-file. In a scene, set "retarget": true.')
     results = check_files(job, files, jobs, on_progress, cache)
-    checked = [result.file for result in results]
-    if model and not any(file.kind in ("scene", None) for file in checked):
+    if model and not any(result.file.kind in ("scene", None) for result in results):
         raise InputError("--model swaps the rig of a scene, and no scene is among the paths")
-    findings, use = findings_in_order(results), None
-    if ledger:
-        findings, use = ledger.apply(findings, {file.path for file in checked if file.kind}, flags)
-    counts = Counter(finding.severity for finding in findings)
-    named = (
-        typed_path(it)
-        for it in (roles, ledger and ledger.path)
-        if isinstance(it, str | os.PathLike)
-    )
-    return CheckReport(
-        findings=findings,
-        files=checked,
-        skipped=skipped_in_order(results, configs),
-        summary=Summary(counts["error"], counts["warning"], counts["note"]),
-        fail_on=threshold,
-        passed=all(file.kind for file in checked)
-        and not any(_is_at_least(severity, threshold) for severity in counts),
-        baseline=use,
-        inputs=frozenset(files).union(configs.paths, named, *(each.reads for each in results)),
-        pictures={key: value for each in results for key, value in each.pictures.items()},
-    )
+    flags = {
+        "--config": config,
+        "--baseline": baseline,
+        "--roles": roles,
+        "--unit": unit,
+        "--up": up,
+    }
+    given = [
+        (flag, str(it)) for flag, it in flags.items() if isinstance(it, str | float | os.PathLike)
+    ]
+    rigs = [os.fspath(it) for it in paths if Path(it).suffix.lower() not in SCENE_SUFFIXES]
+    arguments = [*rigs, *chain.from_iterable(given), *["--isolated"] * isolated] if rigs else []
+    return replace(run.report(results, roles), fix_arguments=arguments)
+
+
+@dataclass(frozen=True)
+class Run:
+    """The files, configs and baseline that the arguments of `check` or `fix` mean."""
+
+    configs: Configs
+    files: Sequence[Path]
+    fail_on: Severity
+    ledger: Ledger | None
+
+    @classmethod
+    def open(
+        cls,
+        paths: Sequence[PathLike],
+        fail_on: str | None,
+        config: PathLike | None,
+        isolated: bool,
+        select: Sequence[str],
+        ignore: Sequence[str],
+        baseline: PathLike | bool,
+        write_baseline: PathLike | None = None,
+    ) -> "Run":
+        if not paths:
+            raise InputError("name a file or a folder to check")
+        flags = Section(
+            select=_rules("--select", select) or None, ignore=_rules("--ignore", ignore)
+        )
+        if not (flags.select or rules_named(["all"])) - flags.ignore:
+            raise InputError("--ignore leaves no rule to run")
+        configs = Configs(given_config(config, isolated), flags)
+        files = find_files([os.fspath(path) for path in paths], configs.excludes)
+        for file in files:  # a broken config stops the run, rather than fail each file below it
+            configs.in_folder(file.parent)
+        first = typed_path(paths[0]) if is_folder(typed_path(paths[0])) else files[0].parent
+        main = configs.in_folder(first)
+        threshold = _severity(fail_on) if fail_on else main.fail_on
+        read = baseline if isinstance(baseline, bool) else typed_path(baseline)
+        ledger = Ledger.open(main, read, typed_path(write_baseline) if write_baseline else None)
+        return cls(configs, files, threshold, ledger)
+
+    def inputs(self, roles: PathLike | Mapping[str, str] | None) -> frozenset[Path]:
+        given = (roles, self.ledger and self.ledger.path)
+        named = (typed_path(it) for it in given if isinstance(it, str | os.PathLike))
+        return frozenset(self.files).union(self.configs.paths, named)
+
+    def report(
+        self, results: Sequence[FileResult], roles: PathLike | Mapping[str, str] | None
+    ) -> CheckReport:
+        checked = [result.file for result in results]
+        findings, use = findings_in_order(results), None
+        if self.ledger:
+            read = {file.path for file in checked if file.kind}
+            findings, use = self.ledger.apply(findings, read, self.configs.flags)
+        counts = Counter(finding.severity for finding in findings)
+        return CheckReport(
+            findings=findings,
+            files=checked,
+            skipped=skipped_in_order(results, self.configs),
+            summary=Summary(counts["error"], counts["warning"], counts["note"]),
+            fail_on=self.fail_on,
+            passed=all(file.kind for file in checked)
+            and not any(_is_at_least(severity, self.fail_on) for severity in counts),
+            baseline=use,
+            inputs=self.inputs(roles).union(*(each.reads for each in results)),
+            pictures={key: value for each in results for key, value in each.pictures.items()},
+        )
 
 
 def _clip_files(

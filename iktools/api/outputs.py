@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from iktools.errors import InputError
 from iktools.formats import MODEL_SUFFIXES, output_format
-from iktools.formats.files import is_same_file, write_atomically
+from iktools.formats.files import identity_of, is_same_file, write_atomically
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,36 +22,44 @@ def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
         )
     if path.suffix.lower() in (*MODEL_SUFFIXES, ".bin"):
         raise InputError(f"{path}: this is a model's name, and the output is text. Choose another.")
-    with suppress(OSError, ValueError):  # the write then fails, and says why
-        path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path)
     write_atomically(path, text.encode(errors="backslashreplace"))
 
 
 def require_writable(output: Path, inputs: Iterable[Path], force: bool) -> None:
-    """Refuse a model's output before the work starts. No `force` writes over `inputs`."""
+    """Refuse a model's output before the work starts."""
     if os.path.isdir(output):  # noqa: PTH112 (never raises)
         raise InputError(f"{output}: this is a folder. Name a .glb file in it.")
-    exists = os.path.isfile(output)  # noqa: PTH113 (never raises)
-    if exists and any(is_same_file(output, path) for path in inputs):
-        raise InputError(f"{output}: the bake reads this file, and never writes over its input")
+    require_new([output], inputs, force=True)
     output_format(output)
-    if exists and not force:
-        raise InputError(f"{output}: the file exists. Pass --force to replace it.")
+    require_new([output], (), force)
+
+
+def require_new(outputs: Iterable[Path], inputs: Iterable[Path], force: bool) -> None:
+    """No `force` writes over `inputs`, under any name."""
+    existing = [path for path in outputs if os.path.isfile(path)]  # noqa: PTH113 (never raises)
+    read = {identity_of(path) for path in inputs} if existing else set()
+    for path in existing:
+        if identity_of(path) in read:
+            raise InputError(f"{path}: this is an input, and iktools never writes over its input")
+    if existing and not force:
+        raise InputError(f"{existing[0]}: the file exists. Pass --force to replace it.")
+
+
+def make_folder(output: Path) -> None:
+    with suppress(OSError, ValueError):  # the write then fails, and says why
+        output.parent.mkdir(parents=True, exist_ok=True)
 
 
 def require_picture(output: Path, inputs: Iterable[Path], force: bool) -> None:
     """The same for a sheet of pictures."""
     if output.suffix.lower() != ".png" or os.path.isdir(output):  # noqa: PTH112 (never raises)
         raise InputError(f"{output}: a sheet is written as a PNG. Name a .png file.")
-    if any(is_same_file(output, path) for path in inputs):
-        raise InputError(f"{output}: this is an input, and would be overwritten.")
-    if os.path.isfile(output) and not force:  # noqa: PTH113 (never raises)
-        raise InputError(f"{output}: the file exists. Pass --force to replace it.")
+    require_new([output], inputs, force)
 
 
 def write_picture(path: Path, sheet: "Image") -> None:
     from iktools.picture.sheet import png
 
-    with suppress(OSError, ValueError):  # the write then fails, and says why
-        path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path)
     write_atomically(path, png(sheet))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,10 +10,10 @@ import numpy as np
 
 from iktools.checking.config import Configs
 from iktools.checking.pictures import Picture, sketch_rig
-from iktools.diagnose.clip_rules import check_motions
+from iktools.diagnose.clip_rules import FIXERS, check_motions
 from iktools.diagnose.findings import Finding, Skipped
 from iktools.diagnose.rig_rules import check_rig, is_prop
-from iktools.diagnose.rig_rules.data import skeleton_of_bones
+from iktools.diagnose.rig_rules.data import SKIN_WEIGHTS, skeleton_of_bones
 from iktools.errors import InputError, located
 from iktools.formats import load
 from iktools.formats.files import Reads, is_same_file, shown
@@ -62,7 +62,7 @@ class FileResult:
 
 def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     configs, settings = job.configs, job.configs.settings(path)
-    character = _character(job, path, rig)
+    character = character_of(job, path, rig)
     model = job.played_by.get(shown(path), settings.model)
     if model and not is_same_file(model, path) and (rig.clips or shown(path) in job.played_by):
         return _check_clip_file(job, path, character, Path(shown(model)))
@@ -77,14 +77,20 @@ def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     skipped += [Skipped(None, None, None, reason) for reason in rig.unapplied]
     skipped += _other_bodies(character)
     found = check_rig(character, settings.thresholds, settings.required_roles, skipped=skipped)
-    findings = configs.judged(path, found + check_motions(clips, skipped))
+    findings = configs.judged(path, map(_marked, found + check_motions(clips, skipped)))
     skipped = configs.wanted(path, skipped)
     pictures = sketch_rig(character, findings, clips) if job.wants_pictures else {}
     checked = CheckedFile(shown(path), "rig", len(clips), notes=rig.notes)
     return FileResult(checked, findings, pictures, skipped)
 
 
-def _character(job: Job, path: Path, rig: Rig) -> Character:
+def _marked(finding: Finding) -> Finding:
+    return (
+        replace(finding, fixable=True) if finding.rule in (*FIXERS, SKIN_WEIGHTS.name) else finding
+    )
+
+
+def character_of(job: Job, path: Path, rig: Rig) -> Character:
     with located("roles"):
         return Character(rig, roles_for(rig, {**job.configs.settings(path).roles, **job.roles}))
 
@@ -96,7 +102,7 @@ def _check_clip_file(job: Job, path: Path, owner: Character, model: Path) -> Fil
     if not owner.rig.clips:
         raise InputError("the file has no clips")
     with located("its model"):
-        character = _character(job, model, load(model, job.stated))
+        character = character_of(job, model, load(model, job.stated))
     configs, clips, skipped = job.configs, [], list[Skipped]()
     for clip in owner.rig.clips:
         skipped += _unseen_frames(motion := Motion.of_clip(owner, clip))

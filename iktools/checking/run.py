@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from iktools.checking.config import Configs
 from iktools.checking.rigs import IS_PROP, CheckedFile, FileResult, Job, check_rig_file
@@ -16,6 +17,8 @@ from iktools.formats import load_rig_or_scene
 from iktools.formats.files import recorded_reads, shown
 from iktools.rig.model import Rig
 
+Outcome = TypeVar("Outcome")
+
 
 def check_files(
     job: Job,
@@ -24,8 +27,6 @@ def check_files(
     on_progress: Callable[[int, int], None] | None,
     use_cache: bool = False,
 ) -> list[FileResult]:
-    for file in files:  # a broken config stops the run, rather than fail each file below it
-        job.configs.in_folder(file.parent)
     if not use_cache or job.wants_pictures:
         return map_files(partial(check_file, job), files, jobs, on_progress)
     from iktools.checking.cache import Cache
@@ -43,21 +44,25 @@ def check_files(
 
 
 def check_file(job: Job, path: Path) -> FileResult:
-    """A file that cannot be read is a result too, so that the others are still checked."""
     with recorded_reads() as reads:
-        return replace(_checked(job, path), reads=reads)
+        return replace(as_result(path, partial(_checked, job)), reads=reads)
 
 
 def _checked(job: Job, path: Path) -> FileResult:
+    source = load_rig_or_scene(path, job.stated, job.model)
+    if isinstance(source, Rig):
+        with located(path):
+            return check_rig_file(job, path, source)
+    from iktools.checking.scenes import check_scene_file
+
+    return check_scene_file(job, source)
+
+
+def as_result(path: Path, work: Callable[[Path], Outcome]) -> Outcome | FileResult:
+    """A file that cannot be read is a result too, so that the others are still dealt with."""
     name = shown(path)
     try:
-        source = load_rig_or_scene(Path(name), job.stated, job.model)
-        if isinstance(source, Rig):
-            with located(Path(name)):
-                return check_rig_file(job, Path(name), source)
-        from iktools.checking.scenes import check_scene_file
-
-        return check_scene_file(job, source)
+        return work(Path(name))
     except InputError as error:
         cause = str(error).removeprefix(f"{Path(name)}: ")
     except MemoryError:

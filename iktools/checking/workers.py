@@ -21,15 +21,19 @@ def map_files(
     paths: Sequence[Path],
     jobs: int | None,
     on_progress: Callable[[int, int], None] | None,
+    finish: Callable[[Path, Result], Result] = lambda _, result: result,
 ) -> list[Result]:
-    """The results, in the order of `paths`. With `jobs` None, the work decides how many."""
+    """The results, in the order of `paths`. With `jobs` None, the work decides how many.
+
+    `finish` gets each result as it comes, in this process.
+    """
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs: must be at least 1, not {jobs}")
     results: dict[Path, Result] = {}
     # Only this process can read standard input.
     with closing(_as_finished(work, paths, 1 if Path("-") in paths else jobs)) as finished:
         for path, result in finished:
-            results[path] = result
+            results[path] = finish(path, result)
             if on_progress:
                 on_progress(len(results), len(paths))
     return [results[path] for path in paths]
@@ -58,7 +62,7 @@ def _in_workers(
             largest_first = sorted(paths, key=_size, reverse=True)
             futures = {pool.submit(work, path): path for path in largest_first}
             for future in as_completed(futures):
-                yield futures[future], future.result()
+                yield futures.pop(future), future.result()
         except BrokenExecutor:
             raise InputError("a worker was killed, perhaps for memory. Try --jobs 1.") from None
         except BaseException:

@@ -14,10 +14,7 @@ from iktools.render.text import prepare_streams
 JOBS = {
     "Inspect": ("bones", "clips", "reach", "state"),
     "Guard": ("check", "diff", "rules"),
-    "Mend": (
-        "retarget",
-        "bake",
-    ),
+    "Mend": ("fix", "retarget", "bake"),
     "See": ("view", "draw"),
     "Set up": ("init", "export", "samples", "smoke", "schema"),
 }

@@ -26,6 +26,12 @@ def _file(purpose: str, *names: str) -> typer.models.OptionInfo:
     return option
 
 
+FailOn = Annotated[
+    str | None, Option(metavar="LEVEL", help="note, warning or error. [default: error]")
+]
+Ignore = Annotated[list[str] | None, Option(metavar="RULES", help="Not these.")]
+BaselineFile = Annotated[str | None, _file("Heed only what is not in this baseline.")]
+NoBaseline = Annotated[bool, Option("--no-baseline", help="Ignore the config's.")]
 Verbose = Annotated[bool, Option("-v", "--verbose", help="Fold nothing in the table.")]
 ConfigFile = Annotated[str | None, _file("Use this config for every file.")]
 Isolated = Annotated[bool, Option("--isolated", help="Look for no config.")]
@@ -37,9 +43,7 @@ Jobs = Annotated[
 
 def command(
     paths: Annotated[list[str], Argument(metavar="PATH", help="Rigs, scenes and folders.")],
-    fail_on: Annotated[
-        str | None, Option(metavar="LEVEL", help="note, warning or error. [default: error]")
-    ] = None,
+    fail_on: FailOn = None,
     format_: Annotated[
         str | None, Option("--format", metavar="NAME", help=f"{', '.join(FORMATS)}.")
     ] = None,
@@ -49,11 +53,11 @@ def command(
     select: Annotated[
         list[str] | None, Option(metavar="RULES", help="Only these rules or groups: a,b.")
     ] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="RULES", help="Not these.")] = None,
+    ignore: Ignore = None,
     config: ConfigFile = None,
     isolated: Isolated = False,
-    baseline: Annotated[str | None, _file("Report only what is not in this baseline.")] = None,
-    no_baseline: Annotated[bool, Option("--no-baseline", help="Ignore the config's.")] = False,
+    baseline: BaselineFile = None,
+    no_baseline: NoBaseline = False,
     write_baseline: Annotated[str | None, _file("Accept the findings into this baseline.")] = None,
     model: Annotated[str | None, _file("Run the scenes with this file for their rig.")] = None,
     clip_file: Annotated[
@@ -96,6 +100,10 @@ def command(
             on_progress=on_progress,
         )
     _deliver(report, chosen, output, verbose)
+    exit_as(report)
+
+
+def exit_as(report: "iktools.CheckReport") -> None:
     for file in report.unreadable:
         print_error(f"{file.path}: {file.error}")
     if report.unreadable:

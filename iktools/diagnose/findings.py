@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from iktools.records import NOT_IN_JSON, Record
+from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
 from iktools.rig.model import Rig
 
 Severity = Literal["note", "warning", "error"]
@@ -34,6 +34,7 @@ class Finding(Record):
     unit: str | None = None
     frame: int | None = None  # of its worst moment, at the clip's or the scene's frame rate
     time: float | None = field(default=None, metadata=NOT_IN_JSON)  # that moment
+    fixable: bool | None = field(default=None, compare=False, metadata=OMIT_NONE)  # by `fix`
 
     def at_rate(self, frame_rate: float) -> "Finding":
         """With its `frame`, if it has a time at all. A range with no worst moment has its first."""

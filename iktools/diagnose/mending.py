@@ -8,7 +8,9 @@ from iktools.diagnose.clip_rules import FIXERS, FOOT_SLIDE, check_clip, rule_tes
 from iktools.diagnose.clip_rules.measures import ClipSettings, Fixer, Measured, Remedy
 from iktools.diagnose.findings import Finding, NotJudged
 from iktools.diagnose.harm import added_findings, largest_move, skating_feet, steps_moved
+from iktools.diagnose.rig_rules.data import normalise_weights
 from iktools.errors import InputError, quoted
+from iktools.rig.model import Rig
 from iktools.rig.motion import SAME_TIME, Motion
 
 _MUCH_SMALLER = 0.5
@@ -25,7 +27,7 @@ class Attempt:
     applied: bool
     reason: str  # what was done, or why nothing was
     after: float | None = None
-    moved: float = 0.0  # the furthest that a joint went
+    moved: float = 0.0  # the furthest that a joint went, in leg lengths
 
     @property
     def worst(self) -> Finding:
@@ -75,6 +77,22 @@ def mend(
     return Mended(motion, [*state.applied, *refused], state.findings)
 
 
+def mend_weights(rig: Rig, faults: Sequence[Finding]) -> tuple[Rig, list[Attempt]]:
+    """For findings of `skin-weights`. No joint moves, so there is only the sum to verify."""
+    attempts = []
+    for fault in faults:
+        joint = rig.skeleton.joint_of_node[fault.node or 0]
+        new = normalise_weights(rig, joint)
+        skins = (mesh.skin for mesh in new.meshes if mesh.joint == joint and mesh.skin)
+        left = max(float(abs(skin.weights.sum(axis=0) - 1.0).max()) for skin in skins)
+        if left > (fault.limit or 0.0):
+            attempts.append(Attempt([fault], False, "some vertices have no weight to scale"))
+        else:
+            rig = new
+            attempts.append(Attempt([fault], True, "normalising the weights", round(left, 6)))
+    return rig, attempts
+
+
 @dataclass(frozen=True)
 class _Mender:
     is_wanted: Callable[[Finding], bool]
@@ -122,7 +140,9 @@ class _Mender:
         if moved > remedy.explains + 1e-4 * clip.size:
             far = f"{clip.name(joint)} by {moved / clip.size:.0%} of the leg"
             return f"{remedy.method} would move {far}, which is more than the fault explains"
-        attempt = Attempt(faults, True, remedy.method, _measure_left(clip, faults), moved)
+        attempt = Attempt(
+            faults, True, remedy.method, _measure_left(clip, faults), moved / clip.size
+        )
         new = replace(new, applied=(*state.applied, attempt))
         for rule in FIXERS if self.may_follow_up else ():
             # Noise can hide a slide, and closing a loop can start one.
@@ -140,8 +160,8 @@ class _Mender:
         """A slide that was only hidden is no harm, if the user has not asked to hear of it."""
         for added in _added(old.findings, new.findings):
             if (
-                self.is_wanted(added)
-                or added.rule != FOOT_SLIDE.name
+                added.rule != FOOT_SLIDE.name
+                or self.is_wanted(added)
                 or steps_moved(old.clip.motion, _in_step(new, old), old.clip.frames_of([added]))
             ):
                 yield added

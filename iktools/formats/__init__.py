@@ -148,6 +148,13 @@ def encode(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
     return encoded
 
 
+def revise(rig: Rig, motions: Sequence[Motion]) -> Encoded:
+    """The rig's own file with `motions` as clips, in its own form. It keeps its side files."""
+    with located(rig.path):
+        encoded: Encoded = _writer(output_format(Path(f"_{rig.format}"))).write(rig, motions, "")
+    return encoded
+
+
 def require_savable(rig: Rig, path: Path, clips: int = 1) -> None:
     """Refuse, before the work starts, an output that cannot hold `rig` with that many new clips."""
     if cause := _writer(output_format(path)).refusal(rig, clips):

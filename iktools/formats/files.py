@@ -90,10 +90,15 @@ def beside(folder: Path, written: str) -> Path:
 
 def is_same_file(one: Path, other: Path) -> bool:
     """Also through a link, or in another letter case."""
+    return (identity := identity_of(one)) is not None and identity == identity_of(other)
+
+
+def identity_of(path: Path) -> tuple[int, int] | None:
     try:
-        return one.samefile(other)
+        status = path.stat()
     except (OSError, ValueError):
-        return False
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _names_in(folder: Path) -> list[str]:

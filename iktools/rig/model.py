@@ -76,6 +76,7 @@ class Rig:
     format: str = ""  # that of its file, by its first suffix
     notes: Sequence[str] = ()  # sentences on how the file was read
     unapplied: Sequence[str] = ()  # clauses on what moves its bones in an engine, and not here
+    reweighted: frozenset[int] = frozenset()  # joints whose meshes' weights are not the file's
 
     @cached_property
     def meshes(self) -> Sequence[Mesh]:

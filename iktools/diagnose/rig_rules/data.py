@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from iktools.diagnose.findings import Finding, Rule, Threshold
 from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.errors import listed, quoted
 from iktools.maths.arrays import Floats
+from iktools.rig.model import Rig
 from iktools.rig.skeleton import Skeleton
 
 DUPLICATE_BONE_NAME = Rule(
@@ -90,3 +92,16 @@ def unbalanced_weights(placed: PlacedRig) -> Iterator[Finding]:
                 limit=limit,
                 unit="weight",
             )
+
+
+def normalise_weights(rig: Rig, joint: int) -> Rig:
+    """With the meshes of that node scaled to sums of 1. A vertex with no weight stays so."""
+    meshes, scaled = list(rig.meshes), dict[int, Floats]()
+    for index, mesh in enumerate(meshes):
+        if mesh.joint == joint and (skin := mesh.skin):
+            totals = skin.weights.sum(axis=0)
+            weights = scaled.setdefault(
+                id(skin.weights), skin.weights / np.where(totals > 0.0, totals, 1.0)
+            )
+            meshes[index] = replace(mesh, skin=replace(skin, weights=weights))
+    return replace(rig, read_meshes=meshes.copy, reweighted=rig.reweighted | {joint})

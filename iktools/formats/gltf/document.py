@@ -26,7 +26,7 @@ class Document:
     def __init__(self, path: Path, json: Any, binary_chunk: memoryview | None) -> None:
         self.path = path
         self.root = Fields(json, "")
-        self._binary_chunk = binary_chunk
+        self._binary_chunk, self.is_binary = binary_chunk, binary_chunk is not None
         self._buffers: dict[int, memoryview] = {}
         self._counts: dict[str, tuple[int, str]] = {}  # and what one item is called
         self._views: dict[int, tuple[memoryview, int]] = {}

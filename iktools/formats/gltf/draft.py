@@ -1,8 +1,9 @@
-"""A GLB in the making: its JSON, and the bytes of its first buffer."""
+"""A glTF in the making: its JSON, and the bytes of one buffer."""
 
 import json
 import struct
 import sys
+from base64 import b64encode
 from typing import Any
 
 from iktools import capacity
@@ -20,13 +21,13 @@ _STAND_INS = {"NaN": None, "Infinity": sys.float_info.max, "-Infinity": -sys.flo
 class Draft:
     """It shares the items of `original`'s lists: replace an item, and never write into one."""
 
-    def __init__(self, original: Json) -> None:
+    def __init__(self, original: Json, buffer: int = 0) -> None:
         self.json = {
             key: list(value) if isinstance(value, list) else value
             for key, value in original.items()
         }
         self._pieces: list[bytes | memoryview] = []
-        self._size = 0
+        self._buffer, self._size = buffer, 0
 
     def append(self, key: str, item: Json) -> int:
         """Add to a top-level list, and return the item's index."""
@@ -43,7 +44,7 @@ class Draft:
         return start
 
     def add_view(self, data: bytes, target: int | None = None) -> int:
-        view = {"buffer": 0, "byteOffset": self.add_bytes(data), "byteLength": len(data)}
+        view = {"buffer": self._buffer, "byteOffset": self.add_bytes(data), "byteLength": len(data)}
         return self.append("bufferViews", view | ({"target": target} if target else {}))
 
     def add_accessor(self, rows: Floats, *, bounds: bool = False, target: int | None = None) -> int:
@@ -58,6 +59,12 @@ class Draft:
         if bounds:
             accessor |= {"min": stored.min(axis=0).tolist(), "max": stored.max(axis=0).tolist()}
         return self.append("accessors", accessor)
+
+    def to_text(self) -> bytes:
+        """As a .gltf, whose new buffer follows its others."""
+        data = b64encode(b"".join(self._pieces)).decode()
+        new = {"byteLength": self._size, "uri": f"data:application/octet-stream;base64,{data}"}
+        return _encode(self.json | {"buffers": [*self.json.get("buffers", ()), new]})
 
     def to_glb(self) -> bytes:
         first, *others = self.json.get("buffers") or [{}]

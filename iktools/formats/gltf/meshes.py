@@ -1,5 +1,6 @@
 """A glTF's meshes, with their skins. What several nodes or primitives share is read once."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
 
@@ -10,12 +11,15 @@ from iktools.errors import InputError, located
 from iktools.formats.fields import Fields
 from iktools.formats.gltf.accessors import read_accessor, require_finite
 from iktools.formats.gltf.document import Document
-from iktools.formats.gltf.primitives import Primitive
+from iktools.formats.gltf.draft import Draft, Json
+from iktools.formats.gltf.primitives import DRACO, Primitive
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats, Ints, column
+from iktools.rig.model import Rig
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.skin import Mesh, Skin
 
+_VERTEX_DATA = 34962
 _INSTANCE_DEFAULTS = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
 
 
@@ -43,6 +47,35 @@ def read_meshes(document: Document, skeleton: Skeleton) -> list[Mesh]:
         for joint, mesh in mesh_of_joint.items()
         for primitive in primitives[mesh]
     ]
+
+
+def write_weights(draft: Draft, document: Document, rig: Rig) -> None:
+    """Give `draft` the weights of the meshes that were `reweighted`."""
+    accessors: dict[int, dict[str, int]] = {}  # primitives may share their weights
+    for joint in sorted(rig.reweighted):
+        index = document.item("nodes", rig.skeleton.nodes[joint]).integer("mesh")
+        skins, changed = (mesh.skin for mesh in rig.meshes if mesh.joint == joint), {}
+        for skin, primitive in zip(skins, _primitives(document, index), strict=True):
+            if skin is None:
+                continue
+            if (key := id(skin.weights)) not in accessors:
+                sets = np.split(skin.weights.T, len(skin.weights) // 4, axis=1)
+                added = (draft.add_accessor(rows, target=_VERTEX_DATA) for rows in sets)
+                accessors[key] = {f"WEIGHTS_{n}": it for n, it in enumerate(added)}
+            old = primitive.fields.data
+            changed[id(old)] = _with_attributes(old, accessors[key])
+        entry = draft.json["meshes"][index]
+        primitives = [changed.get(id(it), it) for it in entry["primitives"]]
+        draft.json["meshes"][index] = entry | {"primitives": primitives}
+
+
+def _with_attributes(primitive: Json, attributes: dict[str, int]) -> Json:
+    """What Draco does not list is read from its accessor."""
+    changed = deepcopy(primitive)
+    changed["attributes"] |= attributes
+    for name in attributes:
+        changed.get("extensions", {}).get(DRACO, {}).get("attributes", {}).pop(name, None)
+    return changed
 
 
 def _primitives(document: Document, mesh: int) -> list[Primitive]:

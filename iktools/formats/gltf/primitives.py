@@ -14,6 +14,7 @@ from iktools.formats.gltf.document import Document
 from iktools.maths.arrays import Floats, Ints
 
 _LIST, _STRIP, _FAN = 4, 5, 6  # the modes before these are points and lines
+DRACO = "KHR_draco_mesh_compression"
 
 
 class Primitive:
@@ -23,7 +24,7 @@ class Primitive:
         self.fields = fields
         self.attributes = fields.child("attributes")
         self._document = document
-        self._draco = fields.child("extensions").child("KHR_draco_mesh_compression")
+        self._draco = fields.child("extensions").child(DRACO)
         self._mode = fields.integer("mode", _LIST)
         if self._mode > _FAN:
             raise fields.error("mode", f"{self._mode} is not a glTF primitive mode")

@@ -11,6 +11,7 @@ from iktools.formats.gltf.document import Document
 from iktools.formats.gltf.draft import Draft, Json
 from iktools.formats.gltf.extensions import MESHOPT_EXTENSIONS
 from iktools.formats.gltf.keying import animation_of
+from iktools.formats.gltf.meshes import write_weights
 from iktools.rig.character import Character
 from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
@@ -33,11 +34,21 @@ def refusal(rig: Rig, clips: int) -> str:
 def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
     """A GLB: a copy of the rig's own glTF, or else a new file.
 
-    Every index in a copy keeps its meaning, so extensions that we do not know stay right.
+    Every index in a copy keeps its meaning, so extensions that we do not know stay right. With
+    no `suffix` it keeps its form and its side files, and a .gltf holds the new data in its text.
     """
     if not isinstance(document := rig.original, Document):
         return _new_file(rig, motions)
-    draft, new = _self_contained_draft(document), []
+    is_text = not (suffix or document.is_binary)
+    draft = Draft(document.root.data, document.count("buffers") if is_text else 0)
+    for key in ("accessors", "animations"):
+        document.root.array(key)  # refuses anything that cannot be appended to
+    if not is_text:
+        _merge_buffers(draft, document)
+    if suffix:
+        _embed_images(draft, document)
+    write_weights(draft, document, rig)
+    new = []
     for motion in motions:
         animation = animation_of(draft, motion)
         if motion.replaces:
@@ -47,7 +58,9 @@ def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
         new.append(animation)
     if suffix == ".vrma" and new:  # players take its first clip
         draft.json["animations"].sort(key=lambda it: it not in new)
-    lost = listed(_missing_images(document), "and")
+    if is_text:
+        return Encoded(draft.to_text())
+    lost = listed(_missing_images(document), "and") if suffix else ""
     note = f"The copy still refers to images that could not be read: {lost}."
     return Encoded(draft.to_glb(), (note,) if lost else ())
 
@@ -68,18 +81,13 @@ def _new_file(rig: Rig, motions: Sequence[Motion]) -> Encoded:
     return Encoded(draft.to_glb(), (note,) if rig.meshes else ())
 
 
-def _self_contained_draft(document: Document) -> Draft:
-    """A draft of `document` that needs no side files, apart from its `_missing_images`."""
-    for key in ("accessors", "animations"):
-        document.root.array(key)  # refuses anything that cannot be appended to
-    draft = Draft(document.root.data)
-    _merge_buffers(draft, document)
+def _embed_images(draft: Draft, document: Document) -> None:
+    """All but its `_missing_images`."""
     for index, image in enumerate(document.root.children("images")):
         if found := _read_image(document, image):
             mime_type, data = found
             embedded = {"mimeType": mime_type, "bufferView": draft.add_view(data)}
             draft.json["images"][index] = _without(image.data, "uri") | embedded
-    return draft
 
 
 def _missing_images(document: Document) -> list[str]:

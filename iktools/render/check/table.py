@@ -1,5 +1,6 @@
 """A check's report for a terminal: by file, then by rule, with each fix said once."""
 
+import shlex
 from collections.abc import Sequence
 
 from rich.text import Text
@@ -7,17 +8,22 @@ from rich.text import Text
 from iktools.api.check import CheckReport
 from iktools.diagnose.findings import Finding, Repeats, excess, fold_repeats
 from iktools.render.check import wording
-from iktools.render.terminal import SEVERITY_STYLES, Terminal
+from iktools.render.terminal import SEVERITY_STYLES, Terminal, styled
 from iktools.render.text import counted
 
+_FIXABLE = "[*]"
 _MOST_PLACES = 5  # of one rule in one file
 _MOST_NAMES = 3  # of the clips, and of the files, that were skipped for one reason
 
 
-def print_check(report: CheckReport, terminal: Terminal, verbose: bool = False) -> None:
+def print_check(
+    report: CheckReport, terminal: Terminal, verbose: bool = False, folds_notes: bool = False
+) -> None:
     """Unless `verbose`, notes that fail nothing are counted, and long lists are cut short."""
     errors = {file.path: file.error for file in report.unreadable}
-    shows_notes = verbose or report.fail_on == "note" or len(report.files) == 1
+    shows_notes = (
+        verbose or report.fail_on == "note" or (len(report.files) == 1 and not folds_notes)
+    )
     said_fixes: set[str] = set()
     for path, findings in wording.by_file(report).items():
         listed = [it for it in findings if shows_notes or it.severity != "note"]
@@ -36,6 +42,7 @@ def print_check(report: CheckReport, terminal: Terminal, verbose: bool = False) 
     if not shows_notes:
         _print_folded_notes([it for it in report.findings if it.severity == "note"], terminal)
     _print_reading_notes(report, terminal)
+    _print_fix_command(report, terminal)
     print_summary(report, terminal, verbose)
 
 
@@ -49,6 +56,22 @@ def _print_reading_notes(report: CheckReport, terminal: Terminal) -> None:
         terminal.line((f"{first}{f' and {len(others)} more' if others else ''}: {note}", "dim"))
     if paths:
         terminal.blank()
+
+
+def _print_fix_command(report: CheckReport, terminal: Terminal) -> None:
+    """Notes are mended only by name, so theirs is shown where there is nothing worse."""
+    fixable = [it for it in report.findings if it.fixable]
+    if not (fixable and report.fix_arguments):
+        return
+    faults = [it for it in fixable if it.severity != "note"]
+    rules = [] if faults else ["--select", ",".join(dict.fromkeys(it.rule for it in fixable))]
+    kind = "warning" if faults else "note"
+    terminal.line(
+        (_FIXABLE, "green"), f" {counted(len(faults or fixable), kind)} may be mended with:"
+    )
+    command = shlex.join(["iktools", "fix", *report.fix_arguments, *rules, "-o", "mended"])
+    terminal.lines([styled((f"    {command}", "bold"))])
+    terminal.blank()
 
 
 def print_summary(report: CheckReport, terminal: Terminal, verbose: bool = False) -> None:
@@ -79,7 +102,10 @@ def _print_rule(
 ) -> None:
     first = faults[0].worst
     terminal.line(
-        (first.severity, SEVERITY_STYLES[first.severity]), (f" {first.rule}", "bold"), indent=2
+        (first.severity, SEVERITY_STYLES[first.severity]),
+        (f" {first.rule}", "bold"),
+        (f" {_FIXABLE}" * bool(first.fixable), "green"),
+        indent=2,
     )
     shown = faults
     if not verbose and len(faults) > _MOST_PLACES + 1:
