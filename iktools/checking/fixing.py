@@ -130,7 +130,8 @@ class _RigFile:
                 [it for it in each.findings if it.clip == motion.label]
                 for each in (self.before, after)
             )
-            found |= {index: it for it in added_findings(old, new) if self._is_wanted(it)}
+            if added := next(filter(self._is_wanted, added_findings(old, new)), None):
+                found[index] = added
         return found
 
     def _own_clips(self) -> list[Motion]:

@@ -9,10 +9,12 @@ from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold, Thresholds
 from iktools.diagnose.ranges import ranges_over
 from iktools.edits import inbetweens
-from iktools.maths import quaternions, vectors
+from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.maths.batches import chunks
+from iktools.rig.kinematics import world_transform
 from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, chunk_size, times_of_keys
+from iktools.rig.pose import Marker
 from iktools.rig.tracks import Track, TrackBundle, linear_track
 
 ROTATION_POP = Rule(
@@ -35,8 +37,9 @@ ROTATION_POP = Rule(
     },
 )
 
-_BUILD_UP = 0.3  # of a spike: with so much motion into and out of it, it is a move's extreme
-_SOFTENED = 0.7  # of the limit
+_STRAY = 0.5  # of the jolt: a key is a stray if so little is left without it
+_HAND = 0.25  # limb lengths at which the turn of a hand or foot is seen
+_SOFTENED = 0.8  # of the limit
 _LONGEST_GLITCH = 0.5  # seconds
 
 _WORDING = {
@@ -152,38 +155,45 @@ def redraw_pops(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
 
 
 def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread: bool) -> Floats:
-    start, end, limit = fault.from_ or 0.0, fault.to or 0.0, np.radians(fault.limit or 0.0)
+    start, end = fault.from_ or 0.0, fault.to or 0.0
+    softened = _SOFTENED * np.radians(fault.limit or 0.0)
     margin = (0.99 / DEFAULT_FPS if spread else 0.0) + SAME_TIME
     inside = np.flatnonzero((times >= start - margin) & (times <= end + margin))
-    key = int(np.abs(times - (fault.time or 0.0)).argmin())
-    if len(inside) > len(times) - 2:
-        return keys
-    if spread and len(inside) > 2:
+    if spread and 2 < len(inside) <= len(times) - 2:
         return inbetweens.redrawn(keys, times, int(inside[0]), int(inside[-1]))
     if _is_jump(clip, fault):
+        key = int(np.abs(times - (fault.time or 0.0)).argmin())
         if not (glitch := _glitch(keys, times, key)):
-            return inbetweens.eased_to(keys, key, -1, _SOFTENED * limit)
-        first, last = glitch
-        return (
-            inbetweens.redrawn(keys, times, first, last)
-            if first == last
-            else inbetweens.lowered(keys, first, last)
-        )
+            return inbetweens.eased_to(keys, key, -1, softened)
+        if glitch[0] == glitch[1]:
+            return inbetweens.redrawn(keys, times, *glitch)
+        return inbetweens.lowered(keys, *glitch)
     for key in inside[(inside > 0) & (inside < len(times) - 1)].tolist():
-        steps = _steps(keys.take(range(key - 2, key + 3), axis=1, mode="clip"))
-        sizes, along = (
-            vectors.length(steps),
-            vectors.dot(steps, vectors.unit(steps[:, 1:2] - steps[:, 2:3])),
-        )
-        if min(along[1], -along[2]) < _SOFTENED * limit:
+        into, out = _steps(keys[:, key - 1 : key + 2]).T
+        sizes = np.linalg.norm((into, out), axis=1)
+        if into @ out >= 0.0 or sizes.min() < softened:
             continue
-        if along[0] - along[3] < _BUILD_UP * (along[1] - along[2]):
-            keys = inbetweens.redrawn(keys, times, key, key)
-        else:
-            keys = inbetweens.eased_to(
-                keys, key, -1 if sizes[1] < sizes[2] else 1, _SOFTENED * limit
-            )
+        new, near = inbetweens.redrawn(keys, times, key, key), slice(max(key - 2, 0), key + 3)
+        was, now = (
+            _jolt(clip, clip.joint_of(fault), times[near], it[:, near]) for it in (keys, new)
+        )
+        side = -1 if sizes[0] < sizes[1] else 1
+        keys = new if now < _STRAY * was else inbetweens.eased_to(keys, key, side, softened)
     return keys
+
+
+def _jolt(clip: Measured, joint: int, times: Floats, keys: Floats) -> float:
+    """How unevenly the end of the limb moves and turns, if `joint` has these keys.
+
+    A stray key is all that jolts it. At the extreme of a move, the other bones turn back too.
+    """
+    chains = (limb.chain for limb in clip.meter.limbs)
+    skeleton = clip.character.skeleton
+    tip = next((it.tip for it in chains if skeleton.is_below(it.tip.joint, joint)), Marker(joint))
+    pose = clip.of_limbs.as_clip().sample(times).with_rotation(joint, keys)
+    end = world_transform(skeleton, pose, tip.joint, transforms.IDENTITY)
+    points = tip.position(end)[:, None] + _HAND * clip.size * vectors.unit(end[:, :3])
+    return float(vectors.length(np.diff(points, 2)).sum())
 
 
 def _glitch(keys: Floats, times: Floats, key: int) -> tuple[int, int] | None:
