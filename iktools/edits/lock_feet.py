@@ -167,7 +167,8 @@ class Legs:
         goes_on = np.append(True, ~contacts.paused)
         moving = replace(self.clock, times=times[goes_on])
         most = np.maximum.reduceat(needed, np.flatnonzero(goes_on))
-        return envelope(most, _STRIDE_SECONDS, moving)[goes_on.cumsum() - 1]
+        drop: Floats = envelope(most, _STRIDE_SECONDS, moving)[goes_on.cumsum() - 1]
+        return drop
 
 
 def _seam_of(spans: Floats, times: Floats, contacts: Contacts) -> float | None:

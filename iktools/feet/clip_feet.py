@@ -71,7 +71,7 @@ class ClipFeet:
 
     def paused(self, ground_passes: bool) -> Bools:
         """(steps,) in which the legs hold still outside their keys. No foot drags there."""
-        paused: Bools = ~self.steps.any(axis=(0, 1, 2))
+        paused: Bools = np.count_nonzero(self.steps, axis=(0, 1, 2)) == 0
         paused[strides.pause(self._halts, len(self.gaps))] |= ground_passes
         return paused
 
