@@ -14,6 +14,7 @@ from iktools.diagnose.findings import Finding
 from iktools.diagnose.harm import added_findings
 from iktools.edits.retarget import Retargeted, Retargeter
 from iktools.edits.retarget.measures import direction_error, ground_speed
+from iktools.edits.retarget.travel import OFF_THE_FLOOR
 from iktools.errors import InputError, listed, located, quoted
 from iktools.feet.clip_contacts import contacts_of
 from iktools.formats import require_savable, save
@@ -181,7 +182,8 @@ def _judged(motion: Motion) -> list[Finding]:
 
 def _row(result: Retargeted) -> RetargetedClip:
     source, motion, scale = result.take.motion, result.motion, result.carrier.pairing.scale
-    before, after = contacts_of(source), contacts_of(motion)
+    before = contacts_of(source)
+    after = contacts_of(motion, locomotion=bool(before and before.is_locomotion))
     return RetargetedClip(
         name=motion.name,
         source=str(source.character.rig.path),
@@ -235,8 +237,7 @@ def _notes(
         ):
             yield f"{name} has no clip that moves a bone."
     for result in results:
-        if result.take.floor:
-            height = result.take.floor / result.carrier.pairing.size
+        if abs(height := result.take.floor / result.carrier.pairing.size) > OFF_THE_FLOOR:
             where = f"{abs(height):.0%} of the leg {'over' if height > 0 else 'under'}"
             yield f"{quoted(result.motion.name)} stood {where} its floor, and was put on it."
     if replaced := [result.motion.name for result in results if result.motion.replaces]:

@@ -82,7 +82,11 @@ class Humanoid:
                     break
                 chest = joint
         below = {it for joint in self.pelvis for it in skeleton.lineage(joint)}
-        line = [it for it in skeleton.lineage(chest) if skeleton.is_bone[it]]
+        heights = vectors.dot(self.rest[..., 0] - self.centre(self.rest), self.character.body.up)
+        lowest = -0.5 * self.length_of("leg")  # further down lies a root that the pelvis lacks
+        line = [
+            it for it in skeleton.lineage(chest) if skeleton.is_bone[it] and heights[it] > lowest
+        ]
         return [it for it in dict.fromkeys((*line, *named)) if it not in below]
 
     @property

@@ -4,7 +4,7 @@ It stands along +Y and faces +Z, as a VRM does. Limbs and fingers are straight, 
 fold in the sagittal and the level plane, palms face down, and feet are flat and point ahead.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -34,8 +34,12 @@ class TPose:
         axes = np.stack((own.left, own.up, own.forward, vectors.ZERO), axis=1)
         self.facing = transforms.rotation_of(axes)  # (4, 1): from the T-pose's axes to the file's
         self._rest_rotations = world_rotations(body.skeleton, body.skeleton.rest)
+        self._head = [body.roles["head"]] if "head" in body.roles else []
         self.rests_neutral = self._is_neutral(body.rest)
-        self._turns = self._standing()
+        bound = None if self.rests_neutral else self._bind_turns()
+        at_rest = quaternions.inverse(self.facing)[:, None].repeat(len(body.skeleton), axis=1)
+        self._turns = at_rest if bound is None else bound
+        self._is_posed = not self.rests_neutral and bound is None
         self._square_trunk()
         for side, outwards in zip(SIDES, (X, -X), strict=True):
             self._straighten_arm(side, outwards)
@@ -68,14 +72,11 @@ class TPose:
                 )
         return points - body.centre(points)[:, None]
 
-    def _standing(self) -> Floats:
-        """The first guess: the rest pose, or the bind pose where only that is symmetric."""
-        at_rest = quaternions.inverse(self.facing)[:, None].repeat(len(self.body.skeleton), axis=1)
-        if self.rests_neutral or not self._rig.skin:
-            return at_rest
-        bound = self._bind_world()
+    def _bind_turns(self) -> Floats | None:
+        """From a rest pose that is not neutral to the bind pose, if that is."""
+        bound = self._bind_world() if self._rig.skin else None
         if bound is None or not self._is_neutral(bound[:, 3]):
-            return at_rest
+            return None
         left, up = self._body_axes(bound[:, 3])
         nearest = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0.0)
         up = nearest if vectors.angle_between(up, nearest)[0] < _UPRIGHT else up
@@ -92,7 +93,7 @@ class TPose:
         moves = {
             joint: transforms.inverse(transforms.multiply(rest[:, :, joint], bind))
             for joint, bind in binds.items()
-            if bind.size
+            if bind.size and (skin.deforms[joint] or joint not in (*body.pelvis, *body.spine))
         }
         world, first = rest.copy(), next(iter(moves.values()), transforms.IDENTITY)
         for joint in binds:
@@ -161,6 +162,13 @@ class TPose:
         if abs((lean := vectors.angle_about(X, trunk, Y))[0]) > _UPRIGHT:
             stooping, upright = [*body.pelvis, *body.spine], quaternions.about(X, lean)
             turns[:, stooping] = quaternions.multiply(upright[:, None], turns[:, stooping])
+        if self._is_posed:  # how it curves at ease is not known
+            for joint, onward in pairwise([*column, *body.neck, *self._head]):
+                way = self._way(joint, joint, onward)
+                if vectors.length(way)[0] > _SYMMETRIC * size.max():
+                    own = body.pelvis if joint == body.hips else [joint]
+                    turn = quaternions.about(X, vectors.angle_about(X, way, Y))[:, None]
+                    turns[:, own] = quaternions.multiply(turn, turns[:, own])
         for root in body.both("shoulder") or body.both("arm"):
             self._turn(root, _onto(chest, turns[:, body.chest]))
 
@@ -203,7 +211,8 @@ class TPose:
             roll = _onto(self._turns[:, root], lifted)
             self._turn(hand, quaternions.about(outwards, quaternions.twist_angle(roll, outwards)))
         fingers = {it: [roles[r] for r in finger_roles(side, it) if r in roles] for it in FINGERS}
-        self._level_palm(hand, fingers, outwards)
+        below = partial(self.body.skeleton.is_below, ancestor=hand)
+        self._level_palm(hand, {it: list(filter(below, fingers[it])) for it in FINGERS}, outwards)
         for name, joints in fingers.items():
             along = vectors.unit(outwards + Z) if name == "thumb" else outwards
             for joint, onward in pairwise(joints):
@@ -239,10 +248,19 @@ class TPose:
         self._straighten(limb, -Y, X)
         if foot is None or standing is None:
             return
-        way = self.body.rest[:, toe] - self.body.rest[:, foot]
-        # A foot stays as it stands, unless it dangles and the straightened shin lays it flat.
-        if toe == foot or _is_flat(standing, way) or not _is_flat(self._turns[:, foot], way):
+        body, up = self.body, self.body.character.body.up
+        ends = [toe] if toe != foot or not self._is_posed else body.skeleton.children[foot][:1]
+        way = body.rest[:, next(iter(ends), foot)] - body.rest[:, foot]
+        heights = vectors.dot(body.rest[:, [foot, *body.both("foot")], 0], up)
+        is_raised = heights[0] - heights.min() > _SYMMETRIC * body.length_of("leg")
+        # A foot stays as it stands, unless it is in the air, where it follows its shin.
+        if not (self._is_posed and way.any()) or (_is_flat(standing, way) and not is_raised):
             self._turn(foot, _onto(self._turns[:, foot], standing))
+        elif not _is_flat(self._turns[:, foot], way):
+            self._turn(
+                foot,
+                quaternions.between(quaternions.rotate(self._turns[:, foot], way), Z - 0.5 * Y),
+            )
         level = vectors.reject(way := quaternions.rotate(self._turns[:, foot], way), Y)
         if vectors.length(level)[0] > 0.3 * vectors.length(way)[0]:
             self._turn(foot, quaternions.between(level, Z, Y))

@@ -16,6 +16,7 @@ from iktools.edits.retarget.hands import Hands
 from iktools.edits.retarget.pairing import Pairing
 from iktools.edits.retarget.stage import Stage, glance
 from iktools.edits.retarget.travel import Carrier, Take
+from iktools.edits.retarget.twist import Twists
 from iktools.errors import located
 from iktools.ik.posing import PosedCharacter
 from iktools.maths import quaternions
@@ -48,22 +49,30 @@ class Retargeter:
         clips = target.rig.clips if target.body.up[1, 0] < 1.0 else ()
         own = Motion.of_clip(target, clips[0]) if clips else None
         self._carrier = Carrier(self.pairing, Stage.of(self.pairing.target, own))
+        self._twists = Twists(self._target, self.pairing.links)
         self._stages: dict[bytes, Stage] = {}
 
     def retarget(
         self, motion: Motion, lock_feet: bool = True, in_place: bool = False
     ) -> Retargeted:
         stage = Stage.of(self.pairing.source, motion)
-        take = Take.of(motion, self._stages.setdefault(stage.axes.tobytes(), stage), in_place)
+        stage = self._stages.setdefault(stage.axes.tobytes(), stage)
+        take = Take.of(motion, stage, in_place, self.pairing.is_same_build)
         result = self._with_arms_mended(self._carrier.carry(take), take)
         if lock_feet:
             result = keep_footing(result, self._carrier, take)
+        if self._twists.leaders or self._carrier.puppet.has_riders:
+            result = result.edited(
+                lambda it, _: self._carrier.puppet.attached(self._twists.shared(it))
+            )
         return Retargeted(result, take, self._carrier)
 
     @cached_property
     def partners(self) -> dict[int, int]:
         """For each joint of the target that moves, the source's that moves it most."""
         partners = {joint: link.nearest for joint, link in self.pairing.links.items()}
+        shared = self._twists.leaders.items()
+        partners |= {joint: partners[leader] for joint, leader in shared if leader in partners}
         if roots := self._carrier.roots:
             partners[roots[1]] = roots[0]
         return {

@@ -8,91 +8,142 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from iktools.edits.blending import interpolate_gaps
 from iktools.edits.lock_feet import Legs, foot_shifts
 from iktools.edits.retarget.stage import Stage
 from iktools.edits.retarget.travel import Carrier, Take
 from iktools.feet.clip_contacts import (
     Contacts,
     FootTracks,
+    contacts_of,
     find_contacts,
     footfalls_of,
     track_feet,
 )
 from iktools.feet.strides import slower
 from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import Floats, spread
+from iktools.maths.arrays import TINY, Floats, spread
 from iktools.rig.motion import Motion
 
 # In leg lengths.
-_NEAR_FLOOR = (0.1, 0.4)  # over which a lifted foot stops keeping its height
 _HEEL_DOWN = 0.03
+_CLEARANCE = 0.05  # a swinging foot keeps this much of the source's
+_DIP = 0.015  # of a heel or a toe's tip into the floor, which is not seen
+_AS_GOOD = 0.01  # of slide
+_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class _Feet:
-    """Heights are (legs, frames), over those of a flat foot on the floor."""
+    """Heights are (legs, frames) over the floor, and 0 for a flat foot on it."""
 
     tracks: FootTracks
-    soles: Floats
     ankles: Floats
+    soles: Floats  # under the lower of ankle and toe
+    skins: Floats  # with the heel and the toe's tip
     has_toes: bool
 
     @classmethod
-    def of(
-        cls, motion: Motion, stage: Stage, floor: float = 0.0, is_swapped: bool = False
-    ) -> "_Feet":
+    def of(cls, motion: Motion, stage: Stage, is_swapped: bool = False) -> "_Feet":
         order = slice(None, None, -1 if is_swapped else 1)
         legs = motion.character.legs[order]
-        tracks, soles = motion.measure(
-            lambda world: (track_feet(legs, world), stage.heights(world)[order])
-        )
+        tracks, heights = motion.measure(lambda it: (track_feet(legs, it), stage.heights(it)))
         ankles = vectors.dot(tracks.markers[:, 0], stage.up[:, None]) - stage.origin[1]
         has_toes = all(leg.sole.toe != leg.sole.ankle for leg in legs)
-        return cls(tracks, soles - floor, ankles - floor, has_toes)
+        return cls(tracks, ankles, heights[0, order], heights[1, order], has_toes)
 
 
 def keep_footing(motion: Motion, carrier: Carrier, take: Take) -> Motion:
-    source, target = carrier.pairing.source.body, carrier.pairing.target.body
-    if not (source.pair_of("leg") and target.pair_of("leg")):
-        return motion
-    given = _Feet.of(take.motion, take.stage, take.floor, source.is_swapped != target.is_swapped)
-    own, up, length = _Feet.of(motion, carrier.stage), carrier.stage.up, target.length_of("leg")
-    contacts = find_contacts(given.tracks, motion.times, source.character)
-    slips = _extra_slips(given, own, contacts, carrier, take)
-    footfalls, drift = footfalls_of(contacts.planted, slips, contacts.is_cycle)
-    extra = replace(contacts, footfalls=footfalls, drift=drift, up=up, leg_length=length)
-    legs = Legs(motion, extra, motion.character.legs)
-    shifts = foot_shifts(extra, legs.clock, legs.ends_as_it_starts)
-    return legs.shifted(
-        shifts + up[:, None] * _lifts(given, own, carrier.pairing.scale, length)
-    ).motion
+    bodies = carrier.pairing.source.body, carrier.pairing.target.body
+    has_legs = all(body.pair_of("leg") for body in bodies)
+    return _Footing(motion, carrier, take).kept() if has_legs else motion
 
 
-def _extra_slips(
-    given: _Feet, own: _Feet, contacts: Contacts, carrier: Carrier, take: Take
-) -> Floats:
-    """(3, feet, steps): how much further each planted foot moves over the ground than it should."""
-    times, scale = take.motion.times, carrier.pairing.scale
-    passing = (contacts.ground_velocity * np.diff(times))[:, None, None]
-    travel = np.diff(spread(take.travel, len(times)))[:, None, None]
-    turn, up = carrier.turn(take)[:, None, None], carrier.stage.up[:, None, None]
-    meant = quaternions.rotate(turn, np.diff(given.tracks.markers) - passing) * scale
-    made = np.diff(own.tracks.markers) - quaternions.rotate(turn, passing - travel) * scale
-    held = contacts.planted
-    if not own.has_toes:  # nothing of it is still once the heel has lifted
+class _Footing:
+    def __init__(self, motion: Motion, carrier: Carrier, take: Take) -> None:
+        source, target = carrier.pairing.source.body, carrier.pairing.target.body
+        self._motion, self._carrier, self._take = motion, carrier, take
+        self._scale, self._length = carrier.pairing.scale, target.length_of("leg")
+        self._given = given = _Feet.of(
+            take.motion, take.stage, source.is_swapped != target.is_swapped
+        )
+        self._own = _Feet.of(motion, carrier.stage)
+        self._meant = find_contacts(given.tracks, motion.times, source.character)
         heels = given.ankles - np.maximum(given.soles, given.ankles.min(axis=1, keepdims=True))
-        held = held & ((heels < _HEEL_DOWN * contacts.leg_length) | (not given.has_toes))
-    slips = slower(vectors.reject(made, up)) - slower(vectors.reject(meant, up))
-    extra: Floats = slips * (held[:, 1:] & held[:, :-1])
-    return extra
+        self._heel_down = (heels * self._scale < _HEEL_DOWN * self._length) | (not given.has_toes)
+        # The body does not sink for a foot that pushes off while the other carries it.
+        planted = self._meant.planted
+        bearing = planted & (self._heel_down | ~planted[::-1])
+        footfalls, drift = footfalls_of(planted, self._extra_slips(), self._meant.is_cycle)
+        self._extra = replace(
+            self._meant,
+            footfalls=footfalls,
+            drift=drift,
+            up=carrier.stage.up,
+            leg_length=self._length,
+        )
+        contacts = replace(self._extra, planted=bearing, still=bearing)
+        self._legs = Legs(motion, contacts, motion.character.legs)
+
+    def kept(self) -> Motion:
+        """Other feet may touch down in other frames, so a gait is looked at again, a few times."""
+        shifts = self._shifts(self._extra) + self._lifts()
+        best, least = self._legs.shifted(shifts).motion, np.inf
+        tried, allowed = best, self._meant.slide * self._scale + _AS_GOOD * self._length
+        for last in (False,) * _ROUNDS + (True,) if self._meant.is_locomotion else ():
+            seen = contacts_of(tried, locomotion=True)
+            if seen is None or seen.slide >= least:
+                break
+            best, least = tried, seen.slide
+            if last or least <= allowed:
+                break
+            shifts = shifts + self._shifts(_beyond(seen, allowed - _AS_GOOD * self._length))
+            tried = self._legs.shifted(shifts).motion
+        return best
+
+    def _shifts(self, contacts: Contacts) -> Floats:
+        return foot_shifts(contacts, self._legs.clock, self._legs.ends_as_it_starts)
+
+    def _extra_slips(self) -> Floats:
+        """(3, feet, steps): how much further each planted foot moves than the source's does."""
+        times, carrier, held = self._motion.times, self._carrier, self._meant.planted
+        passing = (self._meant.ground_velocity * np.diff(times))[:, None, None]
+        travel = np.diff(spread(self._take.travel, len(times)))[:, None, None]
+        turn, up = carrier.turn(self._take)[:, None, None], carrier.stage.up[:, None, None]
+        meant = (
+            quaternions.rotate(turn, np.diff(self._given.tracks.markers) - passing) * self._scale
+        )
+        ground = quaternions.rotate(turn, passing - travel) * self._scale
+        made = np.diff(self._own.tracks.markers) - ground
+        if not self._own.has_toes:  # nothing of it is still once the heel has lifted
+            held = held & self._heel_down
+        slips = slower(vectors.reject(made, up)) - slower(vectors.reject(meant, up))
+        extra: Floats = slips * (held[:, 1:] & held[:, :-1])
+        return extra
+
+    def _lifts(self) -> Floats:
+        """(3, feet, frames): planted feet to the source's height, and the others clear of it."""
+        given, own, length = self._given, self._own, self._length
+
+        def carried(heights: Floats) -> Floats:
+            scaled: Floats = (heights - self._take.floor) * self._scale
+            return scaled
+
+        has_toes = given.has_toes and own.has_toes
+        meant, made = (given.soles, own.soles) if has_toes else (given.ankles, own.ankles)
+        least = np.minimum(carried(given.soles), _CLEARANCE * length * has_toes) - own.soles
+        if not self._carrier.pairing.is_same_build:
+            skin = np.minimum(carried(given.skins), 0.0) - _DIP * length - own.skins
+            least = np.maximum(least, skin)
+        each = zip(np.maximum(carried(meant) - made, least), self._meant.planted, strict=True)
+        eased = [interpolate_gaps(it[None], planted, self._legs.clock)[0] for it, planted in each]
+        lifts: Floats = self._carrier.stage.up[:, None] * np.maximum(eased, least)
+        return lifts
 
 
-def _lifts(given: _Feet, own: _Feet, scale: float, length: float) -> Floats:
-    """(feet, frames): how far each must rise to be as near to the floor as the source's."""
-    lifts = given.soles * scale - own.soles
-    if not (given.has_toes and own.has_toes):
-        sunk = np.minimum(given.soles * scale, 0.0) - own.soles
-        lifts = np.maximum(given.ankles * scale - own.ankles, sunk)
-    aloft = (np.abs(given.soles) * scale / length - _NEAR_FLOOR[0]) / np.ptp(_NEAR_FLOOR)
-    near: Floats = lifts * (1.0 - vectors.smoothstep(aloft))
-    return near
+def _beyond(contacts: Contacts, slide: float) -> Contacts:
+    """With only that part of each footfall's drift which takes it past `slide`."""
+    drift = contacts.drift.copy()
+    for it in contacts.footfalls:
+        drift[:, it.foot, it.frames] *= max(1.0 - slide / (it.slide + TINY), 0.0)
+    return replace(contacts, drift=drift)

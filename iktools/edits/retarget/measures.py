@@ -4,10 +4,10 @@ import numpy as np
 
 from iktools.edits.retarget import Retargeted
 from iktools.edits.retarget.stage import glance
-from iktools.edits.retarget.travel import Take
+from iktools.edits.retarget.travel import Take, travel_of
 from iktools.feet.clip_contacts import Contacts
 from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import TINY, Floats
 from iktools.rig.humanoid import Humanoid
 from iktools.rig.motion import Motion
 
@@ -38,4 +38,5 @@ def ground_speed(take: Take, contacts: Contacts | None) -> float:
     """A second, in the source: over ground that passes under a gait, or that it travels."""
     if contacts and contacts.ground_velocity.any():
         return float(vectors.length(contacts.ground_velocity)[0])
-    return (take if take.in_place else Take.of(take.motion, take.stage, in_place=True)).speed
+    travel = take.travel if take.in_place else travel_of(take.motion, take.stage)
+    return float(vectors.length(np.diff(travel)).sum() / (np.ptp(take.motion.times) + TINY))

@@ -4,6 +4,8 @@ Only the root and the pelvis translate, and bones that hang elsewhere than anato
 as a foot that is not below its shin.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from iktools.edits.retarget.pairing import Pairing
@@ -63,10 +65,17 @@ class Puppet:
         if root:
             self._place(pose, root[0], Marker(root[0]), root[1])
         self._place(pose, self.body.pelvis[0], self._centre, centre)
-        return self.attached(pose)
+        return self._with_riders_placed(pose)
+
+    @property
+    def has_riders(self) -> bool:
+        return bool(self._riders)
 
     def attached(self, pose: Pose) -> Pose:
-        """Writes into `pose`, whose translations must be its own."""
+        """`pose`, with the loose branches put back on their leaders after IK has moved those."""
+        return self._with_riders_placed(replace(pose, translation=pose.translation.copy()))
+
+    def _with_riders_placed(self, pose: Pose) -> Pose:
         for rider, seat in self._seats.items():
             place = world_position(self.body.skeleton, pose, seat, transforms.IDENTITY)
             self._place(pose, rider, Marker(rider), place)

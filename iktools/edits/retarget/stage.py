@@ -7,7 +7,7 @@ import numpy as np
 
 from iktools.edits.retarget.pose import Puppet
 from iktools.feet import strides
-from iktools.feet.clip_contacts import track_feet
+from iktools.feet.clip_contacts import find_contacts, track_feet
 from iktools.feet.soles import Soles, sole_level
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
@@ -18,9 +18,8 @@ from iktools.rig.t_pose import TPose
 _GLANCE = 96  # frames
 # In leg lengths.
 _CROUCHED = 0.03
-_OFF_THE_FLOOR = 0.05
-_FLAT = np.cos(np.radians(12.0))
-_STANDING = 0.6
+_STEP = 0.1
+_FIRST_SECONDS = 3.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,46 +50,51 @@ class Stage:
         if not legs:
             return origin
         up, length = body.character.body.up, body.length_of("leg")
+        floor = sole_level(rig, legs, up)
+        if not t_pose.rests_neutral and (height := self._ankle_height()):
+            origin[1] = floor + height
+            return origin
         heights = vectors.dot(track_feet(legs, rig.rest_world).markers, up[:, :, None, None])
         drop = heights[0].min() - (origin[1, 0] - length)
         # Legs that were bent without lowering the hips left the floor, and straighten back to it.
-        room = heights.min() - sole_level(rig, legs, up) + _CROUCHED * length
+        room = heights.min() - floor + _CROUCHED * length
         origin[1] = heights[0].min() - drop * (2.0 * _CROUCHED * length < drop < room)
         return origin
 
     def heights(self, world: Floats) -> Floats:
-        """(legs, frames): each sole's lowest point over the floor."""
+        """(2, legs, frames): each sole's lowest point over the floor, without and with its skin."""
         if self.up[1, 0] < 1.0 - 1e-9:
             upright = transforms.compose(vectors.ZERO, self._upright, np.ones((3, 1)))
             world = transforms.multiply(upright[:, :, None], world)
-        return self._soles.heights(world)
+        return np.array([self._soles.heights(world, with_skin) for with_skin in (False, True)])
 
     def floor_of(self, motion: Motion) -> float:
-        """How far over this floor the motion has its own: 0 unless it clearly stands there."""
-        body = self.t_pose.body
+        """How far over this floor a motion walks or stands, going by its first seconds; else 0."""
+        body, times = self.t_pose.body, motion.times
         if not body.pair_of("leg"):
             return 0.0
-        legs = body.character.legs
-        feet, length = [leg.sole.ankle.joint for leg in legs], body.length_of("leg")
-        soles = quaternions.unrotate(self.t_pose.turns[:, feet], vectors.UP[:, None])
-        inside = transforms.apply_to_vector(
-            transforms.inverse(body.character.rig.rest_world[:, :, feet]), soles
-        )
-
-        def read(world: Floats) -> tuple[Floats, Floats]:
-            tracks, up = track_feet(legs, world), self.up[:, None]
-            normals = vectors.unit(transforms.apply_to_vector(world[:, :, feet], inside))
-            below = vectors.dot(tracks.hips[:, None] - tracks.markers[:, 0], up)
-            return self.heights(world), (vectors.dot(normals, up) > _FLAT) & (
-                below > _STANDING * length
-            )
-
-        heights, stands = glance(motion).measure(read)
-        levels = heights[stands & (heights <= heights.min(axis=0) + _CROUCHED * length)]
-        if len(levels) < 0.2 * heights.shape[-1] or np.abs(levels).min() < _OFF_THE_FLOOR * length:
+        first = np.flatnonzero(times <= times[0] + _FIRST_SECONDS)
+        start, legs = glance(motion.picked(first, times[first])), body.character.legs
+        tracks, heights = start.measure(lambda it: (track_feet(legs, it), self.heights(it)[0]))
+        contacts = find_contacts(tracks, start.times, body.character)
+        if contacts.kind not in ("locomotion", "standing") or not contacts.planted.any():
             return 0.0
-        low, level = np.quantile(levels, (0.1, 0.5)).tolist()
-        return float(level) if level - low < _CROUCHED * length else 0.0
+        level = float(np.median(heights[contacts.planted]))
+        if len(first) < len(times):  # it may start on a platform
+            lowest = glance(motion).measure(self.heights)[0].min(axis=0)
+            return level * bool(np.quantile(lowest, 0.1) > level - _STEP * contacts.leg_length)
+        return level
+
+    def _ankle_height(self) -> float:
+        """Over the bottom of the skin of a flat foot, or 0 if there is none."""
+        body = self.t_pose.body
+        rig, depths = body.character.rig, [0.0]
+        for foot in body.both("foot") if rig.skin else ():
+            flesh = transforms.apply_to_vector(rig.rest_world[:, :, foot], rig.skin.flesh.of(foot))
+            depths.append(
+                -quaternions.rotate(self.t_pose.turns[:, foot], flesh)[1].min(initial=0.0)
+            )
+        return float(max(depths))
 
     @property
     def _upright(self) -> Floats:

@@ -16,6 +16,7 @@ from iktools.rig.motion import Frames, Motion
 from iktools.rig.pose import Pose
 
 # In leg lengths.
+OFF_THE_FLOOR = 0.1
 _LEAST_TRAVEL = 0.1
 _WIDEST_SWAY = 0.3
 _STRIDE_SECONDS = 1.0
@@ -32,15 +33,14 @@ class Take:
     travel: Floats  # (3, frames), or one frame of zeros
 
     @classmethod
-    def of(cls, motion: Motion, stage: Stage, in_place: bool) -> "Take":
-        travel = _travel(motion, stage) if in_place else vectors.ZERO
-        return cls(motion, stage, stage.floor_of(motion), in_place, travel)
-
-    @property
-    def speed(self) -> float:
-        """A second, of the travel."""
-        way = vectors.length(np.diff(self.travel)).sum()
-        return float(way / (np.ptp(self.motion.times) + TINY))
+    def of(cls, motion: Motion, stage: Stage, in_place: bool, is_same_build: bool) -> "Take":
+        """On the same build, a motion that is nearly on its floor stays just as it is."""
+        floor = stage.floor_of(motion)
+        floor *= not is_same_build or abs(floor) > OFF_THE_FLOOR * stage.t_pose.body.length_of(
+            "leg"
+        )
+        travel = travel_of(motion, stage) if in_place else vectors.ZERO
+        return cls(motion, stage, floor, in_place, travel)
 
 
 class Carrier:
@@ -54,7 +54,7 @@ class Carrier:
         if self.roots:
             turns[:, self.roots[1]] = quaternions.inverse(stage.axes)
         driven = [*self._joints, *(self.roots or ())[1:]]
-        self._puppet = Puppet(pairing.target.body, driven, turns, stage.axes)
+        self.puppet = Puppet(pairing.target.body, driven, turns, stage.axes)
 
     def turn(self, take: Take) -> Floats:
         """(4, 1): from the source's space to the target's."""
@@ -72,12 +72,12 @@ class Carrier:
         centre = quaternions.rotate(self.stage.axes, self.stage.origin + staged * pairing.scale)
         turns = source_turns(pairing, self._joints, pose, stage.axes)
         if self.roots is None:
-            return self._puppet.posed(turns, centre)
+            return self.puppet.posed(turns, centre)
         yaw, shift = _root_motion(pairing.source.body, self.roots[0], pose, stage.up)
         shift = quaternions.rotate(self.turn(take), shift) * pairing.scale * (not take.in_place)
         root = self.roots[1], pairing.target.body.rest[:, self.roots[1]] + shift
         turns = np.hstack((turns, quaternions.about(vectors.UP, yaw)[:, None]))
-        return self._puppet.posed(turns, centre, root)
+        return self.puppet.posed(turns, centre, root)
 
 
 def _centre(body: Humanoid, pose: Pose) -> Floats:
@@ -112,7 +112,7 @@ def _root_motion(body: Humanoid, root: int, pose: Pose, up: Floats) -> tuple[Flo
     ]
 
 
-def _travel(motion: Motion, stage: Stage) -> Floats:
+def travel_of(motion: Motion, stage: Stage) -> Floats:
     """The level way (3, frames) without which the motion is in place.
 
     A straight way is taken at a steady speed, which keeps each step's surge and closes a loop.
