@@ -21,7 +21,8 @@ from iktools.formats.validation import (
     branch_by,
     validate,
 )
-from iktools.rig.references import find_override_name, find_role_name
+from iktools.rig.character import find_override_name
+from iktools.rig.references import find_role_name
 
 CONFIG_VERSION = 1
 

@@ -6,7 +6,7 @@ different things: in another unit, under another armature node, or across bones 
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from iktools.rig.clip import Clip, sample_densely
 from iktools.rig.limbs import limb_points
 from iktools.rig.matching import Pairs, pair_by_name
 from iktools.rig.model import Rig
-from iktools.rig.motion import Motion
+from iktools.rig.motion import BorrowedClip, Motion
 from iktools.rig.skeleton import NO_PARENT, Skeleton, nearest_above
 from iktools.rig.tracks import Track, linear_track
 
@@ -46,16 +46,16 @@ def transfer(motion: Motion, target: Character, retarget: bool = False) -> Trans
         from iktools.edits.retarget import Retargeter
 
         retargeter = Retargeter(source, target)
-        result, used = retargeter.retarget(motion).motion, retargeter.sources
-        clip = replace(clip, read_tracks=lambda: result.tracks, retargeted_from=motion)
+        tracks, used = list(retargeter.retarget(motion).motion.tracks), retargeter.sources
     else:
         pairs = pair_by_name(source.skeleton, target.skeleton)
         _require_match(clip, animated, source, target, pairs)
-        read_tracks = partial(_tracks_by_name, clip, source.rig, target.rig, pairs)
-        clip, used = replace(clip, read_tracks=read_tracks, copied_from=motion), set(pairs)
-    moved = replace(
-        Motion.of_clip(target, replace(clip, rest=target.skeleton.rest)), name=motion.name
+        tracks, used = list(_Transfer(clip, source.rig, target.rig, pairs).tracks()), set(pairs)
+    rest = target.skeleton.rest
+    clip = BorrowedClip(
+        clip.name, clip.index, clip.duration, rest, tracks.copy, motion, is_retargeted
     )
+    moved = replace(Motion.of_clip(target, clip), name=motion.name)
     unmatched = (source.skeleton.label(joint) for joint in animated if joint not in used)
     notes = () if is_retargeted else tuple(_stretch(motion, moved))
     return Transferred(moved, tuple(dict.fromkeys(unmatched)), notes)
@@ -108,10 +108,6 @@ def _some(skeleton: Skeleton, joints: Iterable[int]) -> str:
     if len(names) <= _NAMES_SHOWN:
         return listed(names, "and") or "no bones"
     return f"{', '.join(map(quoted, names[:_NAMES_SHOWN]))} and {len(names) - _NAMES_SHOWN} more"
-
-
-def _tracks_by_name(clip: Clip, source: Rig, target: Rig, pairs: Pairs) -> list[Track]:
-    return list(_Transfer(clip, source, target, pairs).tracks())
 
 
 class _Transfer:

@@ -9,9 +9,9 @@ from iktools.errors import InputError, listed, located, quoted, unknown
 from iktools.maths import vectors
 from iktools.rig.chains import BoneChain, chain_through, marker_at
 from iktools.rig.hinges import HingeAxis, find_hinge, rest_joint
-from iktools.rig.limbs import LIMB_ROLES, Limb, find_limbs, sole_of
+from iktools.rig.limbs import LIMB_NAME, LIMB_ROLES, Limb, find_limbs, sole_of
 from iktools.rig.model import Rig
-from iktools.rig.references import BoneIndex, find_override_name, fold, is_leg_name
+from iktools.rig.references import BoneIndex, find_role_name, fold
 from iktools.rig.roles import ROLES, SIDES, Body, find_body
 
 NO_LEG = "none"
@@ -34,7 +34,7 @@ class Character:
 
     def _override(self, name: str, reference: str, bones: BoneIndex) -> None:
         root, dots, foot = reference.rpartition("..")
-        if is_leg_name(name) and (dots or reference == NO_LEG):
+        if _is_leg_name(name) and (dots or reference == NO_LEG):
             self._given_legs[name] = [bones.find(root), bones.find(foot)] if dots else []
         elif name not in ROLES:
             raise InputError(f'a leg is written ROOT..FOOT, or "{NO_LEG}" to leave it out')
@@ -169,3 +169,12 @@ class Character:
             is_elbow = index == 1 and len(chain.joints) == 2
             self._hinges[chain, index] = find_hinge(self.rig, self.body, rest, is_elbow)
         return self._hinges[chain, index]
+
+
+def find_override_name(text: str) -> str:
+    """The role or the leg that a key of a roles file names."""
+    return fold(text) if _is_leg_name(fold(text)) else find_role_name(text)
+
+
+def _is_leg_name(name: str) -> bool:
+    return (parts := LIMB_NAME.fullmatch(name)) is not None and parts[3] == "leg"

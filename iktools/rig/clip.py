@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from iktools.rig.kinematics import world_transforms
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.tracks import PROPERTIES, Track, TrackBundle, hold_still
-
-if TYPE_CHECKING:
-    from iktools.rig.motion import Motion
 
 _KEYS_A_SECOND = 60
 _MOST_SAMPLES = 2_000_000  # joints × times, which bounds the memory for a very long clip
@@ -31,8 +27,6 @@ class Clip:
     duration: float
     rest: Pose
     read_tracks: Callable[[], Sequence[Track]]  # called once, when the clip is first sampled
-    copied_from: "Motion | None" = None  # on the rig that it was made for, if that is another
-    retargeted_from: "Motion | None" = None  # the same, if it was retargeted and not copied
 
     @property
     def label(self) -> str:

@@ -146,6 +146,14 @@ class Motion:
         return namesakes[0] if namesakes and self.name else None
 
 
+@dataclass(frozen=True, eq=False)
+class BorrowedClip(Clip):
+    """A clip that was made for another rig. Its keys were copied by name, or retargeted."""
+
+    origin: Motion  # on the rig that it was made for
+    is_retargeted: bool
+
+
 def times_of_keys(tracks: Iterable[Track], fps: float) -> Floats:
     """(frames,): every key of `tracks`, and frames at about `fps` between keys that are far apart.
 

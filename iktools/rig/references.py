@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from iktools.errors import InputError, listed, quoted, unknown
-from iktools.rig.limbs import LIMB_NAME
 from iktools.rig.roles import ROLES
 from iktools.rig.skeleton import Skeleton
 
@@ -27,15 +26,6 @@ def find_role_name(text: str) -> str:
     if fold(text) not in ROLES:
         raise unknown("role", text, ROLES)
     return fold(text)
-
-
-def find_override_name(text: str) -> str:
-    """The role or the leg that a key of a roles file names."""
-    return fold(text) if is_leg_name(fold(text)) else find_role_name(text)
-
-
-def is_leg_name(name: str) -> bool:
-    return (parts := LIMB_NAME.fullmatch(name)) is not None and parts[3] == "leg"
 
 
 class BoneIndex:

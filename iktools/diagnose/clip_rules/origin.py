@@ -13,7 +13,7 @@ from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.limbs import limb_points
 from iktools.rig.matching import pair_by_name
-from iktools.rig.motion import Motion
+from iktools.rig.motion import BorrowedClip, Motion
 
 _SAME_POSE = 15.0  # degrees between a bone's ways in two rest poses, under which roll is compared
 _SAME_AXES = 10.0  # degrees
@@ -38,8 +38,10 @@ REST_POSE_MISMATCH = Rule(
 
 
 def mismatched_rest(clip: Measured) -> Iterator[Finding]:
-    if (origin := clip.motion.source.copied_from if clip.motion.source else None) is None:
+    borrowed = clip.motion.source
+    if not isinstance(borrowed, BorrowedClip) or borrowed.is_retargeted:
         return
+    origin = borrowed.origin
     source, target = origin.character, clip.character
     of_source = {to: at for at, to in pair_by_name(source.skeleton, target.skeleton).items()}
     thresholds, times = clip.settings.thresholds, clip.motion.times
