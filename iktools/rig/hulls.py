@@ -11,6 +11,7 @@ from iktools.rig.limbs import Limb
 
 _DIRECTIONS = vectors.unit(np.array([it for it in product((-1, 0, 1), repeat=3) if any(it)]).T)
 _LEAST_VERTICES = 8
+_MOST_GAIN = 3.0  # of the depth in a hull alone, so that its surface stays where it is
 _ELBOW_TO_PALM = np.linspace(0.0, 1.25, 6)[:, None]  # in forearms
 
 
@@ -28,12 +29,28 @@ class Hulls:
         directions = np.hstack((body.left, body.up, body.forward)) @ _DIRECTIONS
         # (hulls, 26, 3), in each bone's own space, and scaled to give depths in the model's.
         self._normals = np.einsum("id,ijh->hdj", directions, rig.rest_world[:, :3, self.joints, 0])
-        self._extents = np.array(
-            [
-                (normals @ rig.skin.flesh.of(joint)).max(axis=1)
-                for joint, normals in zip(self.joints, self._normals, strict=True)
-            ]
-        )
+        pairs = zip(self.joints, self._normals, strict=True)
+        extents = [(normals @ rig.skin.flesh.of(joint)).max(axis=1) for joint, normals in pairs]
+        self._extents = np.reshape(extents, (-1, _DIRECTIONS.shape[1]))
+        self._joined = self._extents.copy()
+        self._overlap(character, rig.rest_world[:, 3, self.joints, 0].T @ directions)
+
+    def _overlap(self, character: Character, origins: Floats) -> None:
+        """For its depth, each of the trunk's hulls reaches up and down through its neighbours.
+
+        Else the middle of a chest would be near the top or bottom of a thin slice, and not deep.
+        """
+        roles, skeleton = character.role_joints, character.skeleton
+        tops = [roles[it] for it in ("neck", "head", "leftupleg", "rightupleg") if it in roles]
+        trunk = [
+            row
+            for row, joint in enumerate(self.joints)
+            if set(tops).isdisjoint(skeleton.lineage(joint))
+        ]
+        in_model = self._extents + origins
+        for index, row in enumerate(trunk):
+            joined = in_model[trunk[max(index - 1, 0) : index + 2]].max(axis=0) - origins[row]
+            self._joined[row] = np.where(_DIRECTIONS[1] == 0.0, self._extents[row], joined)
 
     @property
     def trunk_width(self) -> float:
@@ -52,7 +69,10 @@ class Hulls:
         to_bones = transforms.inverse(world[:, :, self.joints])
         local = transforms.apply_to_point(to_bones[:, :, :, None], points[:, None])
         heights = self._normals @ local.reshape(3, len(self.joints), -1).swapaxes(0, 1)
-        depths: Floats = np.subtract(self._extents[..., None], heights, out=heights).min(axis=1)
+        depths: Floats = (self._extents[..., None] - heights).min(axis=1)
+        if (inside := depths > 0.0).any():
+            joined = (self._joined[..., None] - heights).min(axis=1)
+            depths[inside] = np.minimum(joined, _MOST_GAIN * depths)[inside]
         return depths.reshape(local.shape[1:])
 
 

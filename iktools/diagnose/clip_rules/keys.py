@@ -60,10 +60,15 @@ def rotation_noise(motion: Motion) -> list[Noise]:
 
 
 def _noise(tracks: Sequence[Track]) -> Iterator[Noise]:
-    # A small turn changes a unit quaternion by half its angle.
-    accelerations = np.diff(quaternions.unroll(quaternions.normalise(_keys(tracks))), 2)
+    # A small turn changes a unit quaternion by half its angle. What points along the quaternion
+    # itself only keeps it on the sphere, and is no angular acceleration.
+    keys = quaternions.unroll(quaternions.normalise(_keys(tracks)))
+    accelerations = np.diff(keys, 2)
+    accelerations -= keys[..., 1:-1] * vectors.dot(accelerations, keys[..., 1:-1])
     roughness = np.degrees(2.0 * vectors.length(np.diff(accelerations, 2))) / _NOISE_GAIN
-    reverses = vectors.dot(accelerations[..., 1:], accelerations[..., :-1]) < 0.0
+    # Where smooth motion passes through no acceleration, rounding must not count as a reversal.
+    least = 1e-4 * np.square(accelerations).mean(axis=(0, 2))[:, None]
+    reverses = vectors.dot(accelerations[..., 1:], accelerations[..., :-1]) < -least
     degrees = np.sort(roughness, axis=1)[:, roughness.shape[1] // 2].tolist()
     worst = tracks[0].times[roughness.argmax(axis=1) + 2].tolist()
     for track, size, count, time in zip(
