@@ -10,8 +10,15 @@ from .export import glb_of_figure
 from .fbx import fbx_of_figure
 from .fox import fox
 from .humanoid import humanoid
+from .rough import rough
 
-FIGURES = {"humanoid.glb": humanoid, "fox.glb": fox, "crane.glb": crane, "bumps.glb": bumps}
+FIGURES = {
+    "humanoid.glb": humanoid,
+    "fox.glb": fox,
+    "crane.glb": crane,
+    "bumps.glb": bumps,
+    "rough.glb": rough,
+}
 
 
 def make(folder: Path) -> None:

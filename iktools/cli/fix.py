@@ -7,9 +7,9 @@ from iktools.cli import check
 from iktools.cli.options import AllowOutside, Json, Unit, Up
 
 EXAMPLES = """
-iktools fix demo/humanoid.glb --dry-run
+iktools fix demo/rough.glb --dry-run
 iktools fix demo -o mended --preview mended.png
-iktools fix demo/humanoid.glb --select sign-flip,late-start -o tidy.glb
+iktools fix demo/rough.glb --select foot-slide,sign-flip -o pinned.glb
 """
 
 

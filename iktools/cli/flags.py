@@ -11,15 +11,15 @@ from iktools.errors import InputError, listed
 # A row holds for every command that has its flags.
 _NEEDS_ONE_OF = dict.fromkeys(("--fps", "--from", "--to"), ("--sweep", "--clips"))
 _CONFLICTS = (
-    ("--time", "--sweep", "a sweep measures every frame, from --from to --to"),
     ("--time", "--clips", "each clip is swept"),
     ("--time", "--html", "the page plays the whole scene"),
-    ("--pose-file", "--rest", "each gives the pose"),
-    ("--config", "--isolated", "that means no config"),
-    ("--baseline", "--no-baseline", "that means no baseline"),
-    ("--markdown", "--json", "each is a format"),
 )
+_CLASHES = (("--pose-file", "--rest"), ("--markdown", "--json"))
 _IDLE_WITH = (
+    ("--time", "--sweep"),
+    ("--isolated", "--config"),
+    ("--baseline", "--no-baseline"),
+    ("--output", "--dry-run"),
     ("--port", "--html"),
     ("--no-browser", "--html"),
     ("--baseline", "--write-baseline"),
@@ -35,15 +35,27 @@ def review_flags(ctx: Any, args: Sequence[str]) -> Iterator[str]:
     used = [it for it in options if _is_given(ctx, it)]
     given = {flag for option in used for flag in option.opts}
     for option in used:
-        _refuse_repeats(option, args, known)
+        yield from _repeats(option, args, known)
         if option.metavar in ("FILE", "LEVEL") and ctx.params.get(option.name) == "":
             yield f"{option.opts[-1]} is empty. Is a variable not set?"
     for flag, other, reason in _CONFLICTS:
         if {flag, other} <= given:
             raise InputError(f"give either {flag} or {other}, not both: {reason}")
+    yield from _idle(given, known)
+    if "--scene" in given and os.path.isfile(subject := ctx.params.get("subject", "")):  # noqa: PTH113
+        yield f"--scene does nothing here: {subject} is a file, not one of its entities."
+    # A command with a subject knows which files it read, and says this itself.
+    if given & {"--unit", "--up"} and "subject" not in ctx.params and not _may_read_bvh(args):
+        yield "--unit and --up are ignored: they are for a BVH, and none was given."
+
+
+def _idle(given: set[str], known: set[str]) -> Iterator[str]:
     for flag, needed in _NEEDS_ONE_OF.items():
         if flag in given and needed[0] in known and given.isdisjoint(needed):
-            raise InputError(f"{flag} needs {needed[0]}. For one moment, use --time.")
+            yield f"{flag} does nothing without {needed[0]}. For one moment, use --time."
+    for flag, other in _CLASHES:
+        if {flag, other} <= given:
+            yield f"{flag} and {other} contradict each other, so only one of them counts."
     for flag, other in _IDLE_WITH:
         if {flag, other} <= given:
             yield f"{flag} does nothing with {other}."
@@ -51,11 +63,6 @@ def review_flags(ctx: Any, args: Sequence[str]) -> Iterator[str]:
         yield from (
             f"In a sweep, only --json shows {it}." for it in _ONLY_IN_A_SWEEPS_JSON if it in given
         )
-    if "--scene" in given and os.path.isfile(subject := ctx.params.get("subject", "")):  # noqa: PTH113
-        yield f"--scene does nothing here: {subject} is a file, not one of its entities."
-    # A command with a subject knows which files it read, and says this itself.
-    if given & {"--unit", "--up"} and "subject" not in ctx.params and not _may_read_bvh(args):
-        yield "--unit and --up are ignored: they are for a BVH, and none was given."
 
 
 def _may_read_bvh(args: Sequence[str]) -> bool:
@@ -68,13 +75,15 @@ def _is_given(ctx: Any, option: Any) -> bool:
     return source is not None and source.name == "COMMANDLINE"
 
 
-def _refuse_repeats(option: Any, args: Sequence[str], known: set[str]) -> None:
-    """The parser would keep the last value, and drop the others."""
+def _repeats(option: Any, args: Sequence[str], known: set[str]) -> Iterator[str]:
+    """A script may override a flag by giving it again. But a second clip means both."""
     if option.multiple or option.is_flag:
         return
     words = (word for arg in args for word in (arg.split("=", 1) if arg[:2] == "--" else [arg]))
     values = dict.fromkeys(value for flag, value in pairwise(words) if flag in option.opts)
     if len(values) > 1:
         flag = max(option.opts, key=len)
-        hint = f" For several, use {flag}s." if f"{flag}s" in known else ""
-        raise InputError(f"{flag} takes one value, and was given {listed(values, 'and')}.{hint}")
+        cause = f"{flag} takes one value, and was given {listed(values, 'and')}."
+        if flag == "--clip":
+            raise InputError(cause + " For several, use --clips." * ("--clips" in known))
+        yield f"{cause} The last counts."

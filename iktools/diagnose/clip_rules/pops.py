@@ -10,7 +10,7 @@ from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold, Thres
 from iktools.diagnose.ranges import ranges_over
 from iktools.edits import inbetweens
 from iktools.maths import quaternions, transforms, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import Floats, Ints
 from iktools.maths.batches import chunks
 from iktools.rig.kinematics import world_transform
 from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, chunk_size, times_of_keys
@@ -41,6 +41,7 @@ _STRAY = 0.5  # of the jolt: a key is a stray if so little is left without it
 _HAND = 0.25  # limb lengths at which the turn of a hand or foot is seen
 _SOFTENED = 0.8  # of the limit
 _LONGEST_GLITCH = 0.5  # seconds
+_SPARSEST = 3  # frames between keys, beyond which a key is a pose and no stray
 
 _WORDING = {
     "limit": "{bone} spikes at {time:.2f} s: it turns {angle:.0f}° and straight back.",
@@ -173,13 +174,24 @@ def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread
         sizes = np.linalg.norm((into, out), axis=1)
         if into @ out >= 0.0 or sizes.min() < softened:
             continue
-        new, near = inbetweens.redrawn(keys, times, key, key), slice(max(key - 2, 0), key + 3)
+        near = _keys_around(_track_of(clip, clip.joint_of(fault)), times, key)
+        new = inbetweens.redrawn(keys, times, near[near < key][-1] + 1, near[near > key][0] - 1)
         was, now = (
             _jolt(clip, clip.joint_of(fault), times[near], it[:, near]) for it in (keys, new)
         )
         side = -1 if sizes[0] < sizes[1] else 1
         keys = new if now < _STRAY * was else inbetweens.eased_to(keys, key, side, softened)
     return keys
+
+
+def _keys_around(track: Track, times: Floats, frame: int) -> Ints:
+    """That frame and two to each side: the track's own keys, if they are only a little sparser."""
+    keyed = np.searchsorted(times, track.times - SAME_TIME)
+    at = int(np.searchsorted(keyed, frame))
+    own = keyed[max(at - 2, 0) : at + 3]
+    if 0 < at < len(keyed) - 1 and keyed[at] == frame and np.diff(own).max() <= _SPARSEST:
+        return own
+    return np.arange(max(frame - 2, 0), min(frame + 3, len(times)))
 
 
 def _jolt(clip: Measured, joint: int, times: Floats, keys: Floats) -> float:
