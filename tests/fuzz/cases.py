@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from random import Random
 
-from tests.fuzz import seeds
+from tests.fuzz import engines, meshes, seeds
 from tests.fuzz.captures import damaged_bvh, damaged_fbx
-from tests.fuzz.mutations import mutated_bytes, mutated_floats, mutated_json
+from tests.fuzz.mutations import damaged_text, mutated_bytes, mutated_floats, mutated_json
 from tests.support.gltf import GltfBuilder
 
 _SWEEP = ("--sweep", "--to", "0.1")
@@ -20,13 +20,20 @@ _BODY = [
     ("bones", "humanoid.glb", "--clip-file", "{}", "--clip", "walk"),
     ("check", "{}"),
     ("diff", "humanoid.glb", "{}"),
+    ("clips", "{}"),
+    ("fix", "{}", "--dry-run"),
+    ("retarget", "humanoid.glb", "{}", "--clips", "walk", "-o", "baked.glb"),
+    ("retarget", "{}", "humanoid.glb", "--clips", "walk", "-o", "baked.glb"),
+    *(("export", "{}", "--for", it, "-o", "-") for it in ("blender", "three", "godot")),
 ]
 _RIG_COMMANDS = {
     "humanoid.glb": _BODY,
     "vrm.glb": _BODY,
+    "vrma.glb": [("bones", "{}"), ("bones", "humanoid.glb", "--clip-file", "{}", "--clip", "@0")],
     "fox.glb": [("bones", "{}", "--clip", "@0"), ("state", "ik_chain.json", "--model", "{}")],
     "crane.glb": [("bones", "{}"), ("reach", "{}", "Turret..Hook", "1,2,1"), ("check", "{}")],
-    "bumps.glb": [("state", "on_case_{suffix}.json")],
+    "bumps.glb": meshes.COMMANDS,
+    "packed.glb": meshes.COMMANDS,
 }
 _SCENE_COMMANDS = [
     ("state", "{}", "--time", "0.1"),
@@ -56,18 +63,23 @@ class Cases:
             rig.save(folder / name)
         for name, scene in self._scenes.items():
             (folder / name).write_text(json.dumps(scene))
-        for suffix in ("glb", "gltf"):
+        for name, text in engines.HEALTHY.items():
+            (folder / name).write_text(text)
+        for suffix in ("glb", "gltf", "obj", "stl", "ply"):
             walk = json.dumps(self._scenes["ik_walk.json"]).replace("bumps.glb", f"case.{suffix}")
             (folder / f"on_case_{suffix}.json").write_text(walk)
 
     def numbered(self, number):
         random = Random(number)
-        makers = (self._rig, self._scene, _side_file, _config, damaged_fbx, damaged_bvh)
-        make = random.choices(makers, (10, 9, 1, 1, 1, 2))[0]
+        shares = {self._rig: 10, self._scene: 7, damaged_fbx: 1, damaged_bvh: 2}
+        shares |= {engines.damaged_project_file: 6, engines.damaged_recording: 2}
+        shares |= dict.fromkeys((_side_file, _config, _baseline, meshes.damaged_mesh), 1)
+        make = random.choices(list(shares), list(shares.values()))[0]
         kind, name, data, commands = make(random)
         command = random.choice(commands)
         arguments = [word.format(name, suffix=name.partition(".")[2]) for word in command]
-        return Case(kind, name, data, (*arguments, *["--json"] * (random.random() < 0.7)))
+        wants_json = random.random() < 0.7
+        return Case(kind, name, data, (*arguments, *["--json"] * wants_json))
 
     def _rig(self, random):
         seed = random.choice(list(self._rigs))
@@ -89,7 +101,7 @@ class Cases:
 
     def _scene(self, random):
         scene = self._scenes[random.choice(list(self._scenes))]
-        return "scene", "case.json", _damaged_text(scene, random), _SCENE_COMMANDS
+        return "scene", "case.json", damaged_text(scene, random), _SCENE_COMMANDS
 
 
 def _side_file(random):
@@ -98,19 +110,19 @@ def _side_file(random):
     )
     commands = [("bones", "humanoid.glb"), ("reach", "humanoid.glb", "leftarm", "2,1,0")]
     commands = [(*command, flag, "{}") for command in commands]
-    return kind, "case.json", _damaged_text(data, random), commands
+    return kind, "case.json", damaged_text(data, random), commands
 
 
 def _config(random):
     commands = [("check", rig, "--config", "{}") for rig in ("humanoid.glb", "crane.glb")]
-    return "config", "case.toml", _damaged_text(seeds.CONFIG, random, as_toml), commands
+    return "config", "case.toml", damaged_text(seeds.CONFIG, random, as_toml), commands
 
 
-def _damaged_text(data, random, write=json.dumps):
-    if random.random() < 0.8:
-        return write(mutated_json(data, random)).encode()
-    encoding = random.choice(("utf-8", "utf-8", "utf-8-sig", "utf-16"))
-    return mutated_bytes(write(data).encode(encoding), random)
+def _baseline(random):
+    commands = [
+        ("check", "humanoid.glb", flag, "{}") for flag in ("--baseline", "--write-baseline")
+    ]
+    return "baseline", "case.json", damaged_text(seeds.BASELINE, random), commands
 
 
 def as_toml(table):

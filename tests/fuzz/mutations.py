@@ -1,7 +1,8 @@
-"""Ways to damage JSON and bytes. Each draws all its choices from `random`."""
+"""Ways to damage JSON, text and bytes. Each draws all its choices from `random`."""
 
 import json
 import math
+import re
 import struct
 
 NUMBERS = (0, 0, 1, -1, 2, 3, 0.5, 90, 180, -360, 1e-7, 1e-12, 1e-40, 5e-324, 1e6, -1e9, 1e12)
@@ -11,6 +12,33 @@ TEXTS += ("\ud800", "x" * 300, "hips", "leftfoot", "hero/head", "data:,", "{0}%s
 OTHERS = (None, True, False, [], {}, [[]], [None], [0, 0, 0], {"keys": []})
 _SNIPPETS = (b'"', b"\\", b"{", b"]", b",", b"/*", b"//", b"\0", b"\xff", b"-", b"e99", b"\n", b"=")
 _FLOATS = (0.0, -1.0, 1e-45, 1e-20, 1e6, 1e11, 3e38, math.nan, math.inf)
+_WORD = re.compile(r'(?P<text>"[^"\n]*")|(?P<number>(?<![\w.])-?\d[\d.e-]*)|(?P<name>\w+)')
+
+
+def damaged_text(data, random, write=json.dumps):
+    """The file of `data`, with a fault in its values or in its bytes."""
+    if random.random() < 0.8:
+        return write(mutated_json(data, random)).encode()
+    encoding = random.choice(("utf-8", "utf-8", "utf-8-sig", "utf-16"))
+    return mutated_bytes(write(data).encode(encoding), random)
+
+
+def mutated_words(text, random):
+    """Lines are dropped or copied, and words swapped for their like, so that most still parses."""
+    for _ in range(random.choice((1, 1, 2, 3))):
+        if random.random() < 0.2:
+            lines = text.splitlines(keepends=True)
+            at = random.randrange(len(lines))
+            lines[at : at + 1] = random.choice(([], [lines[at], random.choice(lines)]))
+            text = "".join(lines)
+            continue
+        words = list(_WORD.finditer(text))
+        word = random.choice(words)
+        alike = [it[0] for it in words if it.lastgroup == word.lastgroup]
+        odd = {"text": [*map(json.dumps, TEXTS)], "number": [*NUMBERS * 3, *ABSURD_NUMBERS]}
+        pool = random.choice((alike, odd.get(word.lastgroup, ["true", "false", "null"])))
+        text = f"{text[: word.start()]}{random.choice(pool)}{text[word.end() :]}"
+    return text
 
 
 def mutated_json(data, random):

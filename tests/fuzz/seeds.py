@@ -8,6 +8,7 @@ import numpy as np
 from iktools.formats import load
 from iktools.rig.character import Character
 from iktools.rig.humanoid_names import ROLE_OF_HUMANOID_BONE
+from tests.fuzz.meshes import packed_ground
 from tests.support.gltf import GltfBuilder
 
 SAMPLES = Path(__file__).parents[2] / "sample_rigs"
@@ -57,6 +58,14 @@ CONFIG = {
     "locomotion": ["walk*"],
     "overrides": [{"paths": ["*.glb"], "clips": ["walk"], "extend-select": ["foot-slide"]}],
 }
+_ENTRY = {"path": "humanoid.glb", "rule": "foot-slide", "clip": "walk", "bone": "Foot"}
+BASELINE = {
+    "version": 1,
+    "entries": [
+        _ENTRY | {"measured": 0.1, "limit": 0.05, "unit": "m"},
+        {"path": "humanoid.glb", "rule": "model-units", "measured": 0.01},
+    ],
+}
 POSE = {
     "version": 1,
     "space": "unity",
@@ -83,10 +92,12 @@ def rigs():
     humanoid = load(SAMPLES / "humanoid.glb")
     return {
         "humanoid.glb": _slim(humanoid, "LINEAR"),
-        "vrm.glb": _as_vrm(humanoid),
+        "vrm.glb": _as_vrm(humanoid, "VRMC_vrm"),
+        "vrma.glb": _as_vrm(humanoid, "VRMC_vrm_animation"),
         "fox.glb": _slim(load(SAMPLES / "fox.glb"), "STEP"),
         "crane.glb": _slim(load(SAMPLES / "crane.glb"), "LINEAR"),
         "bumps.glb": _ground(),
+        "packed.glb": packed_ground(),
     }
 
 
@@ -131,14 +142,14 @@ def _keys(values, interpolation):
     return np.stack([0 * rows, rows, 0 * rows], axis=1).reshape(9, -1)
 
 
-def _as_vrm(rig):
+def _as_vrm(rig, extension):
     gltf, joints = _slim(rig, "CUBICSPLINE"), Character(rig).role_joints
     bones = {
         bone: {"node": rig.skeleton.nodes[joints[role]]}
         for bone, role in ROLE_OF_HUMANOID_BONE.items()
         if role in joints
     }
-    gltf.json["extensions"] = {"VRMC_vrm": {"humanoid": {"humanBones": bones}}}
+    gltf.json["extensions"] = {extension: {"humanoid": {"humanBones": bones}}}
     return gltf
 
 

@@ -1,10 +1,11 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.fuzz import seeds
+from tests.fuzz import engines, meshes, seeds
 from tests.fuzz.cases import Cases, as_toml
 from tests.fuzz.faults import fault_in
 from tests.support.cli import Result, iktools
@@ -27,6 +28,21 @@ def test_the_seeds_are_healthy_and_a_number_decides_its_case(tmp_path):
     result = iktools("check", tmp_path / "humanoid.glb", "--config", config)
     assert result.code in (0, 1), result.err
     assert [cases.numbered(n) for n in range(20)] == [cases.numbered(n) for n in range(20)]
+
+
+def test_the_engines_and_meshes_seeds_are_healthy(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Cases(tmp_path)
+    files = [
+        *engines.TEXTS.values(),
+        ("take.json", json.dumps(engines.RECORDING), [("state", "recorded.json")]),
+        ("case.glb", Path("packed.glb").read_bytes(), meshes.COMMANDS),
+        *((f"case.{suffix}", data, meshes.COMMANDS) for suffix, data in meshes.FILES),
+    ]
+    for name, data, commands in files:
+        Path(name).write_bytes(data.encode() if isinstance(data, str) else data)
+        result = iktools(*(it.format(name, suffix=name.partition(".")[2]) for it in commands[0]))
+        assert result.code == 0, result.out + result.err
 
 
 @pytest.mark.parametrize(

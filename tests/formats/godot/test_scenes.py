@@ -29,6 +29,7 @@ PROFILE = ["LeftUpperLeg", "LeftLowerLeg", "LeftFoot"]
 ENTRIES = dict(zip(PROFILE, LEG, strict=True)) | {"Head": "mixamorig_Head", "Jaw": ""}
 INLINE_MAP = ",".join(f'"bone_map/{name}":&"{bone}"' for name, bone in ENTRIES.items())
 MAPPED = import_file(f'"retarget/bone_map": Object(BoneMap,"resource_name":"",{INLINE_MAP})')
+BOOM = ["b0", "b1", "b2"]
 GENERAL = "hero/Armature/GeneralSkeleton"
 
 
@@ -149,7 +150,7 @@ def test_an_extended_end_bone_reaches_further(tmp_path, kind):
     assert rules(project(tmp_path, iterating(kind, (2, 1, 0)))) == ["out-of-reach"]
     extended = "extend_end_bone = true", "end_bone/length = 0.5"
     state = components(project(tmp_path, iterating(kind, (2, 1, 0), *extended)))["IK"]
-    assert (state.code, state.reach_world, state.bones) == ("reached", 2.5, ["b0", "b1", "b2"])
+    assert (state.code, state.reach_world, state.bones) == ("reached", pytest.approx(2.5), BOOM)
 
 
 def test_a_cone_about_an_axis_is_a_hinges_range(tmp_path):
@@ -168,7 +169,7 @@ def test_a_virtual_end_lies_in_the_middle_bone(tmp_path):
     state = components(project(tmp_path, scene + node("IK", "TwoBoneIK3D", "Skeleton3D", *ik)))[
         "IK"
     ]
-    assert (state.code, state.reach_world) == ("reached", 3)
+    assert (state.code, state.reach_world) == ("reached", pytest.approx(3))
 
 
 @pytest.mark.parametrize(
