@@ -1,7 +1,7 @@
 """The exceptions that iktools raises, and the wording of "did you mean"."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -45,11 +45,15 @@ def quoted(name: object) -> str:
     return f'"{text}"' if len(text) <= _LONGEST_QUOTED else f'"{text[:_LONGEST_QUOTED]}…"'
 
 
-def listed(names: Iterable[object], last: str = "or") -> str:
+def listed(names: Iterable[object], last: str = "or", most: int = _MOST_LISTED) -> str:
     """`"a", "b" or "c"`, cut short when there are many."""
     words = [quoted(name) for name in names]
-    if len(words) > _MOST_LISTED:
-        words = [*words[:_MOST_LISTED], f"{len(words) - _MOST_LISTED} more"]
+    return joined(
+        [*words[:most], f"{len(words) - most} more"] if len(words) > most else words, last
+    )
+
+
+def joined(words: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 

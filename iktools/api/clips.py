@@ -173,9 +173,7 @@ def _path(measured: Measured, contacts: Contacts | None) -> tuple[Floats, float]
         return vectors.reject(measured.feet.hips, contacts.up), contacts.leg_length
     bones, rig = list(measured.character.skeleton.bones), measured.character.rig
     middle = measured.motion.measure(lambda world: np.median(world[:, 3, bones], axis=1))
-    return vectors.reject(middle, vectors.UP), float(
-        np.ptp(rig.rest_world[:, 3, bones], axis=1).max()
-    )
+    return vectors.reject(middle, vectors.UP), vectors.extent(rig.rest_world[:, 3, bones])
 
 
 def _speed(path: Floats, times: Floats) -> float:

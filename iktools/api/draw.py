@@ -13,7 +13,7 @@ from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import PoseReport
 from iktools.api.subjects import Opened, one_time, open_subject
 from iktools.diagnose.clip_rules import ClipSettings, check_motions
-from iktools.diagnose.findings import SEVERITIES, Finding
+from iktools.diagnose.findings import Finding, most_severe_first
 from iktools.diagnose.rig_rules import check_rig
 from iktools.errors import InputError, located
 from iktools.maths.arrays import Floats
@@ -104,7 +104,7 @@ def _findings(
     """Those that show between the first and the last of `times`, the most severe first."""
     assert entity.character is not None
     # Notes on the rig hold for every clip alike, and belong to the sheet of its rest pose.
-    found = [it for it in check_rig(entity.character) if opened.paused or it.severity != "note"]
+    found = [it for it in check_rig(entity.character) if opened.paused or it.is_fault]
     if motion:
         found += check_motions([(motion, ClipSettings())])
     elif opened.scene_file:
@@ -127,4 +127,4 @@ def _findings(
         for it in found
         if it.from_ is None or it.to is None or (it.from_ <= last and it.to >= first)
     ]
-    return sorted(shown, key=lambda it: -SEVERITIES.index(it.severity))
+    return most_severe_first(shown)

@@ -158,7 +158,7 @@ class _Draft:
         times = frame_times(0.0, scene.duration, scene.fps)
         surveyed = survey(Playback(scene, horizon=float(times[-1])), times, Units(), search=False)
         codes = {CODES[code] for each in surveyed for code in each.reading.code}
-        return not codes & MISSES and all(it.severity == "note" for it in findings_of(surveyed))
+        return not codes & MISSES and not any(it.is_fault for it in findings_of(surveyed))
 
 
 def _laid_out(value: Any, indent: str = "") -> str:

@@ -116,7 +116,7 @@ class _Trial:
     def _size(self) -> float:
         """The longest side of the box round the bones that have a role."""
         joints = list(self._character.role_joints.values())
-        return float(np.ptp(self._rig.rest_world[:, 3, joints, 0], axis=1).max())
+        return vectors.extent(self._rig.rest_world[:, 3, joints])
 
     def _rest_pose(self) -> StepResult:
         for limb in (*map(self._character.limb, ("leftarm", "rightarm")), *self._character.legs):
@@ -170,7 +170,7 @@ class _Trial:
         pose = self._motion.pose(slice(None))
         worst = max(
             _gap(
-                world_position(self._skeleton, pose, arm.tip, transforms.IDENTITY)[:, -1:],
+                world_position(self._skeleton, pose, arm.tip)[:, -1:],
                 self._targets[hand],
             )
             for hand, arm in self._arms.items()

@@ -8,6 +8,7 @@ import numpy as np
 
 from iktools.diagnose.units import decimals_for
 from iktools.feet.soles import sole_level
+from iktools.ik.chain import reachable_band
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.chains import BoneChain, chain_through, segment_lengths
@@ -34,7 +35,7 @@ class Starters:
         self._character = character
         self._skeleton = character.skeleton
         self._world = world
-        self._size = float(np.ptp(world[:, 3, list(self._skeleton.bones)], axis=1).max()) or 1.0
+        self._size = vectors.extent(world[:, 3, list(self._skeleton.bones)]) or 1.0
 
     def grounding(self) -> Iterator[Starter]:
         legs, size = self._character.legs, self._size
@@ -119,10 +120,9 @@ class Starters:
         return [chain_through(skeleton, bones) for _, bones in best[:_MOST_TRIES] if bones[1:]]
 
     def _within_reach(self, points: Floats, direction: Floats) -> Floats:
-        lengths = segment_lengths(points)
-        far = lengths.sum()
-        near = max(0.0, 2.0 * lengths.max() - far)
-        target: Floats = points[:, 0] + vectors.unit(direction) * (near + _STRETCH * (far - near))
+        band = reachable_band(segment_lengths(points))
+        distance = band.near + _STRETCH * (band.far - band.near)
+        target: Floats = points[:, 0] + vectors.unit(direction) * distance
         return target
 
     def _marker(self, name: str, position: Floats) -> Json:

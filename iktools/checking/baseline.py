@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from iktools import capacity
 from iktools.checking.settings import Config, Section
 from iktools.diagnose.catalogue import RULES
 from iktools.diagnose.findings import Finding, excess
 from iktools.errors import InputError, located, unknown
-from iktools.formats.files import read_bytes, shown, write_atomically
-from iktools.formats.text import decode_text, parse_typed_json
+from iktools.formats.files import shown, write_atomically
+from iktools.formats.text import parse_typed_json, read_text
 from iktools.records import Record
 
 BASELINE_VERSION = 1
@@ -113,7 +112,7 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
 
 def read_baseline(path: Path) -> Baseline:
     with located(shown(path)):
-        data = parse_typed_json(decode_text(read_bytes(path, capacity.TEXT_BYTES)))
+        data = parse_typed_json(read_text(path))
         if not isinstance(data, dict) or not isinstance(data.get("entries"), list):
             raise InputError('not a baseline: it has no "entries". Make one with --write-baseline.')
         if (version := data.get("version")) != BASELINE_VERSION:

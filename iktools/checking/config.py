@@ -8,12 +8,11 @@ from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
-from iktools import capacity
 from iktools.checking.settings import Config, Section, Settings, clip_matches
 from iktools.diagnose.findings import Finding, Skipped
 from iktools.errors import InputError, located, quoted
-from iktools.formats.files import absolute, read_bytes, shown, typed_path
-from iktools.formats.text import decode_text
+from iktools.formats.files import absolute, shown, typed_path
+from iktools.formats.text import read_text
 
 CONFIG_NAMES = (".iktools.toml", "iktools.toml", "pyproject.toml")
 
@@ -103,7 +102,7 @@ def _read(path: Path, is_optional: bool) -> Config | None:
             return None
         is_empty = False
     with located(shown(path)):
-        text = "" if is_empty else decode_text(read_bytes(path, capacity.TEXT_BYTES))
+        text = "" if is_empty else read_text(path)
         is_shared = path.name == "pyproject.toml"
         data = {} if is_shared and "iktools" not in text else _parse_toml(text)
         is_nested = isinstance(data.get("tool"), dict) and "iktools" in data["tool"]

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from iktools import capacity
 from iktools.errors import InputError
 from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES
-from iktools.formats.files import absolute, beside, read_bytes
-from iktools.formats.text import decode_text, parse_typed_json
+from iktools.formats.files import absolute, beside
+from iktools.formats.text import parse_typed_json, read_text
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -82,7 +82,7 @@ def _gitignore_in(folder: Path) -> "GitIgnoreSpec | None":
     from pathspec import GitIgnoreSpec
 
     try:
-        text = decode_text(read_bytes(path, capacity.TEXT_BYTES))
+        text = read_text(path)
         return GitIgnoreSpec.from_lines(text.split("\n"))
     except (InputError, ValueError):  # then nothing is hidden, which can only check more
         return None
@@ -157,7 +157,7 @@ def _may_be_scene(path: Path) -> bool:
             return not path.exists()  # a link to nowhere. A pipe would never answer.
         if path.stat().st_size > capacity.TEXT_BYTES.most:
             return False
-        text = decode_text(read_bytes(path, capacity.TEXT_BYTES))
+        text = read_text(path)
     except (InputError, OSError):
         return True
     if not re.search(r"""(?i)["'“]entities["'”]\s*:|[{,]\s*entities\s*:""", text):

@@ -125,5 +125,5 @@ def _foot_paths(clip: Measured, repeats: Repeats) -> FootPaths:
     for finding in repeats.findings:
         if finding.bone in names:
             faulty[names.index(finding.bone)] |= (times >= finding.from_) & (times <= finding.to)
-    axes = np.hstack((body.left, body.up, body.forward))
-    return FootPaths(names, np.einsum("ia,i...->a...", axes, over_ground), contacts.planted, faulty)
+    points = np.einsum("ia,i...->a...", body.axes, over_ground)
+    return FootPaths(names, points, contacts.planted, faulty)

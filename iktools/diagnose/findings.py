@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
 from iktools.rig.model import Rig
+from iktools.rig.skeleton import Skeleton
 
 Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
@@ -36,10 +37,24 @@ class Finding(Record):
     time: float | None = field(default=None, metadata=NOT_IN_JSON)  # that moment
     fixable: bool | None = field(default=None, compare=False, metadata=OMIT_NONE)  # by `fix`
 
+    @property
+    def is_fault(self) -> bool:
+        """Whether it is a warning or an error."""
+        return self.severity != "note"
+
     def at_rate(self, frame_rate: float) -> "Finding":
         """With its `frame`, if it has a time at all. A range with no worst moment has its first."""
         time = self.from_ if self.time is None else self.time
         return self if time is None else replace(self, time=time, frame=round(time * frame_rate))
+
+
+def bone_keys(skeleton: Skeleton, joint: int) -> dict[str, Any]:
+    """The keys of a finding that say which bone it is about."""
+    return {"bone": skeleton.label(joint), "node": skeleton.nodes[joint]}
+
+
+def most_severe_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity))
 
 
 @dataclass(frozen=True)
@@ -141,8 +156,7 @@ def excess(finding: Finding) -> float:
 def fold_repeats(findings: Iterable[Finding]) -> list[Repeats]:
     """The most severe first. What a rule finds over time in one clip or solve is one fault."""
     groups: dict[object, list[Finding]] = {}
-    for it in findings:
+    for it in most_severe_first(findings):
         place = it.file, it.severity, it.rule, it.entity, it.component, it.clip
         groups.setdefault(it if it.from_ is None else place, []).append(it)
-    folded = (Repeats(tuple(group)) for group in groups.values())
-    return sorted(folded, key=lambda each: -SEVERITIES.index(each.findings[0].severity))
+    return [Repeats(tuple(group)) for group in groups.values()]

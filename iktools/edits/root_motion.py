@@ -33,7 +33,7 @@ def _carried(motion: Motion, move: Floats) -> Motion:
     def carry(pose: Pose, frames: Frames) -> Pose:
         moved = Pose(pose.translation.copy(), pose.rotation.copy(), pose.scale.copy())
         for joint in carriers:
-            above = world_transform(skeleton, pose, skeleton.parents[joint], transforms.IDENTITY)
+            above = world_transform(skeleton, pose, skeleton.parents[joint])
             world = transforms.multiply(above, pose.transforms([joint])[:, :, 0])
             world = transforms.multiply(move[..., frames], world)
             parts = _without_shear(transforms.multiply(transforms.inverse(above), world))
@@ -66,7 +66,7 @@ def _find_carriers(motion: Motion) -> list[int]:
     for _, pose in motion.chunks():
         sizes = np.abs(pose.scale)
         is_even &= (sizes.max(axis=0) <= sizes.min(axis=0) * (1.0 + _EVEN_SCALE)).all(axis=-1)
-    tops = [bone for bone in skeleton.bones if skeleton.parent_bone(bone) is None]
+    tops = skeleton.top_bones
     if rig.declared.clips_by_role and "hips" in rig.declared.roles:
         tops = [rig.declared.roles["hips"]]
     passed = {NO_PARENT}

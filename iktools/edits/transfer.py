@@ -104,10 +104,7 @@ def _advice(source: Character, target: Character) -> str:
 
 
 def _some(skeleton: Skeleton, joints: Iterable[int]) -> str:
-    names = [skeleton.label(joint) for joint in joints]
-    if len(names) <= _NAMES_SHOWN:
-        return listed(names, "and") or "no bones"
-    return f"{', '.join(map(quoted, names[:_NAMES_SHOWN]))} and {len(names) - _NAMES_SHOWN} more"
+    return listed(map(skeleton.label, joints), "and", _NAMES_SHOWN) or "no bones"
 
 
 class _Transfer:

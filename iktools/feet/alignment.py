@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iktools.feet.grounding import Placed
-from iktools.feet.smoothing import blurred
 from iktools.feet.stance import MARKER, Stance
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats
+from iktools.maths.filters import blurred
 
 _SMOOTHING_SECONDS = 0.25
 _NARROW_STANCE = 0.2  # of the leg: across feet that stand closer, the surface's own slope decides

@@ -10,6 +10,9 @@ from iktools.feet.locking import LOOKAHEAD_SECONDS, LockSettings
 from iktools.feet.stance import HEEL, SOLE
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
+from iktools.maths.filters import debounced, latched
+from iktools.maths.filters import lowest_nearby as lowest_nearby
+from iktools.maths.filters import mean_nearby as mean_nearby
 
 ENTER_SPEED, EXIT_SPEED = 1.25, 2.0
 ENTER_HEIGHT, EXIT_HEIGHT = 0.03, 0.05
@@ -106,40 +109,6 @@ def slowest_speed(steps: Floats, fps: float) -> Floats:
         onward[-1] = onward[-2]
     speed: Floats = np.minimum(onward, batches.previous(onward))
     return speed
-
-
-def lowest_nearby(heights: Floats, frames: int) -> Floats:
-    """The least of `heights` (..., frames) within that many `frames` of each."""
-    lowest, covered = heights.copy(), 0
-    while covered < min(frames, heights.shape[-1] - 1):  # the window doubles in each round
-        step, before = min(covered + 1, frames - covered, heights.shape[-1] - 1), lowest.copy()
-        np.minimum(lowest[..., step:], before[..., :-step], out=lowest[..., step:])
-        np.minimum(lowest[..., :-step], before[..., step:], out=lowest[..., :-step])
-        covered += step
-    return lowest
-
-
-def mean_nearby(values: Floats, frames: int) -> Floats:
-    """The mean of `values` (frames,) within that many `frames` of each."""
-    totals, index = np.concatenate(([0.0], np.cumsum(values))), np.arange(len(values))
-    start, stop = np.maximum(index - frames, 0), np.minimum(index + frames + 1, len(values))
-    mean: Floats = (totals[stop] - totals[start]) / (stop - start)
-    return mean
-
-
-def latched(enters: Bools, exits: Bools) -> Bools:
-    """True from each frame that `enters` until the next that `exits`."""
-    last_event = np.maximum.accumulate(np.where(enters | exits, np.arange(len(enters)), 0))
-    return (enters & ~exits)[last_event]
-
-
-def debounced(contact: Bools, frames: float) -> Bools:
-    """Without the changes that last fewer than `frames`. The others are not delayed."""
-    steady = contact.copy()
-    for run in batches.runs(contact):
-        if run.start and run.stop - run.start < frames - 1e-6:
-            steady[run] = steady[run.start - 1]
-    return steady
 
 
 def authored(intervals: Sequence[tuple[float, float]], times: Floats) -> Bools:

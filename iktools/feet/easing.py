@@ -1,21 +1,29 @@
-"""What feet and pelvis do near an edge, instead of following the surface."""
+"""Easing feet and pelvis over an edge. The whole motion is known, so a foot can rise before it."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iktools.feet import contacts, pelvis, smoothing
+from iktools.feet import contacts, pelvis
 from iktools.feet.alignment import Alignment, align_to_ground
 from iktools.feet.footholds import Steps
 from iktools.feet.ground import Ground
 from iktools.feet.grounding import Placed, place, sole_normal
-from iktools.feet.settings import FootSettings
+from iktools.feet.settings import EASY_CLIMB, FootSettings
 from iktools.feet.stance import ANKLE, MARKER, Stance
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats
+from iktools.maths.filters import blurred, highest_nearby
 
 PLANTED = 0.025  # of the leg's length
 _CROUCH_SECONDS = 0.3
+
+_HURRIED_CLIMB = 3.0  # leg lengths a second
+_PELVIS_SPEED = 0.6
+_SWING_OVER_BODY = 2.5  # a foot is in the air for under half of the time that its body climbs
+_LONGEST_STRIDE = 1.0  # seconds on the ground
+_FASTEST_TILT = np.radians(120.0)
+_TILT_SECONDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +70,14 @@ def find_easing(
     """Over every frame of a simulation."""
     stance = animated.shifted(steps.shift)
     exact = sole_normal(stance, ground, settings.max_slope)
-    normal = np.stack([smoothing.eased_normals(n, fps) for n in exact.swapaxes(0, 1)], axis=1)
+    normal = np.stack([_eased_normals(n, fps) for n in exact.swapaxes(0, 1)], axis=1)
     placed = place(stance, ground, normal)
     floor, natural = _floor_level(placed.stance), _natural_change(placed, ground)
     level = floor + placed.rise
     planted = stance.lift + steps.lift < PLANTED * stance.leg_length
-    rates = smoothing.climb_rates(stance.leg_length, floor, fps)
+    rates = _climb_rates(stance.leg_length, floor, fps)
     per_leg = zip(level, placed.hits.hit, planted, natural, rates, strict=True)
-    eased_level = np.array([smoothing.eased_heights(*leg, fps) for leg in per_leg])
+    eased_level = np.array([_eased_heights(*leg, fps) for leg in per_leg])
 
     placed = replace(placed, rise=eased_level - floor)
     goals = ground_goals(animated, placed, steps)
@@ -80,10 +88,10 @@ def find_easing(
     drop = np.minimum(
         settings.drop_wanted(animated, *goals), pelvis.most_drop(stance, settings.max_drop)
     )
-    eased_drop = smoothing.eased_drops(drop, natural, stance.leg_length, floor, fps)
+    eased_drop = _eased_drops(drop, natural, stance.leg_length, floor, fps)
     if alignment:  # it keeps a steady crouch, rather than dip for each trailing foot
         steady = round(_CROUCH_SECONDS * fps)
-        eased_drop = smoothing.blurred(-contacts.lowest_nearby(-eased_drop, steady), steady)
+        eased_drop = blurred(highest_nearby(eased_drop, steady), steady)
     noise = 1e-6 * stance.leg_length
     return Easing(
         tilting=vectors.length(normal - exact) > 1e-9,
@@ -110,3 +118,67 @@ def _natural_change(placed: Placed, ground: Ground) -> Floats:
     steepness = np.hypot(hits.normal[0], hits.normal[2]) / np.maximum(hits.normal[1], 0.5)
     onward = np.abs(carried[1] - hits.height) + np.hypot(travel[0], travel[2]) * steepness
     return batches.previous(onward)
+
+
+def _climb_rates(leg_length: Floats, floor: Floats, fps: float) -> Floats:
+    """(legs, [easy, hurried], frames): how far a foot may rise or sink into each frame.
+
+    `floor` is the height of the clip's floor under it: a body that runs upstairs needs more.
+    """
+    with_body = _SWING_OVER_BODY * np.abs(np.diff(floor, prepend=floor[:, :1]))
+    rates = np.array([[EASY_CLIMB], [_HURRIED_CLIMB]]) * leg_length[:, None] / fps
+    allowed: Floats = np.maximum(rates, with_body[:, None] * np.array([[1.0], [1.3]]))
+    return allowed
+
+
+def _eased_heights(
+    heights: Floats, known: Bools, planted: Bools, natural: Floats, rates: Floats, fps: float
+) -> Floats:
+    """The lowest heights (frames,) that are never under `heights` and never jump.
+
+    `natural` is how much each frame's height may differ from the one before with no edge
+    involved: on a slope, or on a lift. An edge may add one leg's `rates` to that.
+    """
+    easy, fastest = natural + rates
+    steps = np.abs(np.diff(heights, prepend=heights[0]))
+    jumps = (steps > easy) & known & np.roll(known, 1)
+    if not jumps.any():
+        return heights
+    # A stride stays down and hurries instead. A standing foot that is slid over takes its time.
+    held = planted & known
+    for run in batches.true_runs(held):
+        held[run] = run.stop - run.start < _LONGEST_STRIDE * fps or not jumps[run][1:].any()
+    surface = np.where(known, heights, -np.inf)
+    ceiling = -_envelope(np.where(held, -heights, -np.inf), fastest)
+    eased = np.maximum(np.minimum(_envelope(surface, easy), ceiling), _envelope(surface, fastest))
+    return np.where(known, np.maximum(eased, heights), heights)
+
+
+def _eased_drops(
+    drops: Floats, natural: Floats, leg_length: Floats, floor: Floats, fps: float
+) -> Floats:
+    """The least pelvis drops (legs, frames) that are never under `drops` and never jump.
+
+    On top of `natural`, a drop may undo the body's own climb or fall.
+    """
+    body = np.abs(np.diff(floor, prepend=floor[:, :1]))
+    allowed = natural + body + _PELVIS_SPEED * leg_length / fps
+    return np.array([_envelope(*leg) for leg in zip(drops, allowed, strict=True)])
+
+
+def _eased_normals(normals: Floats, fps: float) -> Floats:
+    """Unit `normals` (3, frames), with each sudden change spread over its neighbouring frames."""
+    steps = np.diff(normals, prepend=normals[:, :1])
+    sudden = np.cumsum(steps - vectors.cap(steps, _FASTEST_TILT / fps), axis=1)
+    if not sudden.any():
+        return normals
+    return vectors.unit(normals + blurred(sudden, round(_TILT_SECONDS * fps)) - sudden)
+
+
+def _envelope(heights: Floats, allowed: Floats) -> Floats:
+    """The lowest curve above `heights` that changes by at most `allowed` into each frame."""
+    budget = np.cumsum(allowed)
+    after = np.maximum.accumulate(heights + budget) - budget
+    before = np.maximum.accumulate((heights - budget)[::-1])[::-1] + budget
+    envelope: Floats = np.maximum(after, before)
+    return envelope

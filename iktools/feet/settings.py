@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.feet import gait, locking, pelvis, smoothing
+from iktools.feet import gait, locking, pelvis
 from iktools.feet.stance import Stance
 from iktools.maths.arrays import Floats
+
+EASY_CLIMB = 1.5
+"""How fast a foot rises over an edge, in leg lengths a second."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class FootSettings:
     def lookahead(self, stance: Stance) -> float:
         """How many seconds of the future can change a frame."""
         deepest = float((stance.ray_depth / np.maximum(stance.leg_length, 1e-30)).max())
-        seconds = min(deepest, 15.0) / smoothing.EASY_CLIMB + 2.0
+        seconds = min(deepest, 15.0) / EASY_CLIMB + 2.0
         if self.gait:
             seconds += gait.LOOKAHEAD_SECONDS + 2.0 * self.gait.step_duration
         if self.lock:

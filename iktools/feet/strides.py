@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iktools.feet.contacts import lowest_nearby
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Bools, Floats
 from iktools.maths.batches import true_runs
+from iktools.maths.filters import lowest_nearby
 
 STILL_SPEED = 0.05
 """A foot that is slower than this, in legs a second, stands still."""

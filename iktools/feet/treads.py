@@ -7,6 +7,7 @@ from iktools.feet.footholds import Foot
 from iktools.feet.stance import FOOT, MARKER, SOLE, Stance
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
+from iktools.maths.filters import lowest_nearby
 
 # Lengths are shares of the leg's.
 _DOWN = 0.03
@@ -51,7 +52,7 @@ def _meets_edge(foot: Foot, stance: Stance, frames: int) -> Bools:
     explained = slopes.max(axis=0) * vectors.length(np.ptp(points[::2], axis=1))
     rise = np.fmax.reduce(heights) - np.fmin.reduce(heights)
     is_riser = rise > explained + _LEAST_RISER * foot.length
-    return ~contacts.lowest_nearby(~is_riser, frames)
+    return ~lowest_nearby(~is_riser, frames)
 
 
 def _onto_one_tread(foot: Foot, stance: Stance, frames: slice) -> Floats | None:

@@ -3,10 +3,8 @@
 import re
 from pathlib import Path
 
-from iktools import capacity
 from iktools.errors import InputError, located
-from iktools.formats.files import read_bytes
-from iktools.formats.text import decode_text, parse_typed_json
+from iktools.formats.text import parse_typed_json, read_text
 from iktools.rig.humanoid_names import roles_of_profile
 
 _UNITY_BONE = re.compile(r"^ *- boneName: *(.*?) *\n +humanName: *(.*?) *$", re.M)
@@ -15,7 +13,7 @@ _UNITY_BONE = re.compile(r"^ *- boneName: *(.*?) *\n +humanName: *(.*?) *$", re.
 def load_roles(path: Path) -> dict[str, str]:
     """{role: bone reference}"""
     with located(path):
-        text = decode_text(read_bytes(path, capacity.TEXT_BYTES))
+        text = read_text(path)
         if re.match(r"\s*\[(gd_resource|gd_scene|remap)\b", text):
             return _godot_roles(path, text)
         return _unity_roles(text) if text.startswith("fileFormatVersion:") else _own_roles(text)

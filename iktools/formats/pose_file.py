@@ -12,8 +12,7 @@ import numpy as np
 from iktools import capacity
 from iktools.errors import InputError, listed, located, quoted, unknown
 from iktools.formats.fields import Fields
-from iktools.formats.files import read_bytes
-from iktools.formats.text import decode_text, parse_typed_json
+from iktools.formats.text import parse_typed_json, read_text
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats, Ints, column, spread
 from iktools.maths.spaces import GLTF, SPACES, Space
@@ -54,7 +53,7 @@ class CapturedPose:
 def load_pose(path: Path, character: Character, space: Space = GLTF) -> CapturedPose:
     """The poses in the file, whose numbers are in `space` unless it names its own."""
     with located(path), np.errstate(all="ignore"):
-        root = Fields(parse_typed_json(decode_text(read_bytes(path, capacity.TEXT_BYTES))), "")
+        root = Fields(parse_typed_json(read_text(path)), "")
         is_report = "schemaVersion" in root and "command" in root
         if not is_report:
             _require_known_keys(root, _TOP_KEYS)

@@ -3,10 +3,12 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from iktools import capacity
 from iktools.errors import InputError, quoted
+from iktools.formats.files import read_bytes
 
 _ENCODINGS = ["utf_8", "cp1252", *(f"utf_{n}{end}" for n in (16, 32) for end in ("", "_le", "_be"))]
 _MOST_MESS = 2.0  # by the library's measure: above any JSON's, and below that of misread UTF-16
@@ -16,6 +18,10 @@ _STRING_OR_FILLER = rf"({_STRING})|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|[\xa0\u200b\uf
 _STRING_OR_LAST_COMMA = rf"({_STRING})|,(?=\s*+[\]}}])"
 _STRING_OR_BRACKET = rf"{_STRING}|([\[\]{{}}])"
 _ESCAPE = r"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|.)"
+
+
+def read_text(path: Path) -> str:
+    return decode_text(read_bytes(path, capacity.TEXT_BYTES))
 
 
 def decode_text(data: bytes) -> str:

@@ -81,3 +81,11 @@ def rotation_of(transform: Floats) -> Floats:
     spare_z = vectors.unit_or(vectors.cross(x, y), -vectors.cross(y, vectors.perpendicular(y)))
     z = vectors.unit_or(vectors.reject(z, y), spare_z)
     return quaternions.from_matrix(np.stack((vectors.cross(y, z), y, z), axis=1))
+
+
+def nearest_rotation(matrix: Floats) -> Floats:
+    """The rotation (3, 3) nearest to `matrix`. Of `wanted @ given.T` it is Kabsch's best fit."""
+    left, _, right = np.linalg.svd(matrix)
+    left[:, -1] *= np.linalg.det(left @ right)
+    rotation: Floats = left @ right
+    return rotation

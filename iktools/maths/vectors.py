@@ -86,3 +86,8 @@ def cap(vector: Floats, longest: Floats | float) -> Floats:
     """`vector`, shortened where it is longer than `longest`."""
     capped: Floats = vector * np.minimum(1.0, longest / (length(vector) + TINY))
     return capped
+
+
+def extent(points: Floats) -> float:
+    """The longest side of the box round `points` (3, points, ...)."""
+    return float(np.ptp(points, axis=1).max())

@@ -29,7 +29,7 @@ def print_fix(report: FixReport, terminal: Terminal, verbose: bool = False) -> N
     if report.preview:
         terminal.line(f"Before and after: {report.preview}")
     terminal.blank()
-    if any(it.severity != "note" for it in report.findings):
+    if any(it.is_fault for it in report.findings):
         terminal.line(("What is left", "bold"))
     left = [replace(it, fixable=None) for it in report.findings]
     print_check(replace(report, findings=left), terminal, verbose, folds_notes=True)

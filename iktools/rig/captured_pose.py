@@ -9,8 +9,7 @@ from iktools.maths.arrays import TINY, Floats
 from iktools.rig.model import Rig
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
-
-_PARTS = ("translation", "rotation", "scale")
+from iktools.rig.tracks import PROPERTIES
 
 
 def nothing_given(joints: int, frames: int) -> Pose:
@@ -20,7 +19,7 @@ def nothing_given(joints: int, frames: int) -> Pose:
 
 def overlaid(pose: Pose, given: Pose, joints: slice = slice(None)) -> Pose:
     """`pose`, with the parts that are `given` for those `joints`."""
-    pairs = ((getattr(pose, part), getattr(given, part)[:, joints]) for part in _PARTS)
+    pairs = ((getattr(pose, part), getattr(given, part)[:, joints]) for part in PROPERTIES)
     return Pose(*(np.where(np.isnan(new), old, new) for old, new in pairs))
 
 
@@ -64,10 +63,10 @@ def fit_rest(rig: Rig, rest: Pose) -> EngineRest:
     own, theirs = own - centres[0], theirs - centres[1]
     sizes = float(np.linalg.norm(own)), float(np.linalg.norm(theirs))
     # The small pull towards no turn decides the roll of bones that lie on one line.
-    left, _, right = np.linalg.svd(theirs @ own.T / (sizes[0] * sizes[1] + TINY) + 1e-6 * np.eye(3))
-    turn = left @ np.diag((1.0, 1.0, np.linalg.det(left @ right))) @ right
+    covariance = theirs @ own.T / (sizes[0] * sizes[1] + TINY)
+    turn = transforms.nearest_rotation(covariance + 1e-6 * np.eye(3))
     axes = turn * (sizes[1] / sizes[0] if min(sizes) > 0.0 else 1.0)
-    misfit = vectors.length(theirs - axes @ own).max() / (np.ptp(theirs, axis=1).max() + TINY)
+    misfit = vectors.length(theirs - axes @ own).max() / (vectors.extent(theirs) + TINY)
     placement = np.hstack((axes, centres[1] - axes @ centres[0]))[:, :, None]
     placed = transforms.rotation_of(transforms.multiply(placement[:, :, None], rig.rest_world))
     offsets = quaternions.relative(rest.rotation, placed)

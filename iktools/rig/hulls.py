@@ -26,7 +26,7 @@ class Hulls:
             if rig.skin and rig.skin.flesh.of(joint).shape[1] >= _LEAST_VERTICES
         ]
         self._head = body.joint("head")
-        directions = np.hstack((body.left, body.up, body.forward)) @ _DIRECTIONS
+        directions = body.axes @ _DIRECTIONS
         # (hulls, 26, 3), in each bone's own space, and scaled to give depths in the model's.
         self._normals = np.einsum("id,ijh->hdj", directions, rig.rest_world[:, :3, self.joints, 0])
         pairs = zip(self.joints, self._normals, strict=True)

@@ -51,14 +51,18 @@ def transforms_along(pose: Pose, path: Sequence[int], above: Floats) -> list[Flo
     return found
 
 
-def world_transform(skeleton: Skeleton, pose: Pose, joint: int, placement: Floats) -> Floats:
+def world_transform(
+    skeleton: Skeleton, pose: Pose, joint: int, placement: Floats = transforms.IDENTITY
+) -> Floats:
     """(3, 4, frames) of one joint, at the cost of its ancestors only."""
     if joint == NO_PARENT:
         return placement
     return transforms_along(pose, skeleton.lineage(joint), placement)[-1]
 
 
-def world_position(skeleton: Skeleton, pose: Pose, marker: Marker, placement: Floats) -> Floats:
+def world_position(
+    skeleton: Skeleton, pose: Pose, marker: Marker, placement: Floats = transforms.IDENTITY
+) -> Floats:
     return marker.position(world_transform(skeleton, pose, marker.joint, placement))
 
 

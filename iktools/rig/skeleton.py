@@ -61,14 +61,23 @@ class Skeleton:
         return tuple((span, np.array(self.parents[span])) for span in spans)
 
     @cached_property
-    def bones(self) -> tuple[int, ...]:
-        """The joints that are bones, depth first, as a tree is printed."""
+    def depth_first(self) -> tuple[int, ...]:
+        """All joints, as a tree is printed."""
         order = []
         pending = [joint for joint, parent in enumerate(self.parents) if parent == NO_PARENT][::-1]
         while pending:
             order.append(pending.pop())
             pending.extend(reversed(self.children[order[-1]]))
-        return tuple(joint for joint in order if self.is_bone[joint])
+        return tuple(order)
+
+    @cached_property
+    def bones(self) -> tuple[int, ...]:
+        """The joints that are bones, depth first."""
+        return tuple(joint for joint in self.depth_first if self.is_bone[joint])
+
+    @property
+    def top_bones(self) -> list[int]:
+        return [bone for bone in self.bones if self.parent_bone(bone) is None]
 
     def parent_bone(self, joint: int) -> int | None:
         """The nearest bone above. A reader's helper node may lie between the two."""

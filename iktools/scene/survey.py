@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from iktools.diagnose import solve_rules as rules
-from iktools.diagnose.findings import SEVERITIES, Finding, Thresholds
+from iktools.diagnose.findings import Finding, Thresholds, most_severe_first
 from iktools.diagnose.units import Units
 from iktools.errors import quoted
 from iktools.maths import batches
@@ -151,8 +151,7 @@ def survey(
 
 def findings_of(surveyed: Sequence[Surveyed]) -> list[Finding]:
     """The most severe first."""
-    found = [finding for each in surveyed for finding in each.findings()]
-    return sorted(found, key=lambda finding: -SEVERITIES.index(finding.severity))
+    return most_severe_first(finding for each in surveyed for finding in each.findings())
 
 
 def _read(stage: Stage, entity: Entity, component: Component, search: bool) -> Reading:

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from iktools.feet import contacts
+from iktools.maths import filters
 from tests.support.real_rigs import needs_real_rigs, real_path
 from tests.support.scenes import FLOOR, Solved, box, hero, keys, rotated, solved, swept, track
 
@@ -159,19 +159,19 @@ def test_memory_gives_one_answer_whatever_times_are_asked_for(rig, time):
 
 def test_hysteresis_holds_a_contact_between_its_two_thresholds():
     height = np.array([5, 3, 1, 3, 3, 5, 3])
-    assert contacts.latched(height < 2, height > 4).tolist() == [0, 0, 1, 1, 1, 0, 0]
+    assert filters.latched(height < 2, height > 4).tolist() == [0, 0, 1, 1, 1, 0, 0]
 
 
 def test_debounce_drops_flickers_and_delays_nothing():
     contact = np.array([0, 1, 0, 0, 1, 1, 1, 0, 1, 1], dtype=bool)
-    assert contacts.debounced(contact, 2).tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 1, 1]
+    assert filters.debounced(contact, 2).tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 1, 1]
 
 
 @pytest.mark.parametrize("reach", [1, 4, 30])
 def test_lowest_nearby_is_the_minimum_of_each_window(reach):
     heights = np.random.default_rng(0).normal(size=20)
     windows = [heights[max(frame - reach, 0) : frame + reach + 1].min() for frame in range(20)]
-    assert contacts.lowest_nearby(heights, reach).tolist() == windows
+    assert filters.lowest_nearby(heights, reach).tolist() == windows
 
 
 @pytest.mark.parametrize("late", ["spawn", "weight"])

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, Rule, Threshold
@@ -15,6 +14,7 @@ from iktools.feet.clip_contacts import contacts_of
 from iktools.maths import vectors
 from iktools.maths.arrays import Bools, Floats
 from iktools.maths.batches import runs_through
+from iktools.maths.filters import lowest_nearby
 
 _SEATED_LEAN = np.radians(35.0)  # from straight down, of the lines from the hips to both feet
 _STEADY = 0.03  # leg lengths that a standing body's lower sole stays within
@@ -120,7 +120,7 @@ def _footholds(clip: Measured) -> Floats:
     assert clip.meter.soles is not None
     lowest = clip.of_limbs.measure(partial(clip.meter.soles.heights, with_skin=False)).min(axis=0)
     side = int(clip.times.searchsorted(clip.times[0] + _STILL_SECONDS / 2.0))
-    nearby = sliding_window_view(np.pad(lowest, side, "edge"), 2 * side + 1).min(axis=-1)
+    nearby = lowest_nearby(lowest, side)
     is_bottom = lowest < nearby + _STEADY / 3.0 * clip.meter.leg_length
     is_bottom[[0, -1]] = False  # a clip may start or end in mid-air
     levels: Floats = lowest[is_bottom | (lowest == lowest.min())]

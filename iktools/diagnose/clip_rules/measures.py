@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from iktools.diagnose.findings import Finding, NotJudged, Thresholds
+from iktools.diagnose.findings import Finding, NotJudged, Thresholds, bone_keys
 from iktools.diagnose.folds import expected_fold, signed_bend
 from iktools.diagnose.ranges import TimeRange
 from iktools.diagnose.skin.rules import SkinMeter, SkinReadings
@@ -213,7 +213,7 @@ class Measured:
         if self.meter.limbs:
             return float(self.meter.rest.lengths.max()) or np.inf
         positions = self.character.rig.rest_world[:, 3, list(self.character.skeleton.bones), 0]
-        return 0.5 * float(np.ptp(positions, axis=1).max()) or np.inf
+        return 0.5 * vectors.extent(positions) or np.inf
 
     def sweep(self, joint: int, degrees: float) -> float:
         """The furthest that turning `joint` by so much can carry a bone."""
@@ -250,10 +250,7 @@ class Measured:
 
     def at(self, joint: int, start: float, end: float, worst: float) -> dict[str, Any]:
         """The keys of a finding that say which bone it is about, and when."""
-        skeleton = self.character.skeleton
-        return {
-            "bone": skeleton.label(joint),
-            "node": skeleton.nodes[joint],
+        return bone_keys(self.character.skeleton, joint) | {
             "clip": self.motion.label,
             "from_": float(start),
             "to": float(end),

@@ -115,7 +115,7 @@ def _segments(character: Character) -> Iterator[tuple[int, int, bool]]:
 def _rest_segment(character: Character, bone: int, child: int) -> tuple[Floats, Floats]:
     """The bone's rotation (4, 1) and its unit way to `child`: to the left, up and forwards."""
     body, world = character.body, character.rig.rest_world
-    axes = np.hstack((body.left, body.up, body.forward, vectors.ZERO))[..., None]
+    axes = np.hstack((body.axes, vectors.ZERO))[..., None]
     own, other = (
         transforms.multiply(transforms.inverse(axes), world[:, :, it]) for it in (bone, child)
     )

@@ -9,7 +9,7 @@ from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold, Thresholds
 from iktools.diagnose.ranges import ranges_over
 from iktools.edits import inbetweens
-from iktools.maths import quaternions, transforms, vectors
+from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, Ints
 from iktools.maths.batches import chunks
 from iktools.rig.kinematics import world_transform
@@ -203,7 +203,7 @@ def _jolt(clip: Measured, joint: int, times: Floats, keys: Floats) -> float:
     skeleton = clip.character.skeleton
     tip = next((it.tip for it in chains if skeleton.is_below(it.tip.joint, joint)), Marker(joint))
     pose = clip.of_limbs.as_clip().sample(times).with_rotation(joint, keys)
-    end = world_transform(skeleton, pose, tip.joint, transforms.IDENTITY)
+    end = world_transform(skeleton, pose, tip.joint)
     points = tip.position(end)[:, None] + _HAND * clip.size * vectors.unit(end[:, :3])
     return float(vectors.length(np.diff(points, 2)).sum())
 

@@ -17,6 +17,7 @@ from iktools.rig.kinematics import world_transforms
 from iktools.rig.motion import DEFAULT_FPS, Motion, times_of_keys
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
+from iktools.rig.tracks import PROPERTIES
 
 _AFTER_KEY = 1e-4  # seconds, so that both clips have taken a STEP that is keyed a hair apart
 _SAME_DEGREES = 1.0  # compressed keys are off by a tenth of this
@@ -61,8 +62,7 @@ def motion_difference(pairing: Pairing, old: Clip, new: Clip) -> Difference | No
 def _have_same_keys(poses: tuple[Pose, Pose], olds: list[int], news: list[int]) -> bool:
     """Most clips of a new export are untouched, and this is the quick way to tell."""
     parts = (
-        (getattr(poses[0], part)[:, olds], getattr(poses[1], part)[:, news])
-        for part in ("rotation", "translation", "scale")
+        (getattr(poses[0], part)[:, olds], getattr(poses[1], part)[:, news]) for part in PROPERTIES
     )
     return all(np.array_equal(before, after) for before, after in parts)
 

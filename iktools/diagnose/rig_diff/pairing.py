@@ -155,10 +155,6 @@ def _growth(old: Character, new: Character, bones: Mapping[int, int]) -> float |
 def _turn(old: Character, new: Character) -> Floats | None:
     if old.body.is_humanoid != new.body.is_humanoid:
         return None
-    before, after = (np.hstack((it.left, it.up, it.forward)) for it in (old.body, new.body))
-    turn: Floats = before @ after.T
-    return (
-        turn
-        if quaternions.angle(quaternions.from_matrix(turn[..., None]))[0] > _LEAST_TURN
-        else None
-    )
+    turn: Floats = old.body.axes @ new.body.axes.T
+    angle = quaternions.angle(quaternions.from_matrix(turn[..., None]))[0]
+    return turn if angle > _LEAST_TURN else None

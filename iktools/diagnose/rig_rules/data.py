@@ -49,7 +49,7 @@ def skeleton_of_bones(skeleton: Skeleton) -> dict[int, int]:
 
     Roots under one node are one skeleton, unless they are namesakes: those are two characters.
     """
-    roots = [bone for bone in skeleton.bones if skeleton.parent_bone(bone) is None]
+    roots = skeleton.top_bones
     trunks = Counter(skeleton.names[root] for root in roots if skeleton.children[root])
     owners: dict[int, int] = {}
     for bone in skeleton.bones:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from iktools.diagnose.findings import Thresholds, require_skin
+from iktools.diagnose.findings import Thresholds, bone_keys, require_skin
 from iktools.errors import quoted
 from iktools.maths import transforms
 from iktools.maths.arrays import Floats
@@ -54,5 +54,4 @@ class PlacedRig:
         return quoted(self.skeleton.label(joint))
 
     def at(self, joint: int) -> dict[str, Any]:
-        """The keys of a finding that say which bone it is about."""
-        return {"bone": self.skeleton.label(joint), "node": self.skeleton.nodes[joint]}
+        return bone_keys(self.skeleton, joint)

@@ -144,7 +144,7 @@ def _body_height(placed: PlacedRig) -> float | None:
     roles = character.role_joints
     legs = [leg.chain for leg in character.legs]
     if not legs:
-        return float(np.ptp(positions[:, list(roles.values())], axis=1).max())
+        return vectors.extent(positions[:, list(roles.values())])
     pelvis = positions[:, [leg.joints[0] for leg in legs]].mean(axis=1, keepdims=True)
     upper = [roles[role] for role in ("head", "neck", "leftarm", "rightarm") if role in roles]
     trunk = vectors.length(positions[:, upper] - pelvis).max(initial=0.0)

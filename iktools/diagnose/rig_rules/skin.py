@@ -42,7 +42,7 @@ BIND_MISMATCH = Rule(
 def misbound_skin(placed: PlacedRig) -> Iterator[Finding]:
     rig, limit = placed.skinned, BIND_MISMATCH.threshold(placed.thresholds)
     gaps = _gaps(rig)
-    size = float(np.ptp(rig.rest_world[:, 3, list(gaps), 0], axis=1).max()) if gaps else 0.0
+    size = vectors.extent(rig.rest_world[:, 3, list(gaps)]) if gaps else 0.0
     if len(gaps) < _LEAST_BONES or size == 0.0:
         return
     if (typical := float(np.median(list(gaps.values())))) > limit * size:
@@ -99,7 +99,7 @@ STRAY_VERTICES = Rule(
 def stray_vertices(placed: PlacedRig) -> Iterator[Finding]:
     rig, limit = placed.skinned, STRAY_VERTICES.threshold(placed.thresholds)
     rest = rig.skin.posed(rig.rest_world)
-    size = float(np.ptp(rest, axis=1).max()) + TINY
+    size = vectors.extent(rest) + TINY
     for bone in np.flatnonzero(rig.skin.deforms).tolist():
         unweighted = _is_unweighted(rig, bone)
         strays, homes = _strays(rig, bone, rest, -np.inf if unweighted else limit * size)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds
+from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds, bone_keys
 from iktools.diagnose.ranges import ranges_over
 from iktools.diagnose.skin.twist import Twists
 from iktools.errors import quoted
@@ -98,7 +97,7 @@ class SkinMeter:
                     measured=span.worst,
                     limit=limits[seam.is_ball],
                     unit="deg",
-                    **self._at(seam.lower) | span.keys,
+                    **bone_keys(self.character.skeleton, seam.lower) | span.keys,
                 )
 
     def buried_arms(
@@ -115,12 +114,8 @@ class SkinMeter:
                     measured=span.worst,
                     limit=limit,
                     unit="L",
-                    **self._at(arm.chain.joints[-1]) | span.keys,
+                    **bone_keys(self.character.skeleton, arm.chain.joints[-1]) | span.keys,
                 )
 
     def _name(self, joint: int) -> str:
         return quoted(self.character.skeleton.label(joint))
-
-    def _at(self, joint: int) -> dict[str, Any]:
-        skeleton = self.character.skeleton
-        return {"bone": skeleton.label(joint), "node": skeleton.nodes[joint]}

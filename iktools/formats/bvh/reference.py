@@ -187,17 +187,17 @@ def _with_straight_leg(skeleton: Skeleton, pose: Pose, leg: list[int], up: Float
 
 def _with_flat_foot(skeleton: Skeleton, pose: Pose, motion: Pose, foot: int, up: Floats) -> Pose:
     """As the foot lies in the frames where its ankle is lowest."""
-    world = world_transform(skeleton, motion, foot, transforms.IDENTITY)
+    world = world_transform(skeleton, motion, foot)
     lowest = np.argsort(vectors.dot(world[:, 3], up))[: motion.frames // 16 + 1]
     own_up = quaternions.unrotate(transforms.rotation_of(world[..., lowest]), up)
-    now = world_transform(skeleton, pose, foot, transforms.IDENTITY)
+    now = world_transform(skeleton, pose, foot)
     leaning = transforms.apply_to_vector(now, own_up.mean(axis=1, keepdims=True))
     return _turned(skeleton, pose, foot, quaternions.between(leaning, up))
 
 
 def _turned(skeleton: Skeleton, pose: Pose, joint: int, turn: Floats) -> Pose:
     """With `joint` turned in the world."""
-    now = transforms.rotation_of(world_transform(skeleton, pose, joint, transforms.IDENTITY))
+    now = transforms.rotation_of(world_transform(skeleton, pose, joint))
     own_turn = quaternions.relative(now, quaternions.multiply(turn, now))
     return pose.with_rotation(joint, quaternions.multiply(pose.rotation[:, joint], own_turn))
 
@@ -213,7 +213,7 @@ def _on_floor(
     # Even a clip of jumps stands now and then. Brief dips under zero are faults, not the floor.
     planted = max(lows[len(lows) // 20], min(lows[len(lows) // 4], 0.0))
     lift = planted - vectors.dot(now[:, feet], up[..., None]).min()
-    above = world_transform(skeleton, pose, skeleton.parents[mover], transforms.IDENTITY)
+    above = world_transform(skeleton, pose, skeleton.parents[mover])
     place = up * (vectors.dot(now[:, mover], up) + lift)
     return pose.with_translation(mover, transforms.apply_to_point(transforms.inverse(above), place))
 

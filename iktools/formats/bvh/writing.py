@@ -87,7 +87,7 @@ def _layout_of_file(file: BvhFile) -> Layout:
 def _layout_of_rig(rig: Rig) -> Layout:
     """The rest pose becomes the zero pose. Several top bones get one root to hang from."""
     skeleton, points = rig.skeleton, rig.rest_world[:, 3, :, 0]
-    tops = [bone for bone in skeleton.bones if skeleton.parent_bone(bone) is None]
+    tops = skeleton.top_bones
     joints, sources = ([Joint("Skeleton", NO_PARENT, False, [0.0] * 3)], [NO_PARENT])
     if len(tops) == 1:
         joints, sources = [], []

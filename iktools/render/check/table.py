@@ -26,7 +26,7 @@ def print_check(
     )
     said_fixes: set[str] = set()
     for path, findings in wording.by_file(report).items():
-        listed = [it for it in findings if shows_notes or it.severity != "note"]
+        listed = [it for it in findings if shows_notes or it.is_fault]
         if listed or path in errors:
             terminal.line((path, "bold underline"))
             if path in errors:
@@ -40,7 +40,7 @@ def print_check(
                 _print_rule(faults, terminal, verbose, said_fixes)
             terminal.blank()
     if not shows_notes:
-        _print_folded_notes([it for it in report.findings if it.severity == "note"], terminal)
+        _print_folded_notes([it for it in report.findings if not it.is_fault], terminal)
     _print_reading_notes(report, terminal)
     _print_fix_command(report, terminal)
     print_summary(report, terminal, verbose)
@@ -63,7 +63,7 @@ def _print_fix_command(report: CheckReport, terminal: Terminal) -> None:
     fixable = [it for it in report.findings if it.fixable]
     if not (fixable and report.fix_arguments):
         return
-    faults = [it for it in fixable if it.severity != "note"]
+    faults = [it for it in fixable if it.is_fault]
     rules = [] if faults else ["--select", ",".join(dict.fromkeys(it.rule for it in fixable))]
     kind = "warning" if faults else "note"
     terminal.line(

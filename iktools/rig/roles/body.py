@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats
 
@@ -65,6 +67,11 @@ class Body:
     def left(self) -> Floats:
         """By the facing, whatever side the bones called left are on."""
         return vectors.cross(self.up, self.forward)
+
+    @property
+    def axes(self) -> Floats:
+        """(3, 3): its columns are left, up and forward."""
+        return np.hstack((self.left, self.up, self.forward))
 
     def joint(self, role: str) -> int | None:
         return self.roles[role].joint if role in self.roles else None

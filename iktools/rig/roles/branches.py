@@ -158,7 +158,7 @@ def find_mirror(rest: RestShape, branches: Sequence[Branch]) -> Mirror:
         named = vectors.unit(rest.centre(left) - rest.centre(right))
         lines = [it for it in (*lines, named) if abs(it @ named) > 0.8] or lines
     points = rest.bone_points[:_MOST_MIRRORED_JOINTS].T
-    size = float(np.ptp(points, axis=1).max()) + TINY
+    size = vectors.extent(points) + TINY
 
     def asymmetry(mirror: Mirror) -> float:
         gaps = vectors.length(mirror.images(points)[:, :, None] - points[:, None]).min(axis=1)
