@@ -8,8 +8,9 @@ from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.ranges import ranges_over
 from iktools.edits.lock_feet import lock_feet
-from iktools.feet.clip_contacts import PLANTED_HEIGHT
+from iktools.feet.clip_contacts import PLANTED_HEIGHT, Footfall
 from iktools.maths import vectors
+from iktools.maths.arrays import Floats, clamp
 
 _KNEE_PLAY = 0.15  # leg lengths that a straight knee comes forward as the hips sink by 5%
 
@@ -52,10 +53,11 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
     for index, foot in enumerate(clip.meter.legs):
         slides = np.zeros(len(clip.times))
         for contact in contacts.footfalls:
-            if contact.foot == index:
-                # A contact that runs over a loop's end is one slide: its longer part stands for it.
+            slide = contact.slide / contacts.leg_length
+            if contact.foot == index and slide > limit and _heel_slide(clip, contact) > limit:
+                # A contact that runs over a loop's end is one slide, listed where most of it is.
                 parts = np.split(contact.frames, np.flatnonzero(np.diff(contact.frames) < 0) + 1)
-                slides[max(parts, key=len)] = contact.slide / contacts.leg_length
+                slides[max(parts, key=lambda it: _extent(contacts.drift[:, index, it]))] = slide
         drift = vectors.length(contacts.drift[:, index])
         for span in ranges_over(limit, slides, clip.times):
             during = (clip.times >= span.start) & (clip.times <= span.end)
@@ -68,6 +70,25 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
                 unit="L",
                 **clip.at(foot.sole.ankle.joint, span.start, span.end, furthest),
             )
+
+
+def _heel_slide(clip: Measured, contact: Footfall) -> float:
+    """In legs. A foot that lands on its heel carries the ankle forwards as it rolls flat."""
+    assert clip.meter.rest.feet is not None
+    ankle, toe = clip.feet.markers[:, :, contact.foot, contact.frames].swapaxes(0, 1)
+    up, along = clip.contacts.up, vectors.unit(toe - ankle)
+    pitch = np.arcsin(clamp(vectors.dot(along, up), -1.0, 1.0))
+    raised = np.minimum.accumulate(np.maximum(pitch - np.median(pitch), 0.0))
+    height = float(clip.meter.rest.feet.markers[1, 0].min()) - clip.meter.floor
+    roll = vectors.unit(vectors.reject(along, up)) * height * np.sin(raised)
+    heel = clip.contacts.drift[:, contact.foot, contact.frames] + roll
+    return _extent(heel) / clip.contacts.leg_length
+
+
+def _extent(path: Floats) -> float:
+    """Between the two points of `path` (3, frames) that are furthest apart, or nearly."""
+    furthest = path[:, [vectors.length(path - path[:, :1]).argmax()]]
+    return float(vectors.length(path - furthest).max())
 
 
 def pin_feet(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
