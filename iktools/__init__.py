@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     from iktools.api.fix import FixReport, fix
     from iktools.api.init import InitReport, init
     from iktools.api.local_transforms import local_transforms
-    from iktools.api.reach import ReachReport, ReachSweep, reach
+    from iktools.api.reach import ReachClips, ReachReport, ReachSweep, reach
+    from iktools.api.reach_groups import ReachGroup
     from iktools.api.retarget import RetargetReport, retarget
     from iktools.api.rules import RulesReport, rules
     from iktools.api.samples import SamplesReport, samples
     from iktools.api.schema import schema
     from iktools.api.smoke import SmokeReport, smoke
-    from iktools.api.state import StateReport, StateSweep, state
+    from iktools.api.state import StateClips, StateReport, StateSweep, state
     from iktools.diagnose.findings import Finding
     from iktools.scene.components.body.component import BodyState
     from iktools.scene.components.chain.component import ChainState
@@ -46,13 +47,14 @@ _EXPORTS = {
     "api.fix": ("FixReport", "fix"),
     "api.init": ("InitReport", "init"),
     "api.local_transforms": ("local_transforms",),
-    "api.reach": ("ReachReport", "ReachSweep", "reach"),
+    "api.reach": ("ReachClips", "ReachReport", "ReachSweep", "reach"),
+    "api.reach_groups": ("ReachGroup",),
     "api.retarget": ("RetargetReport", "retarget"),
     "api.rules": ("RulesReport", "rules"),
     "api.samples": ("SamplesReport", "samples"),
     "api.schema": ("schema",),
     "api.smoke": ("SmokeReport", "smoke"),
-    "api.state": ("StateReport", "StateSweep", "state"),
+    "api.state": ("StateClips", "StateReport", "StateSweep", "state"),
     "diagnose.findings": ("Finding",),
     "scene.reading": ("ComponentState",),
     "scene.components.chain.component": ("ChainState",),
@@ -77,12 +79,15 @@ __all__ = [
     "IktoolsError",
     "InitReport",
     "InputError",
+    "ReachClips",
+    "ReachGroup",
     "ReachReport",
     "ReachSweep",
     "RetargetReport",
     "RulesReport",
     "SamplesReport",
     "SmokeReport",
+    "StateClips",
     "StateReport",
     "StateSweep",
     "TurnState",

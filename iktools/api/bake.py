@@ -9,6 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from iktools.api.arguments import PathLike
+from iktools.api.clip_sweeps import Patterns, notes_by_clip, open_clips
 from iktools.api.outputs import require_picture, require_writable, write_picture
 from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Report
@@ -23,7 +24,7 @@ from iktools.errors import InputError, located, quoted
 from iktools.formats import converts, decode, encode, load, require_savable, save
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
-from iktools.records import NOT_IN_JSON, Record
+from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
 from iktools.rig.clip import Clip
 from iktools.rig.matching import replay_error
 from iktools.rig.model import Rig
@@ -44,13 +45,11 @@ class BakeFigures(Record):
     residual: float | None = None  # from a tip to its target, while at its full weight
     angle: float | None = None  # the same for a look-at or an aim, in degrees
     ground_speed: float | None = None  # a second, that a gait in place has to be moved at
+    rotation: float | None = None  # degrees from a tip's rotation to the one it is asked for
 
 
 @dataclass(frozen=True, kw_only=True)
-class BakeReport(Report):
-    command: str = "bake"
-    entity: str
-    output: str | None  # None if a component is in error: nothing was written
+class _ClipFigures(Record):
     clip: str
     frames: int = 0
     duration: float = 0.0
@@ -58,10 +57,35 @@ class BakeReport(Report):
     before: BakeFigures = BakeFigures()
     after: BakeFigures = BakeFigures()
     pelvis_drop: float | None = None  # the deepest that locking the feet needed
+
+
+@dataclass(frozen=True, kw_only=True)
+class BakedClip(_ClipFigures):
+    """One of several."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BakeReport(_ClipFigures, Report):
+    """With several clips, its own figures are those of the worst."""
+
+    command: str = "bake"
+    entity: str
+    output: str | None  # None if a component is in error: nothing was written
+    clips: Sequence[BakedClip] | None = field(default=None, metadata=OMIT_NONE)  # the worst first
     unit: str
     notes: Sequence[str] = ()
     new_faults: int = field(default=0, metadata=NOT_IN_JSON)  # that the input did not have
     size: float = field(default=1.0, metadata=NOT_IN_JSON)  # of the rig, to choose decimals by
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """One clip to write."""
+
+    playback: Playback
+    entity: Entity
+    baked: Baked
+    motion: Motion  # as it is written
 
 
 def bake(
@@ -69,6 +93,7 @@ def bake(
     output: PathLike,
     *,
     name: str = DEFAULT_NAME,
+    clips: Patterns | None = None,
     lock_feet: bool = False,
     root_motion: bool = False,
     force: bool = False,
@@ -78,8 +103,14 @@ def bake(
     preview: PathLike | None = None,
     **options: Unpack[PoseOptions],
 ) -> BakeReport:
-    """Write a copy of the subject's rig to `output`, with its solved motion as the clip `name`."""
-    opened, path = open_subject(subject, **options), Path(output)
+    """Write a copy of the subject's rig to `output`, with its solved motion as the clip `name`.
+
+    With `clips`, each clip that matches is solved, and written under its own name.
+    """
+    if clips and name != DEFAULT_NAME:
+        raise InputError("give either --clips or --name, not both: each clip keeps its own name")
+    takes = list(open_clips(subject, clips, **options)) if clips else []
+    opened, path = takes[0] if takes else open_subject(subject, **options), Path(output)
     if lock_feet:
         opened = _with_a_clip(opened, options.get("rest", False))
     entity, units = opened.rigged(), opened.units
@@ -96,51 +127,83 @@ def bake(
             notes = (*rig.notes, *save(rig, [], path).notes)
             return replace(report, output=str(path), clip="", notes=notes)
         opened = _with_a_clip(opened, False)
-        entity, name = opened.rigged(), rig.clips[0].name if name == DEFAULT_NAME else name
-        report = replace(report, clip=name)
-    else:
+        name = rig.clips[0].name if name == DEFAULT_NAME else name
+    elif not clips:
         _require_free_name(rig, name, force)
-    require_savable(rig, path)
-    times = _times(opened, entity, fps, start, end)
+    named = [(it, _own_name(it, force)) for it in takes] or [(opened, name)]
+    require_savable(rig, path, len(named))
     if _errors(entity):
-        surveyed = survey(opened.playback(times[:1]), times[:1], units, search=False)
+        times = _times(opened, entity, fps, start, end)[:1]
+        surveyed = survey(opened.playback(times), times, units, search=False)
         broken = [it for it in surveyed if it.context.component in _errors(entity)]
         return replace(report, findings=findings_of(broken))
 
-    playback = opened.playback(times)
-    with located(opened.path):
-        baked = bake_entity(playback, entity, times, units, lock_feet, root_motion)
-        motion, is_retimed = (
-            replace(baked.after.motion, name=name),
-            (fps, start, end) != (None,) * 3,
-        )
-        moves = travels(motion)
-        is_asked = lock_feet or is_retimed or (root_motion and moves) or converts(rig, path)
-        if not (is_asked or _is_new(opened, entity)):
+    jobs = [_solved(*it, lock_feet, root_motion, fps, start, end) for it in named]
+    moves = any(travels(it.motion) for it in jobs)
+    is_asked = lock_feet or (fps, start, end) != (None,) * 3 or (root_motion and moves)
+    if not (is_asked or converts(rig, path) or _is_new(opened, jobs[0].entity, bool(clips))):
+        with located(opened.path):
             raise _nothing_to_bake(entity, moves)
-    if start or fps:
-        motion = motion.picked(np.arange(len(times)), times - (times[0] if start else 0.0))
-    faults = _new_faults(baked, entity, motion, path)
-    saved = save(rig, [motion], path)
+    faults = [it for job in jobs for it in _new_faults(job, path)]
+    saved = save(rig, [it.motion for it in jobs], path)
     # A pipe or a device cannot be read back.
     written = load(path, saved.stated) if path.is_file() else decode(path, saved.data, saved.stated)
+    scale = units.length(transforms.mean_scale(jobs[0].motion.placement)[0])
+    rows = {job: _row(job, written, units, scale) for job in jobs}
+    jobs.sort(key=lambda it: _badness(rows[it]), reverse=True)
     if preview is not None:
-        _write_preview(Path(preview), baked, name, playback, entity, root_motion)
-    scale = units.length(transforms.mean_scale(motion.placement)[0])
+        _write_preview(Path(preview), jobs, root_motion)
+    advice = {it.motion.label: [*it.entity.notes, *_notes(it, root_motion)] for it in jobs}
     return replace(
         report,
+        **vars(rows[jobs[0]]),
         output=str(path),
-        frames=len(times),
+        clips=[rows[it] for it in jobs] if clips else None,
+        findings=[*(it for job in jobs for it in findings_of(job.baked.after.components)), *faults],
+        new_faults=len(fold_repeats(it for it in faults if it.severity != "note")),
+        notes=(*rig.notes, *notes_by_clip(advice), *saved.notes),
+        size=scale * float(np.ptp(rig.rest_world[:, 3, :, 0], axis=1).max()),
+    )
+
+
+def _solved(
+    opened: Opened,
+    name: str,
+    lock_feet: bool,
+    root_motion: bool,
+    fps: float | None,
+    start: float | None,
+    end: float | None,
+) -> _Job:
+    entity = opened.rigged()
+    times = _times(opened, entity, fps, start, end)
+    playback = opened.playback(times)
+    with located(opened.path):
+        baked = bake_entity(playback, entity, times, opened.units, lock_feet, root_motion)
+    motion = replace(baked.after.motion, name=name)
+    if start or fps:
+        motion = motion.picked(np.arange(len(times)), times - (times[0] if start else 0.0))
+    return _Job(playback, entity, baked, motion)
+
+
+def _row(job: _Job, written: Rig, units: Units, scale: float) -> BakedClip:
+    baked, motion = job.baked, job.motion
+    return BakedClip(
+        clip=motion.label,
+        frames=len(motion.times),
         duration=float(motion.times[-1]),
         round_trip_error=units.length(replay_error(motion, written)),
         before=_figures(baked.before, baked.after, scale),
         after=_figures(baked.after, baked.after, scale),
         pelvis_drop=baked.locked.pelvis_drop * scale if baked.locked else None,
-        findings=[*findings_of(baked.after.components), *faults],
-        new_faults=len(fold_repeats(it for it in faults if it.severity != "note")),
-        notes=(*rig.notes, *entity.notes, *_notes(baked, moves and not root_motion), *saved.notes),
-        size=scale * float(np.ptp(rig.rest_world[:, 3, :, 0], axis=1).max()),
     )
+
+
+def _badness(row: BakedClip) -> list[float]:
+    """What is left, and then what there was to mend."""
+    figures = [(it.residual, it.angle, it.rotation) for it in (row.after, row.before)]
+    slides = (row.after.slide, row.before.slide)
+    return [round(value or 0.0, 4) for each in (*figures, slides) for value in each]
 
 
 def baked_glb(
@@ -162,17 +225,20 @@ def baked_glb(
     return encode(subject.character.rig, [replace(motion, name=name)], Path("baked.glb")).data
 
 
-def _write_preview(
-    path: Path, baked: Baked, name: str, playback: Playback, entity: Entity, is_folded: bool
-) -> None:
+def _write_preview(path: Path, jobs: Sequence[_Job], is_folded: bool) -> None:
     from iktools.picture.scenes import scene_shots
     from iktools.picture.strips import preview
 
-    pair = baked.before.motion, replace(baked.after.motion, name=name)
+    pairs = [
+        (it.baked.before.motion, replace(it.baked.after.motion, name=it.motion.name)) for it in jobs
+    ]
     if is_folded:  # its travel would count twice: in the bones, and in where the model stands
-        pair = unfold_root_motion(pair[0]), unfold_root_motion(pair[1])
-    setting = partial(scene_shots, playback, entity, frame_rate=playback.scene.fps)
-    write_picture(path, preview([pair], setting=setting))
+        pairs = [(unfold_root_motion(old), unfold_root_motion(new)) for old, new in pairs]
+    settings = [
+        partial(scene_shots, it.playback, it.entity, frame_rate=it.playback.scene.fps)
+        for it in jobs
+    ]
+    write_picture(path, preview(pairs, settings=settings))
 
 
 def _errors(entity: Entity) -> list[Component]:
@@ -212,6 +278,19 @@ def _require_free_name(rig: Rig, name: str, force: bool) -> None:
         )
 
 
+def _own_name(opened: Opened, force: bool) -> str:
+    """That of the clip that is playing. One from another file may not take a clip's place."""
+    entity = opened.rigged()
+    assert entity.character is not None
+    clip, rig = entity.layers[0].clip, entity.character.rig
+    if clip not in rig.clips and any(it.name == clip.name != "" for it in rig.clips) and not force:
+        raise InputError(
+            f"{rig.path}: there is already a clip called {quoted(clip.name)}. "
+            "Pass --force to replace it in the copy."
+        )
+    return clip.name
+
+
 def _times(
     opened: Opened, entity: Entity, fps: float | None, start: float | None, end: float | None
 ) -> Floats:
@@ -228,7 +307,7 @@ def _times(
     return grid
 
 
-def _is_new(opened: Opened, entity: Entity) -> bool:
+def _is_new(opened: Opened, entity: Entity, is_whole_clip: bool) -> bool:
     """Whether the entity does anything that its rig's file does not already hold."""
     assert entity.character is not None
     if entity.components or opened.paused or not entity.layers:
@@ -236,7 +315,8 @@ def _is_new(opened: Opened, entity: Entity) -> bool:
     layer, *others = entity.layers
     is_as_keyed = (layer.speed, layer.offset) == (1.0, 0.0) and (layer.weight.values == 1.0).all()
     is_own = layer.clip in entity.character.rig.clips
-    return bool(others or not (is_own and is_as_keyed) or opened.scene.set_duration is not None)
+    is_cut = opened.scene.set_duration is not None and not is_whole_clip
+    return bool(others or not (is_own and is_as_keyed) or is_cut)
 
 
 def _nothing_to_bake(entity: Entity, moves: bool) -> InputError:
@@ -249,21 +329,25 @@ def _nothing_to_bake(entity: Entity, moves: bool) -> InputError:
 
 def _figures(take: Take, solved: Take, scale: float) -> BakeFigures:
     """`scale` leads from the model's space to the report's unit."""
-    worst: dict[bool, float] = {}
+    worst: dict[str, float] = {}
     for measured, weighted in zip(take.components, solved.components, strict=True):
         strength = weighted.reading.weight * weighted.reading.ready
         if strength.any():
             off, unit = measured.residuals()
-            at_full = float(off[strength == strength.max()].max())
-            worst[unit == "deg"] = max(worst.get(unit == "deg", 0.0), at_full)
-    figures = BakeFigures(residual=worst.get(False), angle=worst.get(True))
+            misses = {"angle" if unit == "deg" else "residual": off}
+            if (angles := measured.reading.angles_left) is not None:
+                misses["rotation"] = np.degrees(angles)
+            for key, miss in misses.items():
+                worst[key] = max(worst.get(key, 0.0), float(miss[strength == strength.max()].max()))
+    figures = BakeFigures(**worst)
     if (contacts := take.contacts) is None:
         return figures
     speed = float(vectors.length(contacts.ground_velocity)[0]) * scale
     return replace(figures, slide=contacts.slide * scale, ground_speed=speed or None)
 
 
-def _notes(baked: Baked, leaves_travel_out: bool) -> Iterator[str]:
+def _notes(job: _Job, root_motion: bool) -> Iterator[str]:
+    baked = job.baked
     motion, before, after = baked.before.motion, baked.before.contacts, baked.after.contacts
     if baked.locked and before and after:
         is_judged = before.kind in ("locomotion", "standing")
@@ -277,7 +361,7 @@ def _notes(baked: Baked, leaves_travel_out: bool) -> Iterator[str]:
             yield "A leg cannot reach its pin, and the foot lifts. Match the speed to the stride."
         elif is_judged and after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
             yield "A foot still slides by more than `check` allows."
-    if leaves_travel_out:
+    if travels(job.motion) and not root_motion:
         yield "The entity moves, and the clip leaves that out. --root-motion folds it in."
 
 
@@ -290,8 +374,9 @@ def _own_times(clip: Clip, fps: float, start: float | None, end: float | None) -
     return np.unique(np.concatenate(([first], inner, [last])))
 
 
-def _new_faults(baked: Baked, entity: Entity, written: Motion, path: Path) -> list[Finding]:
+def _new_faults(job: _Job, path: Path) -> list[Finding]:
     """What `check` will say of the new clip, and would not have said of the animation."""
+    baked, entity, written = job.baked, job.entity, job.motion
     # One whole cycle has to stay a loop, unless targets lead it elsewhere.
     clip = written.source
     is_whole = clip is not None and abs(clip.duration - written.times[-1]) < SAME_TIME

@@ -1,37 +1,44 @@
 """`iktools reach`: how far a chain reaches, and whether that is far enough."""
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 
-from iktools.api.arguments import PathLike, numbers, numbers_in
+from iktools.api.arguments import PathLike
+from iktools.api.clip_sweeps import (
+    ClipOutcome,
+    ClipSweeps,
+    Patterns,
+    clip_outcome,
+    joined_sweeps,
+    open_clips,
+)
+from iktools.api.envelope import Envelope, EnvelopeRow, envelope_of, rows_of
 from iktools.api.pose_flags import PoseOptions
+from iktools.api.probes import Question, TargetLike
+from iktools.api.reach_groups import ReachGroup, RigReach, measure_group, rigs_in
 from iktools.api.reports import Frames, PoseReport
 from iktools.api.subjects import Opened, one_time, open_subject
 from iktools.diagnose.skin.rules import SkinMeter
-from iktools.errors import InputError, located, quoted, unknown
-from iktools.ik.reaching import free_setup
-from iktools.maths.arrays import Floats, column
+from iktools.errors import InputError, located, quoted
+from iktools.formats.files import shown
+from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Point, Record
-from iktools.rig.limbs import LIMB_NAME
-from iktools.rig.references import fold
-from iktools.scene import keyed
-from iktools.scene.codes import Code
-from iktools.scene.components.chain.component import ChainComponent, ChainReading
+from iktools.scene.codes import Code, is_code
+from iktools.scene.components.chain.component import ChainReading
 from iktools.scene.components.chain.measure import model_reach
 from iktools.scene.components.chain.wording import chain_remarks
-from iktools.scene.model import Attachment, Component, Entity, Target
 from iktools.scene.reading import Captured, Clamp, clamp_records, sentence
 from iktools.scene.skin import SkinWatch, depth_in_body
 from iktools.scene.stage import Stage
 from iktools.scene.survey import Span, Surveyed, findings_of, survey
 
 _TOUCHING = 0.05  # of the trunk's width
-
-TargetLike = str | Sequence[float]
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,7 @@ class ReachFrame(Record):
     margin: float | None = field(default=None, metadata=OMIT_NONE)
     nearest_reachable: Point | None = field(default=None, metadata=OMIT_NONE)
     distance_to_target: float | None = field(default=None, metadata=OMIT_NONE)
+    angle_to_target: float | None = field(default=None, metadata=OMIT_NONE)
     code: Code | None = field(default=None, metadata=OMIT_NONE)
     status: str | None = field(default=None, metadata=OMIT_NONE)
     clamps: Sequence[Clamp] | None = field(default=None, metadata=OMIT_NONE)
@@ -80,6 +88,8 @@ class _ReachHeader(PoseReport):
 
 @dataclass(frozen=True, kw_only=True)
 class ReachReport(ReachFrame, _ReachHeader):
+    envelope: Sequence[EnvelopeRow] | None = field(default=None, metadata=OMIT_NONE)
+
     @property
     def codes(self) -> set[Code]:
         return {self.code} if self.code else set()
@@ -97,16 +107,54 @@ class ReachSweep(_ReachHeader):
         return {span.code for span in self.spans}
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReachClips(ClipSweeps):
+    command: str = "reach"
+
+
+class ReachOptions(PoseOptions, total=False):
+    pole: TargetLike | None
+    effector: TargetLike | None
+
+
+@overload
+def reach(
+    subject: list[PathLike],
+    chain: str,
+    target: TargetLike | None = None,
+    *,
+    envelope: bool = False,
+    sweep: bool = False,
+    clips: Patterns | None = None,
+    time: float = 0.0,
+    **options: Unpack[ReachOptions],
+) -> ReachGroup: ...
+
+
 @overload
 def reach(
     subject: PathLike,
     chain: str,
     target: TargetLike | None = None,
     *,
-    pole: TargetLike | None = None,
+    clips: Patterns,
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    **options: Unpack[ReachOptions],
+) -> ReachClips: ...
+
+
+@overload
+def reach(
+    subject: PathLike,
+    chain: str,
+    target: TargetLike | None = None,
+    *,
+    envelope: bool = False,
     sweep: Literal[False] = False,
     time: float = 0.0,
-    **options: Unpack[PoseOptions],
+    **options: Unpack[ReachOptions],
 ) -> ReachReport: ...
 
 
@@ -116,40 +164,112 @@ def reach(
     chain: str,
     target: TargetLike | None = None,
     *,
-    pole: TargetLike | None = None,
     sweep: Literal[True],
     fps: float | None = None,
     start: float | None = None,
     end: float | None = None,
-    **options: Unpack[PoseOptions],
+    **options: Unpack[ReachOptions],
 ) -> ReachSweep: ...
 
 
 def reach(
-    subject: PathLike,
+    subject: PathLike | list[PathLike],
     chain: str,
     target: TargetLike | None = None,
     *,
     pole: TargetLike | None = None,
+    effector: TargetLike | None = None,
+    envelope: bool = False,
     sweep: bool = False,
+    clips: Patterns | None = None,
     time: float = 0.0,
     fps: float | None = None,
     start: float | None = None,
     end: float | None = None,
     **options: Unpack[PoseOptions],
-) -> ReachReport | ReachSweep:
-    """Measure a limb, a component's chain or `ROOT..TIP`, and solve it for `target` at weight 1."""
-    opened = open_subject(subject, **options)
-    times = opened.sweep_times(fps, start, end) if sweep else one_time(time)
+) -> ReachReport | ReachSweep | ReachClips | ReachGroup:
+    """Measure a limb, a component's chain or `ROOT..TIP`, and solve it for `target` at weight 1.
+
+    `clips` sweeps each clip that matches. A list of rigs, or a folder, gives a row for each rig.
+    """
+    question, is_sweep = Question(chain, target, pole, effector), sweep or bool(clips)
+    if envelope and (is_sweep or target is not None):
+        raise InputError("--envelope measures one pose, and takes no TARGET, --sweep or --clips")
+
+    def answers(one: PathLike) -> Iterator[_Answer]:
+        for opened in (
+            open_clips(one, clips, **options) if clips else [open_subject(one, **options)]
+        ):
+            times = opened.sweep_times(fps, start, end) if is_sweep else one_time(time)
+            yield _answer(opened, question, times, envelope)
+
+    if isinstance(subject, list | tuple) or (os.path.isdir(subject) and not options.get("scene")):  # noqa: PTH112 (never raises)
+        files = rigs_in(subject if isinstance(subject, list | tuple) else [subject])
+        title = question.title(f"{len(files)} rig{'s' * (len(files) != 1)}", None)
+        return measure_group(files, lambda path: _rig_row(path, list(answers(path))), title)
+    if clips:
+        return ReachClips(**joined_sweeps([(it.header, _clip_row(it)) for it in answers(subject)]))
+    return _report(next(answers(subject)), sweep)
+
+
+@dataclass(frozen=True, eq=False)
+class _Answer:
+    opened: Opened
+    header: dict[str, Any]
+    probed: Surveyed
+    envelope: Envelope | None
+
+    def tightest(self) -> ReachFrame:
+        """The frame with the least margin, misses first; with no target, the shortest reach."""
+        reading = self.probed.reading
+        assert isinstance(reading, ChainReading)
+        measure = reading.measure
+        if self.probed.context.component.target is None:
+            return _frame(self.probed, int(measure.band.far.argmin()))
+        keys = measure.band.margin(measure.distance), is_code(reading.code, "reached")
+        return _frame(self.probed, int(np.lexsort(keys)[0]))
+
+
+def _report(answer: _Answer, sweep: bool) -> ReachReport | ReachSweep:
+    probed, header, first = answer.probed, answer.header, _frame(answer.probed, 0)
+    if not sweep:
+        rows = rows_of(answer.envelope) if answer.envelope else None
+        return ReachReport(**(header | vars(first)), envelope=rows)
+    spans = probed.timeline().spans if probed.context.component.target else []
+    captured = probed.reading.captured(probed.context.units, slice(None))
+    frames = Frames(len(probed.context.times), lambda frame: _frame(probed, frame))
+    return ReachSweep(**header, chain=first.chain, spans=spans, captured=captured, frames=frames)
+
+
+def _clip_row(answer: _Answer) -> ClipOutcome:
+    context, frame = answer.probed.context, answer.tightest()
+    row = clip_outcome(
+        answer.opened, [answer.probed] * bool(context.component.target), context.times
+    )
+    return replace(row, least_reach=frame.band.max, margin=frame.margin)
+
+
+def _rig_row(path: Path, answers: list[_Answer]) -> tuple[dict[str, Any], RigReach]:
+    frames = (answer.tightest() for answer in answers)
+    frame = min(frames, key=lambda it: (it.code == "reached", it.margin or 0.0, it.band.max))
+    first, findings = answers[0], [it for answer in answers for it in answer.header["findings"]]
+    character = first.opened.rigged().character
+    assert character is not None
+    keys = "reach_world", "root_to_target", "margin", "reachable", "code", "status"
+    return first.header | {"findings": findings}, RigReach(
+        file=shown(path),
+        entity=first.header["entity"],
+        **{key: getattr(frame, key) for key in keys},
+        envelope=rows_of(first.envelope) if first.envelope else None,
+        shape=first.envelope,
+        facing=first.opened.units.point(character.body.forward / first.opened.units.length(1.0)),
+    )
+
+
+def _answer(opened: Opened, question: Question, times: Floats, envelope: bool) -> _Answer:
     entity = opened.rigged()
     with located(opened.path):
-        earlier, probe = _probe(entity, chain)
-        probe = replace(
-            probe,
-            weight=keyed.ONE,
-            target=probe.target if target is None else _target(opened, "target", target),
-            pole=probe.pole if pole is None else _target(opened, "--pole", pole),
-        )
+        earlier, probe = question.probe(opened, entity)
     # A question about distance need not wait for anything to spawn.
     scene = opened.scene.with_entity(replace(entity, components=(*earlier, probe)))
     scene = replace(scene, entities=tuple(replace(e, spawn_at=-math.inf) for e in scene.entities))
@@ -167,19 +287,24 @@ def reach(
 
     header: dict[str, Any] = opened.header([entity], times) | {
         "entity": entity.name,
-        "title": _title(entity, chain, probe.target, target),
+        "title": question.title(entity.name, probe.target),
         "findings": [*findings_of([probed]), *skin.findings([probed])] if probe.target else [],
     }
     header["notes"] += tuple(map(sentence, chain_remarks(probed.context, probe.setup, probe.end)))
     if depths:
         header["notes"] += _inside_note(probed, skin.meter(entity.character), np.hstack(depths))
-    first = _frame(probed, 0)
-    if not sweep:
-        return ReachReport(**(header | vars(first)))
-    spans = probed.timeline().spans if probe.target else []
-    captured = probed.reading.captured(opened.units, slice(None))
-    frames = Frames(len(times), lambda frame: _frame(probed, frame))
-    return ReachSweep(**header, chain=first.chain, spans=spans, captured=captured, frames=frames)
+    if any(it.runs_first and not it.error and it not in earlier for it in entity.components):
+        header["notes"] += (
+            "This is the chain alone. It ignores the lean, the crouch and the pelvis drop of the "
+            "IKRig, which `iktools state` includes.",
+        )
+    shape = None
+    if envelope:
+        assert isinstance(probed.reading, ChainReading)
+        actor, measure = playback.at(times).actor(entity.name), probed.reading.measure
+        with located(opened.path):
+            shape = envelope_of(actor, measure.root, float(measure.band.far[0]), opened.units)
+    return _Answer(opened, header, probed, shape)
 
 
 def _inside_note(probed: Surveyed, meter: SkinMeter, depths: Floats) -> tuple[str, ...]:
@@ -194,60 +319,6 @@ def _inside_note(probed: Surveyed, meter: SkinMeter, depths: Floats) -> tuple[st
         context.bone(meter.hulls.joints[hull]),
     )
     return (f"The target lies inside the body{when}: {depth} under the skin of {quoted(bone)}.",)
-
-
-def _probe(entity: Entity, chain: str) -> tuple[list[Component], ChainComponent]:
-    """The component to measure, and those that run before it.
-
-    Where the scene already solves this chain, its limits and its place in the order are kept.
-    """
-    assert entity.character is not None
-    character, order = entity.character, entity.run_order
-    is_limb = LIMB_NAME.fullmatch(fold(chain)) is not None
-    for index, component in enumerate(order):
-        is_default_name = is_limb and component.type == "IKLimb"
-        if component.name == chain and not is_default_name:
-            if component.error:
-                raise InputError(f"the component {quoted(chain)} is in error: {component.error}")
-            if not isinstance(component, ChainComponent):
-                raise InputError(f"{quoted(chain)} is an {component.type}, which has no reach")
-            return order[:index], component
-    if ".." in chain:
-        root, _, tip = chain.rpartition("..")
-        bones = character.chain_between(*map(character.find, (root, tip)))
-    elif is_limb:
-        bones = character.limb(chain).chain
-    else:
-        error = unknown(
-            "chain",
-            chain,
-            [*character.limbs, *(component.name for component in order)],
-            list_all=True,
-        )
-        raise InputError(f"{error} Any other chain is written ROOT..TIP.")
-    for index, component in enumerate(order):
-        if isinstance(component, ChainComponent) and component.setup.bones == bones:
-            return order[:index], replace(component, target=None)
-    setup = free_setup(character, bones)
-    return [], ChainComponent(type="IKChain", name=chain, setup=setup, target=None)
-
-
-def _target(opened: Opened, name: str, given: TargetLike) -> Target:
-    if isinstance(given, str) and (given in opened.scene.by_name or not _has_numbers(given)):
-        with located(name):
-            return opened.scene.attachment(given)
-    return keyed.constant(opened.units.space.point_in(column(numbers(name, given, [3])))[:, 0])
-
-
-def _has_numbers(text: str) -> bool:
-    return numbers_in(text) is not None or ("," in text and "/" not in text)
-
-
-def _title(entity: Entity, chain: str, target: Target | None, given: TargetLike | None) -> str:
-    title = f"{entity.name} · {chain}"
-    if isinstance(target, Attachment):
-        return f"{title} → {target.label}"
-    return title if given is None else f"{title} → {str(given).strip()}"
 
 
 def _frame(probed: Surveyed, frame: int) -> ReachFrame:
@@ -276,6 +347,7 @@ def _frame(probed: Surveyed, frame: int) -> ReachFrame:
         margin=length(min(far - distance, distance - near)),
         nearest_reachable=units.point(measure.nearest_reachable(frame)),
         distance_to_target=length(measure.residual[frame]),
+        angle_to_target=measure.degrees_to_target(frame),
         code=reading.code_at(frame),
         status=probed.status(frame),
         clamps=clamp_records(subject, reading.clamps, frame),

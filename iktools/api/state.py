@@ -6,9 +6,18 @@ from typing import Literal, Unpack, overload
 
 from iktools.api.arguments import PathLike
 from iktools.api.bones import Bone, bone_records
+from iktools.api.clip_sweeps import (
+    ClipSweeps,
+    Patterns,
+    clip_outcome,
+    header_of,
+    joined_sweeps,
+    open_clips,
+)
 from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Frames, PoseReport
 from iktools.api.subjects import Opened, one_time, open_subject
+from iktools.errors import InputError
 from iktools.maths import batches, transforms
 from iktools.maths.arrays import Floats, spread
 from iktools.records import OMIT_NONE, Point, Record
@@ -57,6 +66,23 @@ class StateSweep(PoseReport):
         return {span.code for each in self.timelines for span in each.spans}
 
 
+@dataclass(frozen=True, kw_only=True)
+class StateClips(ClipSweeps):
+    command: str = "state"
+
+
+@overload
+def state(
+    subject: PathLike,
+    *,
+    clips: Patterns,
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    **options: Unpack[PoseOptions],
+) -> StateClips: ...
+
+
 @overload
 def state(
     subject: PathLike,
@@ -87,6 +113,7 @@ def state(
     subject: PathLike,
     *,
     sweep: bool = False,
+    clips: Patterns | None = None,
     time: float = 0.0,
     fps: float | None = None,
     start: float | None = None,
@@ -94,10 +121,29 @@ def state(
     bones: bool = False,
     trace: bool = False,
     **options: Unpack[PoseOptions],
-) -> StateReport | StateSweep:
-    """Solve a scene at one `time`, or with `sweep` at every frame from `start` to `end`."""
-    opened = open_subject(subject, **options)
-    times = opened.sweep_times(fps, start, end) if sweep else one_time(time)
+) -> StateReport | StateSweep | StateClips:
+    """Solve a scene at one `time`, or with `sweep` at every frame from `start` to `end`.
+
+    With `clips`, it is swept over each clip that matches.
+    """
+    if not clips:
+        opened = open_subject(subject, **options)
+        times = opened.sweep_times(fps, start, end) if sweep else one_time(time)
+        return _state(opened, times, sweep, bones, trace)[0]
+    if bones or trace:
+        raise InputError("--clips gives a row for each clip. For --bones or --trace, name one.")
+    rows = []
+    for opened in open_clips(subject, clips, **options):
+        times, name = opened.sweep_times(fps, start, end), opened.rigged().name
+        report, surveyed = _state(opened, times, sweep=False, bones=False, trace=False)
+        header = header_of(report) | {"entity": name, "title": name}
+        rows.append((header, clip_outcome(opened, surveyed, times)))
+    return StateClips(**joined_sweeps(rows))
+
+
+def _state(
+    opened: Opened, times: Floats, sweep: bool, bones: bool, trace: bool
+) -> tuple[StateReport | StateSweep, list[Surveyed]]:
     entities = [e for e in opened.scene.entities if opened.named in (None, e.name)]
     playback, scales = opened.playback(times, trace), _Scales(entities)
     skin = SkinWatch()
@@ -130,9 +176,9 @@ def state(
     for entity in () if opened.paused else entities:
         header["findings"] += layer_findings(opened.scene, entity, times, {})
     if not sweep:
-        return StateReport(**header, entities=frame_at(0).entities)
+        return StateReport(**header, entities=frame_at(0).entities), shown
     timelines = [each.timeline() for each in shown]
-    return StateSweep(**header, timelines=timelines, frames=Frames(len(times), frame_at))
+    return StateSweep(**header, timelines=timelines, frames=Frames(len(times), frame_at)), shown
 
 
 class _Scales:

@@ -15,6 +15,7 @@ from iktools.diagnose.clip_rules import check_motions
 from iktools.diagnose.findings import Finding, Skipped, Thresholds
 from iktools.diagnose.rig_rules import check_rig
 from iktools.diagnose.rig_rules.scales import IMPLAUSIBLE_SIZE, MODEL_UNITS
+from iktools.diagnose.solve_rules import NO_EFFECT, UNRESOLVED
 from iktools.diagnose.units import Units
 from iktools.errors import located
 from iktools.formats import STANDARD_INPUT, SceneFile
@@ -28,7 +29,7 @@ from iktools.scene.captures import recorded_motion, unrecorded_targets
 from iktools.scene.layers import layer_findings
 from iktools.scene.library import Library
 from iktools.scene.loading import ModelOverride, build_scene
-from iktools.scene.model import Entity
+from iktools.scene.model import Entity, Scene
 from iktools.scene.penetration import depths_to_watch
 from iktools.scene.skin import SkinWatch
 from iktools.scene.stage import Playback, Stage
@@ -95,8 +96,28 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
         own = job.configs.judged(path, found)
         if job.wants_pictures:
             pictures |= sketch_scene(playback, surveyed, own)
+        for entity in scene.entities:
+            for clip in entity.checked_clips:
+                own += _check_over_clip(job, scene.playing(entity, clip), entity, own, pictures)
     checked = CheckedFile(shown(path), "scene", entity_lines=_name_lines(path) if own else {})
     return FileResult(checked, own + findings, pictures, skipped)
+
+
+def _check_over_clip(
+    job: Job, scene: Scene, entity: Entity, known: Sequence[Finding], pictures: Pictures
+) -> list[Finding]:
+    """The findings of `entity`, which plays one of its listed clips, that are not `known` yet."""
+    assert scene.path is not None
+    times = scene.times()
+    playback = Playback(scene, horizon=float(times[-1]))
+    surveyed, found = _check_solves(playback, times, job.configs, scene.path)
+    # Neither of these depends on the clip, and a weight may well rise after a short one has ended.
+    general = UNRESOLVED.name, NO_EFFECT.name
+    found = [it for it in found if it.entity == entity.name and it.rule not in general]
+    new = [it for it in job.configs.judged(scene.path, found) if it not in known]
+    if job.wants_pictures:
+        pictures |= sketch_scene(playback, surveyed, new)
+    return new
 
 
 def _check_solves(

@@ -4,12 +4,13 @@ from typer import Option
 
 import iktools
 from iktools.cli.exits import fail_if
-from iktools.cli.options import End, Json, Preview, Start, Subject, with_pose_flags
+from iktools.cli.options import Clips, End, Json, Preview, Start, Subject, with_pose_flags
 
 EXAMPLES = """
 iktools bake demo/ik_reach.json -o reach.glb --name reach
 iktools bake demo/humanoid.glb --clip walk --lock-feet -o locked.glb
 iktools bake demo/ik_walk.json --root-motion -o travelling.glb
+iktools bake demo/ik_two_handed.json --clips '*' -o held.glb
 """
 
 
@@ -20,6 +21,7 @@ def command(
         str, Option("--output", "-o", metavar="OUT", help="The .glb, .fbx or .bvh to write.")
     ],
     name: Annotated[str, Option("--name", metavar="CLIP", help="The new clip's name.")] = "baked",
+    clips: Clips = None,
     lock_feet: Annotated[
         bool, Option("--lock-feet", help="Pin each foot while it is planted.")
     ] = False,
@@ -45,9 +47,8 @@ def command(
     from iktools.render.terminal import Terminal
 
     pose |= {"fps": fps, "start": start, "end": end, "force": force, "preview": preview}
-    report = iktools.bake(
-        subject, output, name=name, lock_feet=lock_feet, root_motion=root_motion, **pose
-    )
+    pose |= {"clips": clips, "lock_feet": lock_feet, "root_motion": root_motion}
+    report = iktools.bake(subject, output, name=name, **pose)
     if json:
         print_json(report)
     else:

@@ -90,15 +90,15 @@ def contact_sheet(title: str, shots: Sequence[Shot], findings: Sequence[Finding]
 def preview(
     pairs: Sequence[tuple[Motion, Motion]],
     findings: Sequence[Finding] = (),
-    setting: Callable[[Floats], Sequence[Shot]] | None = None,
+    settings: Sequence[Callable[[Floats], Sequence[Shot]]] = (),
 ) -> Image.Image:
     """Before above after, at the same phases. The two may be of different characters.
 
     Of `findings`, those in a clip of the name of `before` choose moments and are ringed on it.
-    `setting` gives shots at some times, whose ground and targets are drawn in both rows.
+    Each pair's entry of `settings` gives shots, whose ground and targets are drawn in both rows.
     """
     sections = []
-    for before, after in pairs[:_MOST_PREVIEWS]:
+    for index, (before, after) in enumerate(pairs[:_MOST_PREVIEWS]):
         own = [it for it in findings if it.clip == before.label]
         times = moments(before.times, _COLUMNS, own)
         later = np.interp(times, before.times[[0, -1]], after.times[[0, -1]])
@@ -106,7 +106,7 @@ def preview(
             "before": marked(motion_shots(before, times), own, numbered=False),
             "after": motion_shots(after, later),
         }
-        for shots in rows.values() if setting and (places := setting(times)) else ():
+        for shots in rows.values() if settings and (places := settings[index](times)) else ():
             shots[:] = [
                 replace(shot, ground=place.ground, targets=place.targets)
                 for shot, place in zip(shots, places, strict=True)

@@ -3,6 +3,7 @@
 from iktools.api.reach import ReachFrame, ReachReport, ReachSweep
 from iktools.diagnose.units import fixed, point_text
 from iktools.render.outcomes import print_captured, print_clamps, print_spans, status_pieces
+from iktools.render.reach_groups import print_envelope
 from iktools.render.terminal import Piece, Terminal
 
 _SAID_BY_THE_VERDICT = ("out-of-reach", "too-close", "rest-pose-differs")
@@ -26,9 +27,13 @@ def print_reach(report: ReachReport, terminal: Terminal) -> None:
         if rest := report.at_rest:
             outcome = "in reach" if rest.reachable else "out of reach"
             rows[3:3] = [("at rest", f"{outcome}, {length(rest.root_to_target)} from the root")]
+        if report.angle_to_target is not None:
+            rows[3:3] = [("rotation", f"{report.angle_to_target:.1f}° off the target's")]
         terminal.table(("", ""), rows)
         terminal.line(*_gauge(report, report.root_to_target, terminal.width - 5), indent=2)
         print_clamps(report.clamps or (), report.unit, terminal)
+    if report.envelope:
+        print_envelope(report.envelope, report.reach_world, report.unit, terminal)
     for finding in report.findings:
         if finding.rule in _SAID_BY_THE_VERDICT[:2]:
             terminal.line(finding.fix, indent=2)

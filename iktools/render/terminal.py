@@ -1,6 +1,6 @@
 """The pieces that every table is made of. All text passes through `printable` here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -77,6 +77,11 @@ class Terminal:
         for line in lines:
             line.rstrip()
         self.lines(lines)
+
+    def sparse_table(self, rows: Sequence[Mapping[str, Piece]]) -> None:
+        """Each row is {header: cell}. A column with nothing in it is left out."""
+        headers = [header for header in rows[0] if any(row[header] for row in rows)]
+        self.table(headers, ([row[header] for header in headers] for row in rows))
 
     def _wrapped(self, headers: Sequence[str], cells: list[list[Text]], indent: int) -> list[Text]:
         from rich.padding import Padding

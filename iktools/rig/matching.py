@@ -294,7 +294,9 @@ def _depth_first(skeleton: Skeleton) -> list[int]:
 def replay_error(motion: Motion, written: Rig) -> float:
     """The furthest, in the world, that the clip of its name in `written` puts a node from it."""
     only = written.clips[0] if len(written.clips) == 1 else None  # a BVH names it after the file
-    clip = next((clip for clip in written.clips if clip.name == motion.name), only)
+    namesakes = [clip for clip in written.clips if clip.name == motion.name]
+    in_its_place = [it for it in namesakes if motion.replaces and it.index == motion.replaces.index]
+    clip = next(iter(in_its_place or namesakes), only)
     if clip is None:
         raise InputError(f"{written.path}: the clip {quoted(motion.name)} is not in the file")
     pairs, worst = pair_by_name(motion.skeleton, written.skeleton), 0.0

@@ -14,6 +14,7 @@ from iktools.formats.files import beside
 from iktools.formats.validation import validate
 from iktools.maths.arrays import column
 from iktools.rig.character import Character
+from iktools.rig.clip import Clip, find_clips
 from iktools.rig.model import Rig
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT, build_skeleton
@@ -108,11 +109,30 @@ def _entity(spec: EntitySpec, place: str, folder: Path, library: Library) -> Ent
         is_ground=spec.ground,
         spawn_at=-np.inf if spec.spawn_at is None else spec.spawn_at,
     )
+    if spec.clips and character:
+        with located(f"{place}.clips"):
+            entity = replace(entity, checked_clips=_listed_clips(character, spec, folder, library))
     if spec.pose:
         with located(f"{place}.pose"):
             return library.with_captured_pose(entity, beside(folder, spec.pose))
     with located(f"{place}.animation"):
         return _with_layers(entity, spec, folder, library)
+
+
+def _listed_clips(
+    character: Character, spec: EntitySpec, folder: Path, library: Library
+) -> tuple[Clip, ...]:
+    """They are in the same file as the entity's animation."""
+    played = (
+        next(iter(spec.animation), None) if isinstance(spec.animation, list) else spec.animation
+    )
+    if played is None or played.source is None:
+        return tuple(find_clips(character.rig.clips, spec.clips))
+    source = beside(folder, played.source)
+    return tuple(
+        library.clip(character, f"@{it.index}", source, spec.stated, played.retarget)[0]
+        for it in find_clips(library.rig(source, spec.stated).clips, spec.clips)
+    )
 
 
 def _surface(spec: EntitySpec, character: Character | None, library: Library) -> Surface | None:

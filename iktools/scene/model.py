@@ -113,6 +113,7 @@ class Entity:
     surface: "Surface | None" = None  # its shape, or the triangles of a model that is ground
     is_ground: bool = False
     layers: tuple[Layer, ...] = ()
+    checked_clips: tuple[Clip, ...] = ()  # `check` also runs the scene over each of these
     captured: Pose | None = None  # a single captured pose; a recording plays as a layer
     capture: Capture | None = None  # for either
     spawn_at: float = -math.inf
@@ -259,6 +260,11 @@ class Scene:
         """A copy in which `changed` replaces the entity of its name."""
         entities = tuple(changed if e.name == changed.name else e for e in self.entities)
         return replace(self, entities=entities)
+
+    def playing(self, entity: Entity, clip: Clip) -> "Scene":
+        """A copy that lasts as long as `clip`, in which `entity` plays that once."""
+        player = replace(entity, layers=(Layer(clip, loop=False),), captured=None, capture=None)
+        return replace(self.with_entity(player), set_duration=clip.duration)
 
     def with_captured_targets(self) -> "Scene":
         """A copy in which the targets of its pose files override entities, or are added."""

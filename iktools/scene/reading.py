@@ -235,6 +235,11 @@ class Reading:
         """How far off its target's rotation it is in each frame, if it is asked for one."""
         return None
 
+    @property
+    def effort(self) -> Floats:
+        """How hard it has to work in each frame. This ranks the frames in which it arrives."""
+        return np.zeros(len(self.code))
+
     def foot_timelines(self, context: Context[Any]) -> list[FootTimeline]:
         return []
 

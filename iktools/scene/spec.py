@@ -109,6 +109,7 @@ class EntitySpec(StrictModel):
         ]
         | None
     ) = None
+    clips: list[Name] = Field(default_factory=list)  # patterns of those that `check` also plays
     pose: Name | None = None
     roles: dict[str, Name] = Field(default_factory=dict)
     spawn_at: Number | None = None
@@ -127,6 +128,8 @@ class EntitySpec(StrictModel):
             raise ValueError('give either "animation" or "pose"')
         if (self.animation or self.pose or self.roles) and not (self.model or self.bones):
             raise ValueError('"animation", "pose" and "roles" need a "model" or "bones"')
+        if self.clips and not self.model:
+            raise ValueError('"clips" needs a "model"')
         if self.ground and not (self.model or self.shape):
             raise ValueError('"ground" needs a "model" or a "shape" to stand on')
         return self

@@ -14,6 +14,8 @@ OUTCOMES = {
     "ik_2d": ["reached"],
     "ik_grounded": ["grounded"],
     "ik_platform": ["grounded"],
+    "ik_seated": ["reached", *["off", "blending", "reached"] * 2],
+    "ik_two_handed": ["reached", "reached"],
     "ik_slope": ["grounded"],
     "ik_walk": ["grounded"],
 }

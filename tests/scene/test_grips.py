@@ -32,13 +32,6 @@ def arm(target, **more):
     return rope([1, 1, 1], chain(2, target, effector="b3", **more), edits=SOCKET)
 
 
-def seen_from(result, bone, other):
-    """The place of `bone` and of a point on its x axis, in the axes of `other`."""
-    x, y, z, w = result.bone(other).rotation
-    offset, axis = result.at(bone) - result.at(other), result.axis(bone, [1, 0, 0])
-    return np.array([rotated([-x, -y, -z, w], it) for it in (offset, axis)])
-
-
 @pytest.mark.parametrize("more", [{}, {"pole": [2, 0, 0]}, {"solver": "fabrik"}])
 @pytest.mark.parametrize("weight", [0, 0.5, 1])
 def test_a_socket_arrives_and_is_never_turned_itself(weight, more):
@@ -98,8 +91,8 @@ def test_keep_offset_holds_the_grip_of_one_frame_in_another_clip(place):
     taken = solved(hero(animation={"clip": "walk"}, **place), time=0.25)
     held = solved(hero(hold, animation={"clip": "crouch"}, **place), time=0.5)
     assert held.first.code == "reached"
-    assert seen_from(held, "lefthand", "spine") == pytest.approx(
-        seen_from(taken, "lefthand", "spine")
+    assert held.seen_from("lefthand", "spine") == pytest.approx(
+        taken.seen_from("lefthand", "spine")
     )
 
 

@@ -97,6 +97,14 @@ class Solved:
     def axis(self, name, local):
         return rotated(self.bone(name).rotation, local)
 
+    def seen_from(self, name, other):
+        """The place of a bone, and its x and y axes, in the axes of `other`."""
+        x, y, z, w = self.bone(other).rotation
+        axes = (self.axis(name, it) for it in ([1, 0, 0], [0, 1, 0]))
+        return np.array(
+            [rotated([-x, -y, -z, w], it) for it in (self.at(name) - self.at(other), *axes)]
+        )
+
 
 def solved(*entities, settings=None, **options):
     return Solved(iktools.state(scene_file(*entities, **settings or {}), bones=True, **options))

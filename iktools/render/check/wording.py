@@ -34,12 +34,12 @@ def skipped_by_file(report: CheckReport) -> dict[str, list[str]]:
 
 
 def place(repeats: Repeats) -> str:
-    """Such as "hero · rightarm · 0.50–1.20 s". The message names the bone."""
+    """Such as "hero · rightarm · walk · 0.50–1.20 s". The message names the bone."""
     first, ranges = repeats.findings[0], repeats.ranges
     times = ", ".join(time_range(*each) for each in ranges[:_MOST_RANGES])
     if len(ranges) > _MOST_RANGES:
         times += f" and {len(ranges) - _MOST_RANGES} more"
-    return " · ".join(filter(None, (first.entity, first.component or first.clip, times)))
+    return " · ".join(filter(None, (first.entity, first.component, first.clip, times)))
 
 
 def other_bones(repeats: Repeats) -> str:

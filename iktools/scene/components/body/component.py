@@ -226,7 +226,7 @@ class FullBody(IKComponent):
 
         effectors, feet = tuple(map(measured, self.effectors)), None
         if self.foot_ik and solved.feet_solve:
-            feet = measure_feet(actor, run, self.foot_ik, solved.feet_solve)
+            feet = measure_feet(actor, run, self.foot_ik, solved.feet_solve, search)
         parts = [part.code for part in (*effectors, feet) if part]
         # With no feet and no targets it has nothing to do, unless it helps a grip.
         idle: Code = "reached" if solved.drawn_in else "off"
@@ -362,7 +362,8 @@ class BodyReading(Reading):
 
     @property
     def effort(self) -> Floats:
-        return self.drawn_in + self.squat + (self.feet.drop if self.feet else 0.0)
+        moved: Floats = self.drawn_in + self.squat + (self.feet.drop if self.feet else 0.0)
+        return moved
 
     def foot_timelines(self, context: Context[FullBody]) -> list[FootTimeline]:
         if (soles := context.component.soles) is None or self.feet is None:
@@ -399,6 +400,7 @@ class BodyReading(Reading):
 
         return replace(
             effector.limb.wording(context, measure, self.strength, tried),
-            is_helped=effector.part in context.component.lean.carried,
+            is_helped=effector.part in context.component.lean.carried
+            or context.component.hips is not None,
             drawn_in=self.drawn_in if effector.part == self.holder else None,
         )

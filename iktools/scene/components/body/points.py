@@ -13,7 +13,7 @@ from iktools.errors import quoted
 from iktools.ik.end_effector import Goal
 from iktools.ik.reaching import DEFAULT_TOLERANCE
 from iktools.maths import quaternions, transforms, vectors
-from iktools.maths.arrays import Floats, Ints
+from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.rig.pose import Pose
 from iktools.scene.codes import CODES, first_that_applies, idle_codes, is_code
 from iktools.scene.components.body.trunk import trunk_length
@@ -93,11 +93,11 @@ def measure_point(actor: Actor, run: Run, role: str, goal: Goal) -> PointMeasure
     full = (residual, angle) if actor.pose is run.solved.pose else offs(run.solved.pose)
     own = full if run.after is run.solved.pose else offs(run.after)
 
-    def is_spoilt(pose: Pose) -> Floats:
+    def is_spoilt(pose: Pose) -> Bools:
         miss, turned = offs(pose)
-        return (miss > np.where(run.weight < 1.0, own[0], 0.0) + tolerance) | (
-            turned > own[1] + ALIGNED
-        )
+        is_moved = miss > np.where(run.weight < 1.0, own[0], 0.0) + tolerance
+        spoilt: Bools = is_moved | (turned > own[1] + ALIGNED)
+        return spoilt
 
     is_off, spoilt = residual > tolerance, is_spoilt(actor.pose)
     code = first_that_applies(

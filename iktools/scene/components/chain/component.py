@@ -120,7 +120,8 @@ class ChainComponent(IKComponent):
     ) -> ChainWording:
         turns = bool(self.rotation_weight.values.any())
         parts = self.setup, self.end, self.target, turns
-        return ChainWording(context, *parts, measure, strength, tried)
+        is_helped = any(it.runs_first and it.targets for it in context.entity.components)
+        return ChainWording(context, *parts, measure, strength, tried, is_helped)
 
     def _unwound(self, actor: Actor, roll: Floats) -> Floats:
         """A roll that passes 180° runs on, for as long as the component stays on."""
@@ -195,6 +196,10 @@ class ChainReading(Reading):
     @property
     def angles_left(self) -> Floats | None:
         return self.measure.angles_left
+
+    @property
+    def effort(self) -> Floats:
+        return -self.measure.band.margin(self.measure.distance)
 
     def _wording(self, context: Context[ChainComponent]) -> ChainWording:
         chain = context.component
