@@ -3,12 +3,15 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from iktools.capacity import LARGEST_NUMBER
 from iktools.errors import InputError, located, quoted
 from iktools.rig.model import Stated, metres_in
 
+PathLike = str | os.PathLike[str]
+Roles = PathLike | Mapping[str, str] | None
+"""A roles file, or {role: bone}."""
 Numbers = str | float | Sequence[float]
 """Numbers, or text such as "0.4,1,-0.3"."""
 
@@ -56,6 +59,3 @@ def stated_by(unit: str | float | None, up: str | None) -> Stated:
         raise InputError(f"--up: expected y or z, not {quoted(up)}")
     with located("--unit"):
         return Stated(None if unit is None else metres_in(unit), axis)
-
-
-PathLike = str | os.PathLike[str]

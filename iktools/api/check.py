@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from iktools.api.arguments import PathLike, stated_by
+from iktools.api.arguments import PathLike, Roles, stated_by
 from iktools.api.reports import Report
 from iktools.api.subjects import read_roles
 from iktools.checking.baseline import BaselineUse, Ledger
 from iktools.checking.config import Configs, given_config
-from iktools.checking.discovery import find_files, is_folder
+from iktools.checking.discovery import find_files
 from iktools.checking.pictures import Picture
 from iktools.checking.rigs import CheckedFile, FileResult, Job
 from iktools.checking.run import check_files, findings_in_order, skipped_in_order
@@ -21,7 +21,7 @@ from iktools.diagnose.catalogue import rules_named
 from iktools.diagnose.findings import SEVERITIES, Finding, Severity, Skipped
 from iktools.errors import InputError, located, unknown
 from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES
-from iktools.formats.files import shown, typed_path
+from iktools.formats.files import is_folder, shown, typed_path
 from iktools.records import NOT_IN_JSON, Record
 
 
@@ -65,7 +65,7 @@ def check(
     model: PathLike | None = None,
     clip_file: PathLike | Sequence[PathLike] = (),
     retarget: bool = False,
-    roles: PathLike | Mapping[str, str] | None = None,
+    roles: Roles = None,
     unit: str | float | None = None,
     up: str | None = None,
     jobs: int | None = 1,
@@ -146,14 +146,12 @@ class Run:
         ledger = Ledger.open(main, read, typed_path(write_baseline) if write_baseline else None)
         return cls(configs, files, threshold, ledger)
 
-    def inputs(self, roles: PathLike | Mapping[str, str] | None) -> frozenset[Path]:
+    def inputs(self, roles: Roles) -> frozenset[Path]:
         given = (roles, self.ledger and self.ledger.path)
         named = (typed_path(it) for it in given if isinstance(it, str | os.PathLike))
         return frozenset(self.files).union(self.configs.paths, named)
 
-    def report(
-        self, results: Sequence[FileResult], roles: PathLike | Mapping[str, str] | None
-    ) -> CheckReport:
+    def report(self, results: Sequence[FileResult], roles: Roles) -> CheckReport:
         checked = [result.file for result in results]
         findings, use = findings_in_order(results), None
         if self.ledger:

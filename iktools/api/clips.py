@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iktools.api.arguments import Numbers, PathLike
+from iktools.api.arguments import Numbers, PathLike, Roles
 from iktools.api.reports import Report
 from iktools.api.subjects import Opened, open_subject
 from iktools.checking.config import Configs, given_config
@@ -61,7 +61,7 @@ def clips(
     retarget: bool = False,
     scene: PathLike | None = None,
     model: PathLike | None = None,
-    roles: PathLike | Mapping[str, str] | None = None,
+    roles: Roles = None,
     scale: Numbers | None = None,
     space: str = "gltf",
     unit: str | float | None = None,

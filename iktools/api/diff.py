@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from iktools.api.arguments import PathLike, stated_by
+from iktools.api.arguments import PathLike, Roles, stated_by
 from iktools.api.reports import Report
 from iktools.api.subjects import read_roles
 from iktools.checking.config import Configs, given_config
-from iktools.checking.discovery import files_under, is_folder
+from iktools.checking.discovery import files_under
 from iktools.checking.rigs import has_bone, roles_for
 from iktools.checking.settings import Section
 from iktools.checking.workers import map_files
@@ -19,7 +19,7 @@ from iktools.diagnose.rig_diff import CHANGE_KINDS, Change, ChangeKind, comparab
 from iktools.diagnose.rig_rules import is_prop
 from iktools.errors import InputError, located
 from iktools.formats import RIG_SUFFIXES, load_rig_or_scene
-from iktools.formats.files import digest_of, shown, typed_path
+from iktools.formats.files import digest_of, is_folder, shown, typed_path
 from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.character import Character
 from iktools.rig.model import Rig, Stated
@@ -55,7 +55,7 @@ def diff(
     old: PathLike,
     new: PathLike,
     *,
-    roles: PathLike | Mapping[str, str] | None = None,
+    roles: Roles = None,
     unit: str | float | None = None,
     up: str | None = None,
     config: PathLike | None = None,

@@ -60,7 +60,7 @@ def draw(
     opened, path = open_subject(subject, **options), Path(output)
     entity = _followed(opened)
     assert entity.character is not None
-    require_picture(path, opened.library.paths, force)
+    require_picture(path, opened.library.inputs(), force)
     with located(opened.path):
         is_bare = opened.scene_file is None and entity.layers and not opened.paused
         motion = Motion.of_clip(entity.character, entity.layers[0].clip) if is_bare else None

@@ -2,15 +2,14 @@
 
 import json
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
 
-from iktools.api.arguments import PathLike
+from iktools.api.arguments import PathLike, Roles
 from iktools.api.clips import ClipFacts, clips_of
-from iktools.api.outputs import write_output
+from iktools.api.outputs import require_new, write_output
 from iktools.api.reports import Report
 from iktools.api.subjects import open_subject
 from iktools.checking.config import Configs
@@ -74,7 +73,7 @@ def export(
     force: bool = False,
     scene: PathLike | None = None,
     model: PathLike | None = None,
-    roles: PathLike | Mapping[str, str] | None = None,
+    roles: Roles = None,
     space: str = "gltf",
     unit: str | float | None = None,
     up: str | None = None,
@@ -89,8 +88,8 @@ def export(
     entity, path, units = opened.rigged(), Path(output), opened.units
     assert entity.character is not None
     character, is_written = entity.character, path != Path("-")
-    if is_written and not force and os.path.isfile(path):  # noqa: PTH113 (never raises)
-        raise InputError(f"{path}: the file exists. Pass --force to replace it.")
+    inputs = opened.library.inputs(roles)
+    require_new([path] * is_written, inputs, force)
     facts = clips_of(opened, clips, None, Configs(None, Section())).clips
     with located(opened.path):
         limbs = list(_limbs(entity, character))
@@ -112,7 +111,7 @@ def export(
 
             text, notes = engine_file(engine, character, limbs, path)
     if is_written:
-        write_output(path, text, opened.library.paths | opened.library.side_files())
+        write_output(path, text, inputs)
     return replace(report, text=text, notes=(*report.notes, *notes))
 
 

@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from iktools import capacity
-from iktools.api.arguments import PathLike, stated_by
+from iktools.api.arguments import PathLike, Roles, stated_by
 from iktools.api.check import CheckReport, Run
 from iktools.api.outputs import make_folder, require_new, require_picture, write_picture
 from iktools.api.subjects import read_roles
 from iktools.checking.baseline import Baseline
-from iktools.checking.discovery import is_folder
 from iktools.checking.fixing import FileFix, Fix, Repair, fix_file
 from iktools.checking.rigs import Job, character_of
 from iktools.checking.workers import map_files
@@ -21,6 +20,7 @@ from iktools.formats import MODEL_SUFFIXES, SCENE_SUFFIXES, decode, load, output
 from iktools.formats.files import (
     absolute,
     digest_of,
+    is_folder,
     read_bytes,
     shown,
     typed_path,
@@ -54,7 +54,7 @@ def fix(
     config: PathLike | None = None,
     isolated: bool = False,
     baseline: PathLike | bool = True,
-    roles: PathLike | Mapping[str, str] | None = None,
+    roles: Roles = None,
     unit: str | float | None = None,
     up: str | None = None,
     jobs: int | None = 1,

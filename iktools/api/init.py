@@ -1,7 +1,6 @@
 """`iktools init`: a first scene for a rig, which is solved before it is written."""
 
 import json
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from iktools.api.arguments import PathLike, stated_by
-from iktools.api.outputs import write_output
+from iktools.api.arguments import PathLike, Roles, stated_by
+from iktools.api.outputs import require_new, write_output
 from iktools.api.reports import Report
 from iktools.api.starters import Json, Starter, Starters
 from iktools.api.subjects import read_roles
 from iktools.diagnose.rig_rules import check_rig
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, located
-from iktools.formats import SceneFile, load_rig_or_scene
+from iktools.formats import SceneFile, is_engine_scene, load_rig_or_scene
 from iktools.formats.files import shown, typed_path
 from iktools.records import NOT_IN_JSON
 from iktools.rig.character import Character
@@ -48,7 +47,7 @@ def init(
     output: PathLike | None = None,
     *,
     force: bool = False,
-    roles: PathLike | Mapping[str, str] | None = None,
+    roles: Roles = None,
     unit: str | float | None = None,
     up: str | None = None,
     model: PathLike | None = None,
@@ -61,13 +60,12 @@ def init(
     path = Path(output or f"{source.stem}.scene.json")
     is_written = path != Path("-")
     library, overrides = Library(stated_by(unit, up)), read_roles(roles)
-    is_godot = source.suffix.lower() == ".tscn"
+    is_godot = is_engine_scene(source)
     if model and not is_godot:
         raise InputError(f"{source}: --model swaps the rig of a Godot scene, and this is not one")
     if not is_godot:
         library.rig(source)
-    if is_written and not force and os.path.lexists(path):
-        raise InputError(f"{path}: it exists already. Choose another name, or pass --force.")
+    require_new([path] * is_written, library.inputs(source, roles), force)
     with located(source):
         if is_godot:
             scene = _translated(source, typed_path(model) if model else None, library, overrides)
@@ -80,8 +78,7 @@ def init(
             entity["model"] = shown(file.parent.resolve() / file.name, path.parent.resolve())
     text = _laid_out(scene) + "\n"
     if is_written:
-        given = [typed_path(roles)] if isinstance(roles, str | os.PathLike) else []
-        write_output(path, text, [source, *library.paths, *given])
+        write_output(path, text, library.inputs(source, roles))
     # The scene solves, but `check` judges its rig too.
     faults = [] if is_godot else check_rig(library.character(source, overrides))
     return InitReport(

@@ -1,6 +1,5 @@
 """Writing a command's output without destroying what it read."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from iktools.errors import InputError
 from iktools.formats import MODEL_SUFFIXES, output_format
-from iktools.formats.files import identity_of, is_same_file, write_atomically
+from iktools.formats.files import identity_of, is_file, is_folder, write_atomically
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -16,10 +15,7 @@ if TYPE_CHECKING:
 
 def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
     """Makes the folder if need be, as a report in CI often goes to one that is not there yet."""
-    if any(is_same_file(path, each) for each in inputs):
-        raise InputError(
-            f"{path}: this is an input, and would be overwritten. Choose another name."
-        )
+    require_new([path], inputs, force=True)
     if path.suffix.lower() in (*MODEL_SUFFIXES, ".bin"):
         raise InputError(f"{path}: this is a model's name, and the output is text. Choose another.")
     make_folder(path)
@@ -28,7 +24,7 @@ def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
 
 def require_writable(output: Path, inputs: Iterable[Path], force: bool) -> None:
     """Refuse a model's output before the work starts."""
-    if os.path.isdir(output):  # noqa: PTH112 (never raises)
+    if is_folder(output):
         raise InputError(f"{output}: this is a folder. Name a .glb file in it.")
     require_new([output], inputs, force=True)
     output_format(output)
@@ -37,7 +33,7 @@ def require_writable(output: Path, inputs: Iterable[Path], force: bool) -> None:
 
 def require_new(outputs: Iterable[Path], inputs: Iterable[Path], force: bool) -> None:
     """No `force` writes over `inputs`, under any name."""
-    existing = [path for path in outputs if os.path.isfile(path)]  # noqa: PTH113 (never raises)
+    existing = [path for path in outputs if is_file(path)]
     read = {identity_of(path) for path in inputs} if existing else set()
     for path in existing:
         if identity_of(path) in read:
@@ -52,8 +48,8 @@ def make_folder(output: Path) -> None:
 
 
 def require_picture(output: Path, inputs: Iterable[Path], force: bool) -> None:
-    """The same for a sheet of pictures."""
-    if output.suffix.lower() != ".png" or os.path.isdir(output):  # noqa: PTH112 (never raises)
+    """Refuse a sheet's output before the work starts."""
+    if output.suffix.lower() != ".png" or is_folder(output):
         raise InputError(f"{output}: a sheet is written as a PNG. Name a .png file.")
     require_new([output], inputs, force)
 

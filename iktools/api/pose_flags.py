@@ -1,12 +1,11 @@
 """The flags that pose a subject: what each does to its entity, and how a scene would say that."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypedDict
 
 import numpy as np
 
-from iktools.api.arguments import Numbers, PathLike, numbers
+from iktools.api.arguments import Numbers, PathLike, Roles, numbers
 from iktools.errors import InputError, located, quoted
 from iktools.formats import RIG_SUFFIXES
 from iktools.formats.files import typed_path
@@ -23,7 +22,7 @@ class PoseOptions(TypedDict, total=False):
 
     scene: PathLike | None
     model: PathLike | None
-    roles: PathLike | Mapping[str, str] | None
+    roles: Roles
     clip: str | None
     clip_file: PathLike | None
     retarget: bool

@@ -1,6 +1,6 @@
 """`iktools smoke`: one rig through every stage, to prove the rig and the installation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from iktools.api.arguments import PathLike
+from iktools.api.arguments import PathLike, Roles
 from iktools.api.reports import Report
 from iktools.api.samples import samples_folder
 from iktools.api.subjects import open_subject
@@ -63,7 +63,7 @@ StepResult = tuple[str] | tuple[str, float, float]
 def smoke(
     rig: PathLike | None = None,
     *,
-    roles: PathLike | Mapping[str, str] | None = None,
+    roles: Roles = None,
     unit: str | float | None = None,
     up: str | None = None,
 ) -> SmokeReport:

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from iktools.api.arguments import PathLike, number, positive, stated_by
+from iktools.api.arguments import PathLike, Roles, number, positive, stated_by
 from iktools.api.pose_flags import (
     ANIMATION_FLAGS,
     PLACEMENT_FLAGS,
@@ -21,7 +21,7 @@ from iktools.diagnose.units import Units
 from iktools.errors import InputError, listed, located, quoted, unknown
 from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES, SceneFile, load_rig_or_scene
 from iktools.formats.bone_maps import load_roles
-from iktools.formats.files import typed_path
+from iktools.formats.files import is_file, typed_path
 from iktools.maths.arrays import Floats
 from iktools.maths.spaces import SPACES, Space
 from iktools.rig.model import Rig, Stated
@@ -155,7 +155,7 @@ def _read_subject(
     subject: str, scene: PathLike | None, stated: Stated, model: Path | None
 ) -> tuple[Rig | SceneFile, str | None]:
     scene = scene or os.environ.get(SCENE_VARIABLE)
-    if not scene or subject == "-" or os.path.isfile(typed_path(subject)):  # noqa: PTH113 (never raises)
+    if not scene or subject == "-" or is_file(typed_path(subject)):
         path = typed_path(subject)
         if subject.isidentifier() and not os.path.lexists(path):
             cause = f"no such file. For an entity, give its scene as --scene or {SCENE_VARIABLE}."
@@ -177,7 +177,7 @@ def _read_subject(
     return source, subject
 
 
-def read_roles(roles: PathLike | Mapping[str, str] | None) -> dict[str, str]:
+def read_roles(roles: Roles) -> dict[str, str]:
     if roles is None or isinstance(roles, Mapping):
         return dict(roles or {})
     return load_roles(typed_path(roles))

@@ -13,7 +13,7 @@ from iktools.checking.settings import Config, Section
 from iktools.diagnose.catalogue import RULES
 from iktools.diagnose.findings import Finding, excess
 from iktools.errors import InputError, located, unknown
-from iktools.formats.files import shown, write_atomically
+from iktools.formats.files import is_file, shown, write_atomically
 from iktools.formats.text import parse_typed_json, read_text
 from iktools.records import Record
 
@@ -166,7 +166,7 @@ class Ledger:
     def open(cls, config: Config, read: Path | bool, write: Path | None) -> "Ledger | None":
         if write:
             # Reading it first also keeps a slip of the hand from overwriting another kind of file.
-            exists = os.path.isfile(write) and write.stat().st_size > 0  # noqa: PTH113
+            exists = is_file(write) and write.stat().st_size > 0
             return cls(write, read_baseline(write) if exists else Baseline({}), True)
         chosen = (config.baseline if read else None) if isinstance(read, bool) else read
         if chosen and not os.path.lexists(chosen):

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from iktools import capacity
 from iktools.errors import InputError
-from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES
-from iktools.formats.files import absolute, beside
+from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES, is_engine_scene, may_have_ik
+from iktools.formats.files import absolute, beside, is_file, is_folder
 from iktools.formats.text import parse_typed_json, read_text
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class _GitIgnores:
 
 
 def _gitignore_in(folder: Path) -> "GitIgnoreSpec | None":
-    if not os.path.isfile(path := folder / ".gitignore"):  # noqa: PTH113 (never raises)
+    if not is_file(path := folder / ".gitignore"):
         return None
     from pathspec import GitIgnoreSpec
 
@@ -86,10 +86,6 @@ def _gitignore_in(folder: Path) -> "GitIgnoreSpec | None":
         return GitIgnoreSpec.from_lines(text.split("\n"))
     except (InputError, ValueError):  # then nothing is hidden, which can only check more
         return None
-
-
-def is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 (never raises)
 
 
 def _expanded(written: str) -> list[Path]:
@@ -140,9 +136,7 @@ def _files_of(path: Path, is_excluded: Callable[[Path], bool]) -> list[Path]:
 
 def _is_checkable(path: Path) -> bool:
     suffix = path.suffix.lower()
-    if suffix == ".tscn":
-        from iktools.formats.godot.reading import may_have_ik
-
+    if is_engine_scene(path):
         return may_have_ik(path)
     return suffix in RIG_SUFFIXES or (suffix == ".json" and _may_be_scene(path))
 

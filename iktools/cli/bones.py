@@ -3,6 +3,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import iktools
+from iktools.cli.exits import show
 from iktools.cli.options import Json, Subject, Time, with_pose_flags
 
 EXAMPLES = """
@@ -25,12 +26,4 @@ def command(
 ) -> None:
     """List the bones, their roles and world positions, and the clips."""
     report = iktools.bones(subject, query, solved=solved, time=time, **pose)
-    if json:
-        from iktools.render.json_output import print_json
-
-        print_json(report)
-    else:
-        from iktools.render.bones import print_bones
-        from iktools.render.terminal import Terminal
-
-        print_bones(report, Terminal())
+    show(report, json)

@@ -1,14 +1,14 @@
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import iktools
 from iktools.cli.exits import ExitCode, fail_if, print_error
-from iktools.cli.options import AllowOutside, Json, Retarget, Unit, Up
+from iktools.cli.options import BaselineFile, Ignore, Json, NoBaseline, Verbose, with_flags
 from iktools.errors import InputError, unknown
 
 EXAMPLES = """
@@ -26,24 +26,9 @@ def _file(purpose: str, *names: str) -> typer.models.OptionInfo:
     return option
 
 
-FailOn = Annotated[
-    str | None, Option(metavar="LEVEL", help="note, warning or error. [default: error]")
-]
-Ignore = Annotated[list[str] | None, Option(metavar="RULES", help="Not these.")]
-BaselineFile = Annotated[str | None, _file("Heed only what is not in this baseline.")]
-NoBaseline = Annotated[bool, Option("--no-baseline", help="Ignore the config's.")]
-Verbose = Annotated[bool, Option("-v", "--verbose", help="Fold nothing in the table.")]
-ConfigFile = Annotated[str | None, _file("Use this config for every file.")]
-Isolated = Annotated[bool, Option("--isolated", help="Look for no config.")]
-RolesFile = Annotated[str | None, _file('Role overrides: {"leftarm": "UpperArm.L"}.')]
-Jobs = Annotated[
-    int | None, Option("-j", "--jobs", metavar="N", help="Processes. [default: as needed]")
-]
-
-
+@with_flags("retarget", "model", "fail_on", "config", "isolated", "jobs")
 def command(
-    paths: Annotated[list[str], Argument(metavar="PATH", help="Rigs, scenes and folders.")],
-    fail_on: FailOn = None,
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Rigs, scenes and folders.")],
     format_: Annotated[
         str | None, Option("--format", metavar="NAME", help=f"{', '.join(FORMATS)}.")
     ] = None,
@@ -54,24 +39,16 @@ def command(
         list[str] | None, Option(metavar="RULES", help="Only these rules or groups: a,b.")
     ] = None,
     ignore: Ignore = None,
-    config: ConfigFile = None,
-    isolated: Isolated = False,
     baseline: BaselineFile = None,
     no_baseline: NoBaseline = False,
     write_baseline: Annotated[str | None, _file("Accept the findings into this baseline.")] = None,
-    model: Annotated[str | None, _file("Run the scenes with this file for their rig.")] = None,
     clip_file: Annotated[
-        list[str] | None, _file("Also judge its clips on the rig in PATH.")
+        list[str] | None, _file("Play this file's clips on the rig in PATH. Repeatable.")
     ] = None,
-    retarget: Retarget = False,
-    roles: RolesFile = None,
-    unit: Unit = None,
-    up: Up = None,
-    jobs: Jobs = None,
     no_cache: Annotated[
         bool, Option("--no-cache", envvar="IKTOOLS_NO_CACHE", help="Check unchanged files again.")
     ] = False,
-    allow_outside: AllowOutside = False,
+    **flags: Any,
 ) -> None:
     """Run every rule on rigs, their clips and scenes. Made for CI."""
     from iktools.render.progress import progress_line
@@ -81,23 +58,15 @@ def command(
     with progress_line("checking") as on_progress:
         report = iktools.check(
             *paths,
-            fail_on=fail_on,
-            config=config,
-            isolated=isolated,
             select=select or (),
             ignore=ignore or (),
             baseline=False if no_baseline else baseline or True,
             write_baseline=write_baseline,
-            model=model,
             clip_file=clip_file or (),
-            retarget=retarget,
-            roles=roles,
-            unit=unit,
-            up=up,
-            jobs=jobs,
             cache=not no_cache,
             pictures=chosen == "html",
             on_progress=on_progress,
+            **flags,
         )
     _deliver(report, chosen, output, verbose)
     exit_as(report)

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from importlib import import_module
 from itertools import groupby, pairwise
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -18,11 +19,27 @@ from iktools.cli.flags import review_flags
 from iktools.errors import InputError
 from iktools.render.text import printable
 
+if TYPE_CHECKING:
+    from iktools.api.reports import Report
+
 
 class ExitCode(IntEnum):
     FAILED = 1
     BAD_INPUT = 2
     PIPE_CLOSED = 141
+
+
+def show(report: "Report", as_json: bool, *options: Any) -> None:
+    """Print it as JSON, or by `print_NAME` of `render.NAME`. Only that is imported."""
+    if as_json:
+        from iktools.render.json_output import print_json
+
+        print_json(report)
+    else:
+        from iktools.render.terminal import Terminal
+
+        renderer = import_module(f"iktools.render.{report.command}")
+        getattr(renderer, f"print_{report.command}")(report, Terminal(), *options)
 
 
 def fail_if(failed: bool) -> None:

@@ -3,7 +3,8 @@ from typing import Annotated, Any
 from typer import Option
 
 import iktools
-from iktools.cli.options import Clips, Json, Subject, with_rig_flags
+from iktools.cli.exits import show
+from iktools.cli.options import Clips, Force, Json, Subject, with_flags
 
 EXAMPLES = """
 iktools export demo/humanoid.glb --for blender -o humanoid_ik.py
@@ -11,27 +12,22 @@ iktools export demo/fox.glb --for json -o fox.setup.json
 """
 
 
-@with_rig_flags
+@with_flags("scene", "model", "space")
 def command(
     subject: Subject,
     for_: Annotated[str, Option("--for", metavar="NAME", help="json, blender, three or godot.")],
     output: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="The file to write; - for stdout.")
+        str, Option("-o", "--output", metavar="FILE", help="The file to write; - for stdout.")
     ],
     clips: Clips = None,
-    force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
+    force: Force = False,
     json: Json = False,
-    **rig: Any,
+    **flags: Any,
 ) -> None:
     """Write a rig's chains, poles, hinges and footsteps for an engine."""
-    from iktools.render.export import print_export
-    from iktools.render.json_output import print_json
-    from iktools.render.terminal import Terminal
 
-    report = iktools.export(subject, for_, output, clips=clips, force=force, **rig)
-    if json:
-        print_json(report)
-    elif report.output is None:
+    report = iktools.export(subject, for_, output, clips=clips, force=force, **flags)
+    if report.output is None and not json:
         print(report.text, end="")
     else:
-        print_export(report, Terminal())
+        show(report, json)

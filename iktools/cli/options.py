@@ -1,4 +1,4 @@
-"""Arguments and flags that several commands share."""
+"""Arguments and flags that several commands share. Each is worded once, so it means one thing."""
 
 import inspect
 import os
@@ -27,14 +27,14 @@ Clips = Annotated[
     list[str] | None,
     Option("--clips", metavar="PATTERN", help="The clips that match, such as 'run*'. Repeatable."),
 ]
-Retarget = Annotated[
-    bool, Option("--retarget", help="Retarget the clip file's clip, and do not copy it by name.")
-]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 if a target is missed.")]
-Unit = Annotated[
-    str | None, Option("--unit", metavar="UNIT", help="A BVH's unit: m, cm, mm, in, or in metres.")
+Force = Annotated[bool, Option("--force", help="Replace existing files.")]
+Verbose = Annotated[bool, Option("-v", "--verbose", help="Fold nothing in the table.")]
+Ignore = Annotated[list[str] | None, Option(metavar="RULES", help="Not these rules or groups.")]
+BaselineFile = Annotated[
+    str | None, Option(metavar="FILE", help="Heed only what is not in this baseline.")
 ]
-Up = Annotated[str | None, Option("--up", metavar="y|z", help="A BVH's up axis.")]
+NoBaseline = Annotated[bool, Option("--no-baseline", help="Ignore the config's baseline.")]
 
 
 def _allow_outside(allowed: bool) -> bool:
@@ -43,6 +43,10 @@ def _allow_outside(allowed: bool) -> bool:
     return allowed
 
 
+Unit = Annotated[
+    str | None, Option("--unit", metavar="UNIT", help="A BVH's unit: m, cm, mm, in, or in metres.")
+]
+Up = Annotated[str | None, Option("--up", metavar="y|z", help="A BVH's up axis.")]
 AllowOutside = Annotated[
     bool,
     Option("--allow-outside", callback=_allow_outside, help="Let a .gltf read outside its folder."),
@@ -53,53 +57,60 @@ def _text(metavar: str, purpose: str) -> tuple[Any, None]:
     return Annotated[str | None, Option(metavar=metavar, help=purpose)], None
 
 
-_POSE_FLAGS: dict[str, tuple[Any, Any]] = {
+def _switch(name: str, purpose: str) -> tuple[Any, bool]:
+    return Annotated[bool, Option(name, help=purpose)], False
+
+
+_SPACE = Option(metavar="NAME", help="Axes and units: gltf, blender, godot, unity, unreal.")
+_JOBS = Option("-j", "--jobs", metavar="N", help="Processes. [default: as needed]")
+
+# By the keyword of the API that each is passed to: its type, and its default.
+_FLAGS: dict[str, tuple[Any, Any]] = {
     "clip": _text("NAME|@INDEX", "Play this clip; it holds its last pose past the end."),
-    "clip_file": _text("FILE", "Take the clip from this file (Mixamo, BVH, .vrma)."),
-    "retarget": (Retarget, False),
+    "clip_file": _text("FILE", "Play this file's clips on the rig (Mixamo, BVH, .vrma)."),
+    "retarget": _switch("--retarget", "Retarget the clip file's clips, not copy them by name."),
     "pose_file": _text("FILE", "Measure a pose captured from a running game."),
-    "rest": (Annotated[bool, Option("--rest", help="Edit mode: paused, in the rest pose.")], False),
+    "rest": _switch("--rest", "Edit mode: paused, in the rest pose."),
     "scene": _text("FILE", "The scene that SUBJECT is an entity of. [env: IKTOOLS_SCENE]"),
-    "model": _text("FILE", "Run the scene with this file for its rigged entity."),
+    "model": _text("FILE", "Use this file for the scene's rig."),
     "roles": _text("FILE", "Role overrides: JSON, a Godot BoneMap or a Unity .meta."),
     "position": _text("X,Y,Z", "Where the rig stands."),
-    "rotation": _text("X,Y,Z[,W]", "How it is turned: three angles, or a quaternion."),
-    "scale": _text("S|X,Y,Z", "Its scale."),
-    "space": (
-        Annotated[
-            str, Option(metavar="NAME", help="Axes and units: gltf, blender, godot, unity, unreal.")
-        ],
-        "gltf",
-    ),
+    "rotation": _text("X,Y,Z[,W]", "How the rig is turned: three angles, or a quaternion."),
+    "scale": _text("S|X,Y,Z", "The rig's scale."),
+    "space": (Annotated[str, _SPACE], "gltf"),
     "unit": (Unit, None),
     "up": (Up, None),
+    "fail_on": _text("LEVEL", "Fail on a note, warning or error. [default: error]"),
+    "config": _text("FILE", "Use this config for every file."),
+    "isolated": _switch("--isolated", "Look for no config."),
+    "jobs": (Annotated[int | None, _JOBS], None),
     "allow_outside": (AllowOutside, False),
 }
 
-
-def with_pose_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `command` the flags of `PoseOptions`. It takes them as `**pose`."""
-    return _with_flags(command, _POSE_FLAGS)
+CommandFunction = Callable[..., None]
 
 
-def with_rig_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Only those that say which rig is meant, and how to read it."""
-    names = ("scene", "model", "roles", "space", "unit", "up", "allow_outside")
-    return _with_flags(command, {name: _POSE_FLAGS[name] for name in names})
-
-
-def _with_flags(
-    command: Callable[..., None], flags: dict[str, tuple[Any, Any]]
-) -> Callable[..., None]:
-    @wraps(command)
-    def with_flags(*, allow_outside: bool, **arguments: Any) -> None:
-        command(**arguments)
-
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+def with_flags(*names: str) -> Callable[[CommandFunction], CommandFunction]:
+    """Give a command those flags, and the ones that say how to read a rig, as `**keywords`."""
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
-        for name, (kind, default) in flags.items()
+        for name, (kind, default) in _FLAGS.items()
+        if name in (*names, "roles", "unit", "up", "allow_outside")
     ]
-    with_flags.__dict__["__signature__"] = inspect.Signature([*own, *shared])
-    with_flags.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
-    return with_flags
+
+    def decorate(command: CommandFunction) -> CommandFunction:
+        @wraps(command)
+        def flagged(*, allow_outside: bool, **arguments: Any) -> None:
+            command(**arguments)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        flagged.__dict__["__signature__"] = inspect.Signature([*own, *shared])
+        flagged.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
+        return flagged
+
+    return decorate
+
+
+_POSE = ("clip", "clip_file", "retarget", "pose_file", "rest", "position", "rotation", "scale")
+with_pose_flags = with_flags(*_POSE, "scene", "model", "space")
+"""Those of `PoseOptions`."""

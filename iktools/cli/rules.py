@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import iktools
+from iktools.cli.exits import show
 from iktools.cli.options import Json
 
 EXAMPLES = """
@@ -19,14 +20,11 @@ def command(
     markdown: Annotated[bool, Option("--markdown", help="Print the whole text as a page.")] = False,
 ) -> None:
     """List the rules of check, or explain one."""
-    from iktools.render.json_output import print_json
-    from iktools.render.rules import print_rules, rules_page
-    from iktools.render.terminal import Terminal
 
     report = iktools.rules(name)
-    if json:
-        print_json(report)
-    elif markdown:
+    if markdown and not json:
+        from iktools.render.rules import rules_page
+
         print(rules_page(report), end="")
     else:
-        print_rules(report, Terminal())
+        show(report, json)

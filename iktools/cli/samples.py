@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import iktools
+from iktools.cli.exits import show
 from iktools.cli.options import Json
 
 EXAMPLES = """
@@ -16,12 +17,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Write the sample rigs and scenes into a folder."""
-    from iktools.render.json_output import print_json
-    from iktools.render.samples import print_samples
-    from iktools.render.terminal import Terminal
 
     report = iktools.samples(folder, force=force)
-    if json:
-        print_json(report)
-    else:
-        print_samples(report, Terminal())
+    show(report, json)

@@ -28,6 +28,7 @@ class Format:
     reader: str  # the module with `read(path, data) -> Rig`
     writer: str = ""  # the module with `write(rig, motions, suffix) -> Encoded`, and `refusal`
     writes: tuple[str, ...] = ()  # the suffixes of what that gives
+    keeps_clips: bool = True  # its writer adds to the rig's own clips
     has_no_unit: bool = False  # nor an up axis, so `read` also takes what the user has `Stated`
 
 
@@ -53,6 +54,7 @@ FORMATS = (
         "bvh.reading",
         "bvh.writing",
         (".bvh",),
+        keeps_clips=False,
         has_no_unit=True,
     ),
     Format((".obj", ".stl", ".ply"), None, "terrain"),
@@ -106,7 +108,7 @@ def load_rig_or_scene(
         if _signed_format(data) is None:
             _refuse_other_formats(data, path)
             text = decode_text(data)
-            if re.match(r"\s*\[gd_", text) or path.suffix.lower() == ".tscn":
+            if re.match(r"\s*\[gd_", text) or is_engine_scene(path):
                 from iktools.formats.godot.reading import translate
 
                 capacity.TEXT_BYTES.require(len(data))
@@ -115,6 +117,17 @@ def load_rig_or_scene(
                 capacity.TEXT_BYTES.require(len(data))
                 return SceneFile(path, parse_typed_json(text))
         return decode(path, data, stated)
+
+
+def is_engine_scene(path: Path) -> bool:
+    return path.suffix.lower() == ".tscn"
+
+
+def may_have_ik(engine_scene: Path) -> bool:
+    """Whether it has IK to check, or is too broken to tell."""
+    from iktools.formats.godot import reading
+
+    return reading.may_have_ik(engine_scene)
 
 
 def decode(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
@@ -153,6 +166,10 @@ def revise(rig: Rig, motions: Sequence[Motion]) -> Encoded:
     with located(rig.path):
         encoded: Encoded = _writer(output_format(Path(f"_{rig.format}"))).write(rig, motions, "")
     return encoded
+
+
+def can_revise(rig: Rig) -> bool:
+    return rig.format in GLTF.suffixes or output_suffix(rig) not in GLTF.suffixes
 
 
 def require_savable(rig: Rig, path: Path, clips: int = 1) -> None:

@@ -88,6 +88,15 @@ def beside(folder: Path, written: str) -> Path:
     return found
 
 
+def is_file(path: str | Path) -> bool:
+    """Unlike pathlib's, this and `is_folder` never raise: a name that is too long is no file."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def is_folder(path: str | Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def is_same_file(one: Path, other: Path) -> bool:
     """Also through a link, or in another letter case."""
     return (identity := identity_of(one)) is not None and identity == identity_of(other)

@@ -1,5 +1,6 @@
 """The files that a scene refers to, each read once."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from iktools.errors import InputError, listed, located
 from iktools.formats import load
+from iktools.formats.files import typed_path
 from iktools.maths.spaces import GLTF, Space
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip, find_clip
@@ -50,6 +52,11 @@ class Library:
         """Those that the models keep their buffers and images in."""
         originals = filter(None, (rig.original for rig in self._rigs.values()))
         return {path for original in originals for path in original.side_files()}
+
+    def inputs(self, *named: object) -> set[Path]:
+        """All that no output may replace: what was read, and those of `named` that are paths."""
+        given = {typed_path(it) for it in named if isinstance(it, str | os.PathLike)}
+        return self.paths | self.side_files() | given
 
     def character(
         self, path: Path, roles: Mapping[str, str] | None = None, stated: Stated = UNSTATED
