@@ -14,7 +14,6 @@ from iktools.diagnose.findings import Finding
 from iktools.diagnose.harm import added_findings
 from iktools.edits.retarget import Retargeted, Retargeter
 from iktools.edits.retarget.measures import direction_error, ground_speed
-from iktools.edits.retarget.travel import OFF_THE_FLOOR
 from iktools.errors import InputError, listed, located, quoted
 from iktools.feet.clip_contacts import contacts_of
 from iktools.formats import require_savable, save
@@ -27,6 +26,8 @@ from iktools.rig.motion import Motion
 from iktools.scene.library import Library
 
 Roles = PathLike | Mapping[str, str] | None
+
+_OFF_THE_FLOOR = 0.1  # leg lengths
 
 
 @dataclass(frozen=True)
@@ -237,7 +238,7 @@ def _notes(
         ):
             yield f"{name} has no clip that moves a bone."
     for result in results:
-        if abs(height := result.take.floor / result.carrier.pairing.size) > OFF_THE_FLOOR:
+        if abs(height := result.take.floor / result.carrier.pairing.size) > _OFF_THE_FLOOR:
             where = f"{abs(height):.0%} of the leg {'over' if height > 0 else 'under'}"
             yield f"{quoted(result.motion.name)} stood {where} its floor, and was put on it."
     if replaced := [result.motion.name for result in results if result.motion.replaces]:

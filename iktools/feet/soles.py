@@ -6,14 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from iktools.feet.stance import ANKLE, SOLE, TOE, Stance, yaw_of
-from iktools.maths import transforms, vectors
+from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats, spread
 from iktools.rig.chains import comfortable_span, marker_at, segment_lengths
 from iktools.rig.character import Character
+from iktools.rig.humanoid import Humanoid
 from iktools.rig.limbs import Limb, limb_points
 from iktools.rig.model import Rig
 from iktools.rig.pose import Marker
 from iktools.rig.skin import posed_vertices
+from iktools.rig.t_pose import TPose
 
 _RAY_BELOW_FLOOR = 1.5  # leg lengths; further down than this, the body is in the air
 _EVEN_STANCE = 0.03  # leg lengths
@@ -143,10 +145,25 @@ class Soles:
         return [skin or (leg.sole.ankle, leg.sole.toe) for skin, leg in pairs]
 
     @cached_property
+    def _rests_in_mid_stride(self) -> bool:
+        ankles = vectors.dot(self._rest_points[:, ANKLE], self._up)
+        uneven = np.ptp(ankles) > _EVEN_STANCE * self._lengths.max()
+        return bool(uneven and self._character.body.is_humanoid)
+
+    def _under_flat_feet(self) -> Floats:
+        """Where the floor would be under ankle and toe, if each foot stood as in a T-pose."""
+        t_pose, points = TPose(Humanoid(self._character)), self._rest_points[:, SOLE]
+        feet = [leg.sole.ankle.joint for leg in self.legs]
+        up = quaternions.unrotate(t_pose.turns[:, feet], vectors.UP[:, None])[:, None]
+        under: Floats = points - up * (
+            vectors.dot(points - points[:, :1], up) + t_pose.ankle_height
+        )
+        return under
+
+    @cached_property
     def _rest_heights(self) -> Floats:
         heights: Floats = vectors.dot(self._rest_points, self._up) - self._level
-        uneven = np.ptp(heights[0]) > _EVEN_STANCE * self._lengths.max()
-        if uneven and self._character.body.is_humanoid:
+        if self._rests_in_mid_stride:
             # A rest pose in mid-stride shows no flat foot, so only the lowest point is trusted.
             heights = np.full(heights.shape, heights.min())
         has_skin = np.array([[bool(markers)] for markers in self._on_skin])
@@ -161,6 +178,8 @@ class Soles:
         # A rest pose may be in mid-stride, so the lowest foot gives the thickness of all.
         thickness = points[1].min(axis=(1, 2)) - level
         under = points - (vectors.UP * thickness)[:, :, None, None]
+        if self._rests_in_mid_stride and all(self._on_skin):
+            under = self._under_flat_feet()
         undersides = [
             [
                 marker_at(rig, leg.sole.ankle.joint, under[:, ANKLE, index]),

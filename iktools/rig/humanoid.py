@@ -68,6 +68,14 @@ class Humanoid:
         return sorted({it for it in (*lines[0], *stem) if it == top or skeleton.is_below(it, top)})
 
     @cached_property
+    def root(self) -> int | None:
+        """The bone on the floor that the pelvis hangs from. Engines read root motion from it."""
+        depths = vectors.dot(self.centre(self.rest) - self.rest[..., 0], self.character.body.up)
+        above = self.skeleton.lineage(self.pelvis[0])[:-1] if self.character.rig.has_skin else ()
+        low = (it for it in above if depths[it] > 0.5 * self.length_of("leg"))
+        return max(filter(self.skeleton.is_bone.__getitem__, low), default=None)
+
+    @cached_property
     def spine(self) -> list[int]:
         """From above the pelvis up to the chest, which carries the arms and the neck."""
         skeleton, roles = self.skeleton, self.roles

@@ -72,6 +72,21 @@ class TPose:
                 )
         return points - body.centre(points)[:, None]
 
+    @cached_property
+    def ankle_height(self) -> float:
+        """Of a flat foot: over the bottom of its skin, or else of its bones; 0 with neither."""
+        rig, feet, heights = self._rig, self.body.both("foot"), self.points[1, :, 0]
+        on_skin, on_bones = [0.0], [0.0]
+        for foot in feet:
+            below = (it for it in rig.skeleton.bones if rig.skeleton.is_below(it, foot))
+            on_bones += [heights[foot] - heights[it] for it in below]
+            if rig.skin:
+                own = transforms.apply_to_vector(
+                    rig.rest_world[:, :, foot], rig.skin.flesh.of(foot)
+                )
+                on_skin.append(-quaternions.rotate(self.turns[:, foot], own)[1].min(initial=0.0))
+        return float(max(on_skin) or max(on_bones))
+
     def _bind_turns(self) -> Floats | None:
         """From a rest pose that is not neutral to the bind pose, if that is."""
         bound = self._bind_world() if self._rig.skin else None

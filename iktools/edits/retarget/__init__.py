@@ -58,13 +58,14 @@ class Retargeter:
         stage = Stage.of(self.pairing.source, motion)
         stage = self._stages.setdefault(stage.axes.tobytes(), stage)
         take = Take.of(motion, stage, in_place, self.pairing.is_same_build)
-        result = self._with_arms_mended(self._carrier.carry(take), take)
-        if lock_feet:
+        carried, puppet = self._carrier.carry(take), self._carrier.puppet
+        result = self._with_arms_mended(carried, take)
+        if lock_feet and not self.pairing.is_same_build:  # whose feet are the source's own
             result = keep_footing(result, self._carrier, take)
-        if self._twists.leaders or self._carrier.puppet.has_riders:
-            result = result.edited(
-                lambda it, _: self._carrier.puppet.attached(self._twists.shared(it))
-            )
+        if puppet.riders and result is not carried:
+            result = result.edited(lambda it, frames: puppet.attached(it, carried.pose(frames)))
+        if self._twists.leaders:
+            result = result.edited(lambda it, _: self._twists.shared(it))
         return Retargeted(result, take, self._carrier)
 
     @cached_property

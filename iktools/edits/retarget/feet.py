@@ -20,6 +20,7 @@ from iktools.feet.clip_contacts import (
     footfalls_of,
     track_feet,
 )
+from iktools.feet.contacts import lowest_nearby
 from iktools.feet.strides import slower
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import TINY, Floats, spread
@@ -30,6 +31,7 @@ _HEEL_DOWN = 0.03
 _CLEARANCE = 0.05  # a swinging foot keeps this much of the source's
 _DIP = 0.015  # of a heel or a toe's tip into the floor, which is not seen
 _AS_GOOD = 0.01  # of slide
+_PUSH_SECONDS = 0.15
 _ROUNDS = 3
 
 
@@ -132,11 +134,13 @@ class _Footing:
         has_toes = given.has_toes and own.has_toes
         meant, made = (given.soles, own.soles) if has_toes else (given.ankles, own.ankles)
         least = np.minimum(carried(given.soles), _CLEARANCE * length * has_toes) - own.soles
-        if not self._carrier.pairing.is_same_build:
-            skin = np.minimum(carried(given.skins), 0.0) - _DIP * length - own.skins
-            least = np.maximum(least, skin)
-        each = zip(np.maximum(carried(meant) - made, least), self._meant.planted, strict=True)
-        eased = [interpolate_gaps(it[None], planted, self._legs.clock)[0] for it, planted in each]
+        least = np.maximum(least, np.minimum(carried(given.skins), 0.0) - _DIP * length - own.skins)
+        # A foot that pushes off is not pulled down: if it is shorter, it leaves sooner.
+        planted, times = self._meant.planted, self._motion.times
+        push = round(_PUSH_SECONDS * len(times) / (np.ptp(times) + _PUSH_SECONDS))
+        settled = planted & (self._heel_down | lowest_nearby(planted, push))
+        each = zip(np.maximum(carried(meant) - made, least), settled, strict=True)
+        eased = [interpolate_gaps(it[None], known, self._legs.clock)[0] for it, known in each]
         lifts: Floats = self._carrier.stage.up[:, None] * np.maximum(eased, least)
         return lifts
 

@@ -14,7 +14,7 @@ from iktools.rig.roles import SIDES
 from iktools.rig.t_pose import TPose
 
 _TRUNK_ROLES = ("hips", "spine", "spine1", "spine2", "neck")
-_SAME_LENGTH = 0.002  # of the body's size
+SAME_LENGTH = 0.002  # of the body's size
 _PRIOR = 1e-4  # the weight, in a fit, of what was known before it
 
 
@@ -69,6 +69,17 @@ class Pairing:
         return turns
 
     @cached_property
+    def trunks(self) -> tuple[tuple[list[int], Floats], ...]:
+        """Of source and target: the joints from hips to chest, and their ways up (3, joints, 1).
+
+        The source's ways are bent and stretched so that both add up to the target's trunk.
+        """
+        (given, ways), own = _trunk(self.source), _trunk(self.target)
+        shares = np.abs(ways[1]) / (np.abs(ways[1]).sum() + TINY)
+        ways = ways * (own[1][1].sum() / (ways[1].sum() + TINY))
+        return (given, ways + shares * (own[1].sum(axis=1) - ways.sum(axis=1))[:, None]), own
+
+    @cached_property
     def _free_ends(self) -> set[int]:
         """The joints that the T-pose only carries along with their leaders."""
         ends = ("hand", "toebase", "1", "2", "3", "eye", "jaw")
@@ -98,7 +109,7 @@ class Pairing:
             )
             for pose, starts, ends in self._segments(joints)
         ]
-        return bool(np.abs(ways[0] - ways[1] / self.scale).max() < _SAME_LENGTH * self.size)
+        return bool(np.abs(ways[0] - ways[1] / self.scale).max() < SAME_LENGTH * self.size)
 
     def _has_same_lengths(self) -> bool:
         joints = [it for it in self.target.body.leaders if it in self.links]
@@ -108,7 +119,7 @@ class Pairing:
             vectors.length(pose.points[:, ends] - pose.points[:, starts])
             for pose, starts, ends in self._segments(joints)
         )
-        return bool(np.abs(given - wanted / self.scale).max(initial=0) < _SAME_LENGTH * self.size)
+        return bool(np.abs(given - wanted / self.scale).max(initial=0) < SAME_LENGTH * self.size)
 
     def _segments(self, joints: list[int]) -> Iterator[tuple[TPose, list[int], list[int]]]:
         """From their leaders to the target's `joints`: first in the source, then in the target."""
@@ -135,17 +146,22 @@ class Pairing:
             if len(joints) != len(own) - 2:
                 known = (0.0, *shares_of(self.source), 1.0)
                 places = np.interp(shares_of(self.target), known, np.arange(len(own)))
+            if joints is wanted.spine and _has_stub(self.source) > _has_stub(self.target):
+                places = np.minimum(places, len(own) - 2.5)
             for joint, place in zip(joints, places.tolist(), strict=True):
                 index = int(place)
                 yield joint, Link(own[index], own[min(index + 1, len(own) - 1)], place - index)
 
     def _others(self) -> dict[int, int]:
-        """Bones with no role that have one name and paired parents, such as those of a tail."""
+        """Bones with no role that have one name, such as those of a tail.
+
+        Between two builds their parents have to be partners too.
+        """
         given, wanted = self.source.body, self.target.body
         paired = {joint: link.first for joint, link in self.links.items() if not link.share}
         named = {to: at for at, to in pair_by_name(given.skeleton, wanted.skeleton).items()}
         own_twists, twists = _twist_joints(given), _twist_joints(wanted)
-        apart = set(wanted.leaders)
+        apart = {*wanted.leaders, wanted.root}
         if not self.is_same_build:  # they would bend a limb, or stand in for its twist
             ends = (it.sole.toe.joint for it in wanted.limbs.values())
             apart |= {*twists, *(it for end in ends for it in wanted.skeleton.lineage(end))}
@@ -156,7 +172,7 @@ class Pairing:
             parent = wanted.skeleton.parents[joint]
             is_beside = paired.get(parent, found.get(parent)) == given.skeleton.parents[partner]
             is_free = joint not in apart and joint not in self.links and partner not in taken
-            if is_beside and is_free and wanted.skeleton.is_bone[joint]:
+            if (is_beside or self.is_same_build) and is_free and wanted.skeleton.is_bone[joint]:
                 found[joint] = partner
         return found
 
@@ -173,6 +189,20 @@ def _shape(body: Humanoid) -> list[int]:
         len(body.pelvis),
         *(body.pelvis.index(it) for it in (body.hips, *carriers) if it in body.pelvis),
     ]
+
+
+def _trunk(pose: TPose) -> tuple[list[int], Floats]:
+    body = pose.body
+    tops = body.neck[:1] or [body.roles[it] for it in ("head",) if it in body.roles]
+    top = pose.points[:, tops or body.both("arm") or [body.chest]].mean(axis=1, keepdims=True)
+    starts = np.hstack((vectors.ZERO[:, None], pose.points[:, body.spine], top))
+    return [body.hips, *body.spine], np.diff(starts, axis=1)
+
+
+def _has_stub(pose: TPose) -> bool:
+    """Whether its chest has no length, as in CMU's captures. Such a bone turns far too much."""
+    rises = _trunk(pose)[1][1]
+    return bool(len(rises) > 2 and rises[-1, 0] < SAME_LENGTH * rises.sum())
 
 
 def _spine_shares(pose: TPose) -> Floats:

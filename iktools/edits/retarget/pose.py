@@ -1,9 +1,10 @@
 """Carrying a pose over: each bone turns away from the T-pose, in the world, as its partner does.
 
-Only the root and the pelvis translate, and bones that hang elsewhere than anatomy has them, such
-as a foot that is not below its shin.
+Between two builds only the root and the pelvis translate, and bones that hang elsewhere than
+anatomy has them, such as a foot that is not below its shin.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -24,9 +25,9 @@ class Puppet:
     def __init__(self, body: Humanoid, joints: list[int], turns: Floats, stage: Floats) -> None:
         """`turns` (4, joints, 1) lead from rest to the T-pose, and `stage` from it to the file."""
         self.body, skeleton, rig = body, body.skeleton, body.character.rig
-        self._riders = _riders(body)
+        self.riders = _riders(body)
         rows, turns = {joint: row for row, joint in enumerate(joints)}, turns.copy()
-        for rider, leader in self._riders.items():
+        for rider, leader in self.riders.items():
             if rider not in rows:
                 while leader not in rows and leader in body.leaders:
                     leader = body.leaders[leader]
@@ -47,10 +48,10 @@ class Puppet:
         thighs = body.both("upleg")
         carrier = body.leaders[thighs[0]] if thighs else body.hips
         self._centre = marker_at(rig, carrier, body.centre(body.rest))
-        self._seats = {it: marker_at(rig, on, body.rest[:, it]) for it, on in self._riders.items()}
+        self._seats = {it: marker_at(rig, on, body.rest[:, it]) for it, on in self.riders.items()}
 
-    def posed(self, turns: Floats, centre: Floats, root: tuple[int, Floats] | None = None) -> Pose:
-        """`centre` (3, frames) is for the middle of the thighs. `root` is a joint and its place."""
+    def posed(self, turns: Floats, centre: Floats, places: Mapping[int, Floats] = {}) -> Pose:
+        """`centre` (3, frames) is for the middle of the thighs, and `places` for other joints."""
         rest, frames = self.body.skeleton.rest, turns.shape[-1]
         turns = np.hstack((turns, spread(quaternions.IDENTITY[:, None], frames)))
         pose = Pose(
@@ -62,30 +63,34 @@ class Puppet:
             turn = quaternions.relative(turns[:, self._anchors[part]], turns[:, self._rows[part]])
             local = quaternions.multiply(self._before[:, part], turn)
             pose.rotation[:, self._joints[part]] = quaternions.multiply(local, self._after[:, part])
-        if root:
-            self._place(pose, root[0], Marker(root[0]), root[1])
-        self._place(pose, self.body.pelvis[0], self._centre, centre)
-        return self._with_riders_placed(pose)
-
-    @property
-    def has_riders(self) -> bool:
-        return bool(self._riders)
-
-    def attached(self, pose: Pose) -> Pose:
-        """`pose`, with the loose branches put back on their leaders after IK has moved those."""
-        return self._with_riders_placed(replace(pose, translation=pose.translation.copy()))
-
-    def _with_riders_placed(self, pose: Pose) -> Pose:
-        for rider, seat in self._seats.items():
-            place = world_position(self.body.skeleton, pose, seat, transforms.IDENTITY)
-            self._place(pose, rider, Marker(rider), place)
+        pelvis = self.body.pelvis[0]
+        above = [it for it in self.body.skeleton.lineage(pelvis)[:-1] if it in places]
+        seated = (it for it in self._seats if it not in places)
+        for joint in dict.fromkeys((*above, pelvis, *seated, *sorted(places))):
+            if joint in places:
+                self._place(pose, joint, Marker(joint), places[joint])
+            elif joint == pelvis:
+                self._place(pose, joint, self._centre, centre)
+            else:
+                self._place(pose, joint, Marker(joint), self._position(pose, self._seats[joint]))
         return pose
+
+    def attached(self, pose: Pose, before: Pose) -> Pose:
+        """`pose`, with the loose branches moved as their seats have since the pose `before`."""
+        pose = replace(pose, translation=pose.translation.copy())
+        for rider, seat in self._seats.items():
+            gap = self._position(before, Marker(rider)) - self._position(before, seat)
+            self._place(pose, rider, Marker(rider), self._position(pose, seat) + gap)
+        return pose
+
+    def _position(self, pose: Pose, marker: Marker) -> Floats:
+        return world_position(self.body.skeleton, pose, marker, transforms.IDENTITY)
 
     def _place(self, pose: Pose, joint: int, marker: Marker, place: Floats) -> None:
         """Move `joint`, so that the `marker` that it carries is at `place`."""
         skeleton = self.body.skeleton
         above = world_transform(skeleton, pose, skeleton.parents[joint], transforms.IDENTITY)
-        shift = place - world_position(skeleton, pose, marker, transforms.IDENTITY)
+        shift = place - self._position(pose, marker)
         pose.translation[:, joint] += transforms.apply_to_vector(transforms.inverse(above), shift)
 
 
@@ -110,14 +115,30 @@ def source_turns(pairing: Pairing, joints: list[int], pose: Pose, stage: Floats)
     links = [pairing.links[joint] for joint in joints]
     blended = [row for row, link in enumerate(links) if link.share]
     wanted = [link.first for link in links] + [links[row].second for row in blended]
-    source = pairing.source
+    source, (column, ways) = pairing.source, pairing.trunks[0]
+    wanted += column
     turns = world_rotations(source.body.skeleton, pose, wanted, quaternions.inverse(stage))
     back = quaternions.inverse(source.rotations[:, wanted])
     for part in batches.cached_rows(len(wanted), pose.frames):
         turns[:, part] = quaternions.multiply(turns[:, part], back[:, part])
     if blended:
         shares = np.array([[links[row].share] for row in blended])
-        start, end = turns[:, blended], turns[:, len(links) :]
+        start, end = turns[:, blended], turns[:, len(links) : -len(column)]
         end = end * np.copysign(1.0, vectors.dot(start, end))
         turns[:, blended] = quaternions.normalise(start + (end - start) * shares)
+    if pairing.target.body.spine and not pairing.is_same_build:
+        trunk = quaternions.rotate(turns[:, -len(column) :], ways).sum(axis=1)
+        _lean(turns, [joints.index(it) for it in pairing.trunks[1][0]], pairing.trunks[1][1], trunk)
     return turns[:, : len(links)]
+
+
+def _lean(turns: Floats, rows: list[int], ways: Floats, trunk: Floats) -> None:
+    """Turn the spine as a whole, so that the line from the thighs to the neck lies along `trunk`.
+
+    The same turns give another lean where the bones divide the trunk differently: a capture's
+    chest may have no length at all, and a game rig's may be half of its back.
+    """
+    made = quaternions.rotate(turns[:, rows], ways)
+    wanted = vectors.unit(trunk) * vectors.length(made.sum(axis=1)) - made[:, 0]
+    turn = quaternions.between(made[:, 1:].sum(axis=1), wanted)
+    turns[:, rows[1:]] = quaternions.multiply(turn[:, None], turns[:, rows[1:]])

@@ -51,7 +51,7 @@ class Stage:
             return origin
         up, length = body.character.body.up, body.length_of("leg")
         floor = sole_level(rig, legs, up)
-        if not t_pose.rests_neutral and (height := self._ankle_height()):
+        if not t_pose.rests_neutral and (height := t_pose.ankle_height):
             origin[1] = floor + height
             return origin
         heights = vectors.dot(track_feet(legs, rig.rest_world).markers, up[:, :, None, None])
@@ -84,17 +84,6 @@ class Stage:
             lowest = glance(motion).measure(self.heights)[0].min(axis=0)
             return level * bool(np.quantile(lowest, 0.1) > level - _STEP * contacts.leg_length)
         return level
-
-    def _ankle_height(self) -> float:
-        """Over the bottom of the skin of a flat foot, or 0 if there is none."""
-        body = self.t_pose.body
-        rig, depths = body.character.rig, [0.0]
-        for foot in body.both("foot") if rig.skin else ():
-            flesh = transforms.apply_to_vector(rig.rest_world[:, :, foot], rig.skin.flesh.of(foot))
-            depths.append(
-                -quaternions.rotate(self.t_pose.turns[:, foot], flesh)[1].min(initial=0.0)
-            )
-        return float(max(depths))
 
     @property
     def _upright(self) -> Floats:

@@ -1,22 +1,24 @@
 """A body's way over the ground, and the root bone that may carry it."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from iktools.edits.retarget.pairing import Pairing
+from iktools.edits.retarget.pairing import SAME_LENGTH, Pairing
 from iktools.edits.retarget.pose import Puppet, source_turns
-from iktools.edits.retarget.stage import Stage
+from iktools.edits.retarget.stage import Stage, glance
 from iktools.feet.contacts import mean_nearby
 from iktools.maths import batches, quaternions, transforms, vectors
-from iktools.maths.arrays import TINY, Floats
+from iktools.maths.arrays import TINY, Floats, spread
 from iktools.rig.humanoid import Humanoid
-from iktools.rig.kinematics import world_rotations, world_transform
+from iktools.rig.kinematics import world_rotations, world_transform, world_transforms
 from iktools.rig.motion import Frames, Motion
 from iktools.rig.pose import Pose
+from iktools.rig.skeleton import nearest_above
 
 # In leg lengths.
-OFF_THE_FLOOR = 0.1
+_FAR_OFF_THE_FLOOR = 0.25
 _LEAST_TRAVEL = 0.1
 _WIDEST_SWAY = 0.3
 _STRIDE_SECONDS = 1.0
@@ -35,10 +37,8 @@ class Take:
     @classmethod
     def of(cls, motion: Motion, stage: Stage, in_place: bool, is_same_build: bool) -> "Take":
         """On the same build, a motion that is nearly on its floor stays just as it is."""
-        floor = stage.floor_of(motion)
-        floor *= not is_same_build or abs(floor) > OFF_THE_FLOOR * stage.t_pose.body.length_of(
-            "leg"
-        )
+        floor, leg = stage.floor_of(motion), stage.t_pose.body.length_of("leg")
+        floor *= not is_same_build or abs(floor) > _FAR_OFF_THE_FLOOR * leg
         travel = travel_of(motion, stage) if in_place else vectors.ZERO
         return cls(motion, stage, floor, in_place, travel)
 
@@ -49,7 +49,7 @@ class Carrier:
     def __init__(self, pairing: Pairing, stage: Stage) -> None:
         self.pairing, self.stage = pairing, stage
         self._joints, turns = list(pairing.links), pairing.turns.copy()
-        given, wanted = _root(pairing.source.body), _root(pairing.target.body)
+        given, wanted = pairing.source.body.root, pairing.target.body.root
         self.roots = None if given is None or wanted is None else (given, wanted)
         if self.roots:
             turns[:, self.roots[1]] = quaternions.inverse(stage.axes)
@@ -63,21 +63,47 @@ class Carrier:
     def carry(self, take: Take) -> Motion:
         target, source = self.pairing.target.body.character, take.motion
         resting = Motion.of_poses(target, source.times, target.skeleton.rest, source.name)
-        return resting.edited(lambda _, frames: self._pose(take, frames))
+        loose = self._translated(source) if self.pairing.is_same_build else {}
+        return resting.edited(lambda _, frames: self._pose(take, frames, loose))
 
-    def _pose(self, take: Take, frames: Frames) -> Pose:
+    def _translated(self, motion: Motion) -> dict[int, int]:
+        """The partners of the joints that `motion` moves by more than their parents' turns."""
+        pairing, skeleton = self.pairing, motion.skeleton
+        partners = {joint: link.first for joint, link in pairing.links.items()}
+        ends = list(partners.values())
+        led = nearest_above(skeleton, {*ends, *(self.roots or ())[:1]})
+        starts = [led[skeleton.parents[it]] for it in ends]
+
+        def offsets(world: Floats) -> Floats:
+            world = np.dstack((world, spread(transforms.IDENTITY[:, :, None], world.shape[-1])))
+            ways = world[:, 3, ends] - world[:, 3, starts]
+            return quaternions.unrotate(transforms.rotation_of(world[:, :, starts]), ways)
+
+        moves = glance(motion).measure(offsets) - offsets(motion.character.rig.rest_world)
+        is_moved = vectors.length(moves).max(axis=1) > SAME_LENGTH * pairing.size
+        found = dict(compress(partners.items(), is_moved))
+        found |= {it: partners[it] for it in self.puppet.riders if it in partners}
+        pelvis = pairing.target.body.pelvis[0]
+        return found | {pelvis: partners[pelvis]} if found.keys() - {pelvis} else {}
+
+    def _pose(self, take: Take, frames: Frames, loose: dict[int, int]) -> Pose:
         pairing, stage, pose = self.pairing, take.stage, take.motion.pose(frames)
-        centre = _centre(pairing.source.body, pose) - batches.take(take.travel, frames)
-        staged = quaternions.unrotate(stage.axes, centre) - stage.origin - vectors.UP * take.floor
-        centre = quaternions.rotate(self.stage.axes, self.stage.origin + staged * pairing.scale)
-        turns = source_turns(pairing, self._joints, pose, stage.axes)
-        if self.roots is None:
-            return self.puppet.posed(turns, centre)
-        yaw, shift = _root_motion(pairing.source.body, self.roots[0], pose, stage.up)
-        shift = quaternions.rotate(self.turn(take), shift) * pairing.scale * (not take.in_place)
-        root = self.roots[1], pairing.target.body.rest[:, self.roots[1]] + shift
-        turns = np.hstack((turns, quaternions.about(vectors.UP, yaw)[:, None]))
-        return self.puppet.posed(turns, centre, root)
+        body, turn = pairing.source.body, self.turn(take)
+        given = _centre(body, pose)
+        staged = quaternions.unrotate(stage.axes, given - batches.take(take.travel, frames))
+        staged = (staged - stage.origin - vectors.UP * take.floor) * pairing.scale
+        centre = quaternions.rotate(self.stage.axes, self.stage.origin + staged)
+        turns, places = source_turns(pairing, self._joints, pose, stage.axes), {}
+        if loose:
+            ways = world_transforms(body.skeleton, pose)[:, 3] - given[:, None]
+            ways = quaternions.rotate(turn[:, None], ways) * pairing.scale
+            places = {joint: centre + ways[:, partner] for joint, partner in loose.items()}
+        if self.roots:
+            yaw, shift = _root_motion(body, self.roots[0], pose, stage.up)
+            shift = quaternions.rotate(turn, shift) * pairing.scale * (not take.in_place)
+            places[self.roots[1]] = pairing.target.body.rest[:, self.roots[1]] + shift
+            turns = np.hstack((turns, quaternions.about(vectors.UP, yaw)[:, None]))
+        return self.puppet.posed(turns, centre, places)
 
 
 def _centre(body: Humanoid, pose: Pose) -> Floats:
@@ -88,28 +114,13 @@ def _centre(body: Humanoid, pose: Pose) -> Floats:
     return middle
 
 
-def _root(body: Humanoid) -> int | None:
-    """The bone on the floor that the pelvis hangs from. Engines read root motion from it."""
-    up, skeleton = body.character.body.up, body.skeleton
-    for joint in reversed(skeleton.lineage(body.pelvis[0])[:-1]):
-        depth = vectors.dot(body.centre(body.rest) - body.rest[:, joint], up)[0]
-        if (
-            body.character.rig.has_skin
-            and skeleton.is_bone[joint]
-            and depth > 0.5 * body.length_of("leg")
-        ):
-            return joint
-    return None
-
-
 def _root_motion(body: Humanoid, root: int, pose: Pose, up: Floats) -> tuple[Floats, Floats]:
     """How far the root has turned about the vertical, and moved."""
     skeleton = body.skeleton
     now, rest = (world_rotations(skeleton, it, [root])[:, 0] for it in (pose, skeleton.rest))
     yaw = quaternions.twist_angle(quaternions.multiply(now, quaternions.inverse(rest)), up)
-    return yaw, world_transform(skeleton, pose, root, transforms.IDENTITY)[:, 3] - body.rest[
-        :, root
-    ]
+    place = world_transform(skeleton, pose, root, transforms.IDENTITY)[:, 3]
+    return yaw, place - body.rest[:, root]
 
 
 def travel_of(motion: Motion, stage: Stage) -> Floats:
