@@ -139,3 +139,19 @@ def distance(one, other):
     bones, times = list(one.skeleton.bones), one.times
     a, b = (world_transforms(it.skeleton, it.as_clip().sample(times)) for it in (one, other))
     return vectors.length((a - b)[:, 3, bones]).max() / Measured.of(one).meter.leg_length
+
+
+FAULTS = {
+    "foot-slide": sway,
+    "foot-penetration": lambda motion: lift(motion, -0.25),
+    "foot-float": lambda motion: lift(motion, 0.25),
+    "rotation-pop": pop,
+    "jitter": jitter,
+    "hyperextension": reverse_knee,
+    "loop-seam": open_loop,
+    "joint-twist": wring,
+    "late-start": delay,
+    "sign-flip": flip_signs,
+    "root-heading": face_aside,
+}
+"""How to plant the fault of each rule that has a fixer."""

@@ -56,7 +56,7 @@ def sunken_feet(clip: Measured) -> Iterator[Finding]:
         return
     depths = -readings.soles / length * _bears_weight(clip, feet.markers, readings.soles)
     # Animators let the tip of a long shoe dip in, so skin alone may go twice as deep.
-    joints = clip.of_limbs.measure(partial(clip.meter.soles.heights, with_skin=False))
+    joints = clip.of_limbs.measure(partial(clip.meter.heights, with_skin=False))
     depths *= (joints < -limit * length) | (depths > 2.0 * limit)
     for foot, depth in zip(clip.meter.legs, depths, strict=True):
         for span in ranges_over(limit, depth, clip.times):
@@ -117,8 +117,7 @@ def raise_to_floor(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy
 
 def _footholds(clip: Measured) -> Floats:
     """The height of the lowest sole, wherever it has bottomed out. Toe tips may dip further."""
-    assert clip.meter.soles is not None
-    lowest = clip.of_limbs.measure(partial(clip.meter.soles.heights, with_skin=False)).min(axis=0)
+    lowest = clip.of_limbs.measure(partial(clip.meter.heights, with_skin=False)).min(axis=0)
     side = int(clip.times.searchsorted(clip.times[0] + _STILL_SECONDS / 2.0))
     nearby = lowest_nearby(lowest, side)
     is_bottom = lowest < nearby + _STEADY / 3.0 * clip.meter.leg_length

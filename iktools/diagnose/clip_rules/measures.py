@@ -29,6 +29,9 @@ from iktools.rig.motion import SAME_TIME, Motion
 
 _WIDEST_ROLL = np.radians(125.0)  # of an upper arm, from where its elbow folds forwards
 _ROLLED_ROUND = -0.8  # the cosine between a knee's axis and the line through the hips
+# In leg lengths: a captured foot's lowest joint over its sole, how far that varies between
+# skeletons, and the height beyond which a take has its origin elsewhere, such as at the hips.
+_TOE_HEIGHT, _ON_THE_FLOOR, _OWN_ORIGIN = 0.04, 0.1, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +89,24 @@ class LimbMeter:
         feet = track_feet(self.legs, world)
         if self._top:
             trunk = world[:, 3, self._top].mean(axis=1) - feet.hips
-        return Readings(
-            lengths, bends, trunk, self.soles.heights(world), feet, self.skin.read(world)
-        )
+        return Readings(lengths, bends, trunk, self.heights(world), feet, self.skin.read(world))
+
+    def heights(self, world: Floats, with_skin: bool = True) -> Floats:
+        """(legs, frames): of each sole over the floor. The character must have legs."""
+        assert self.soles is not None
+        return self.soles.heights(world, with_skin) + self._off_the_floor
+
+    @cached_property
+    def _off_the_floor(self) -> float:
+        """A BVH's rest pose is stood where its take walks, so only Y = 0 can show that it hovers."""
+        rig, skeleton = self.character.rig, self.character.skeleton
+        if not rig.declared.zero_pose or self.character.body.up[1, 0] < 0.5:
+            return 0.0
+        ankles = {leg.sole.ankle.joint for leg in self.legs}
+        feet = [it for it in range(len(skeleton)) if ankles.intersection(skeleton.lineage(it))]
+        length = float(limb_points(self.legs, rig.rest_world)[2].mean())
+        height = float(rig.rest_world[1, 3, feet].min()) - _TOE_HEIGHT * length
+        return height if _ON_THE_FLOOR * length < abs(height) < _OWN_ORIGIN * length else 0.0
 
     def _bends(self, world: Floats) -> Floats:
         points = np.stack([chain.points(world) for chain in self._chains], axis=2)

@@ -23,8 +23,9 @@ ROTATION_POP = Rule(
     "warning",
     summary="A limb bone spikes out and back, or jumps, from one frame to the next.",
     explanation="It shows as a twitch, and comes from a stray key, a flipped IK pole or an Euler "
-    "discontinuity. A spike is two large steps in a row that nearly cancel. A jump is one very "
-    "large step between small ones. Fast motion that builds up and dies down is neither.",
+    "discontinuity. A spike is two large steps in a row that nearly cancel, or in a fast move "
+    "leave only that move. A jump is one very large step between small ones. Fast motion that "
+    "builds up and dies down is neither.",
     fix="In Blender's Graph Editor, delete or smooth the key at this time, and run Key > "
     "Discontinuity (Euler) Filter. If the limb is on IK, keep its pole away from the limb's line.",
     thresholds={
@@ -39,6 +40,7 @@ ROTATION_POP = Rule(
 
 _STRAY = 0.5  # of the jolt: a key is a stray if so little is left without it
 _HAND = 0.25  # limb lengths at which the turn of a hand or foot is seen
+_DETOUR = 2.0  # times the steps before and after it
 _SOFTENED = 0.8  # of the limit
 _LONGEST_GLITCH = 0.5  # seconds
 _SPARSEST = 3  # frames between keys, beyond which a key is a pose and no stray
@@ -112,11 +114,16 @@ def _degrees(quaternion_dots: Floats) -> Floats:
 
 
 def _spikes(steps: Floats, nets: Floats, thresholds: Thresholds) -> Floats:
-    """(tracks, frames): the smaller step at each frame that the bone leaves the way it came."""
-    smaller = np.minimum(steps[:, :-1], steps[:, 1:])
-    spikes = np.zeros((len(steps), steps.shape[1] + 1))
-    spikes[:, 1:-1] = smaller * (nets < ROTATION_POP.threshold(thresholds, "net") * smaller)
-    return spikes
+    """(tracks, frames): the smaller step at each frame that the bone leaves the way it came.
+
+    In a fast move the steps cannot cancel, so there it is the detour from the way it was going.
+    """
+    into, out = steps[:, :-1], steps[:, 1:]
+    smaller, edged = np.minimum(into, out), np.pad(steps, ((0, 0), (1, 1)), constant_values=np.inf)
+    allowed = ROTATION_POP.threshold(thresholds, "net") * smaller
+    around, detour = edged[:, :-3] + edged[:, 3:], 0.5 * (into + out - nets)
+    is_stray = (np.abs(nets - around) < allowed) & (into + out > _DETOUR * around)
+    return np.pad(np.where(nets < allowed, smaller, detour * is_stray), ((0, 0), (1, 1)))
 
 
 def _jumps(steps: Floats, thresholds: Thresholds) -> Floats:
