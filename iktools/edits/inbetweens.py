@@ -6,10 +6,11 @@ from iktools.maths import quaternions
 from iktools.maths.arrays import Floats
 
 
-def redrawn(keys: Floats, times: Floats, first: int, last: int) -> Floats:
+def redrawn(keys: Floats, times: Floats, first: int, last: int, bulge: float = 1.0) -> Floats:
     """The keys from `first` to `last` on the cubic through the two to each side of them.
 
-    At an end of the clip, the motion runs on as it was going.
+    `bulge` scales how far that leaves the straight line. At an end of the clip, the motion runs on
+    as it was going.
     """
     near = [it for it in (first - 2, first - 1, last + 1, last + 2) if 0 <= it < len(times)]
     origin = keys[:, [near[len(near) // 2]]]
@@ -17,6 +18,9 @@ def redrawn(keys: Floats, times: Floats, first: int, last: int) -> Floats:
     since = times - times[first]
     curve = np.polynomial.polynomial.polyfit(since[near], turns.T, len(near) - 1)
     between = np.polynomial.polynomial.polyval(since[first : last + 1], curve)
+    if len(near) == 4:
+        line = np.array([np.interp(since[first : last + 1], since[near], it) for it in turns])
+        between = line + bulge * (between - line)
     return _with(
         keys, first, quaternions.multiply(origin, quaternions.from_rotation_vector(between))
     )

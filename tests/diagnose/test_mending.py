@@ -48,6 +48,7 @@ def test_a_planted_fault_is_cured_once_and_for_all(rule):
     "plant",
     [
         planting.pop,
+        partial(planting.pop, role="rightleg", degrees=90.0),
         partial(planting.pop, degrees=100.0, keys=3),
         planting.jitter,
         partial(planting.lift, legs=-0.25),

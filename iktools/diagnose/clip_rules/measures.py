@@ -98,7 +98,7 @@ class LimbMeter:
 
     @cached_property
     def _off_the_floor(self) -> float:
-        """A BVH's rest pose is stood where its take walks, so only Y = 0 can show that it hovers."""
+        """A BVH's rest pose is stood where its take walks, so only Y = 0 shows that it hovers."""
         rig, skeleton = self.character.rig, self.character.skeleton
         if not rig.declared.zero_pose or self.character.body.up[1, 0] < 0.5:
             return 0.0

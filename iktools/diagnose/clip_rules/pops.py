@@ -181,14 +181,26 @@ def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread
         sizes = np.linalg.norm((into, out), axis=1)
         if into @ out >= 0.0 or sizes.min() < softened:
             continue
-        near = _keys_around(_track_of(clip, clip.joint_of(fault)), times, key)
-        new = inbetweens.redrawn(keys, times, near[near < key][-1] + 1, near[near > key][0] - 1)
-        was, now = (
-            _jolt(clip, clip.joint_of(fault), times[near], it[:, near]) for it in (keys, new)
-        )
         side = -1 if sizes[0] < sizes[1] else 1
-        keys = new if now < _STRAY * was else inbetweens.eased_to(keys, key, side, softened)
+        new = _without_stray(clip, clip.joint_of(fault), times, keys, key)
+        keys = inbetweens.eased_to(keys, key, side, softened) if new is None else new
     return keys
+
+
+def _without_stray(
+    clip: Measured, joint: int, times: Floats, keys: Floats, key: int
+) -> Floats | None:
+    """None if `key` is the extreme of a move: the other bones then turn back too.
+
+    A knee's curve has corners where the foot's path has none, so that path picks the curve.
+    """
+    near = _keys_around(_track_of(clip, joint), times, key)
+    first, last = near[near < key][-1] + 1, near[near > key][0] - 1
+    curves = [inbetweens.redrawn(keys, times, first, last, bulge) for bulge in (1.0, 0.0, 2.0, 3.0)]
+    old, *paths = (_end_of_limb(clip, joint, times[near], it[:, near]) for it in (keys, *curves))
+    best = int(np.argmin([vectors.length(np.diff(it, 4)).sum() for it in paths]))
+    was, now = (vectors.length(np.diff(it, 2)).sum() for it in (old, paths[0]))
+    return curves[best] if now < _STRAY * was else None
 
 
 def _keys_around(track: Track, times: Floats, frame: int) -> Ints:
@@ -201,18 +213,14 @@ def _keys_around(track: Track, times: Floats, frame: int) -> Ints:
     return np.arange(max(frame - 2, 0), min(frame + 3, len(times)))
 
 
-def _jolt(clip: Measured, joint: int, times: Floats, keys: Floats) -> float:
-    """How unevenly the end of the limb moves and turns, if `joint` has these keys.
-
-    A stray key is all that jolts it. At the extreme of a move, the other bones turn back too.
-    """
+def _end_of_limb(clip: Measured, joint: int, times: Floats, keys: Floats) -> Floats:
+    """(3, 3, frames): three points that ride on it, if `joint` has these keys."""
     chains = (limb.chain for limb in clip.meter.limbs)
     skeleton = clip.character.skeleton
     tip = next((it.tip for it in chains if skeleton.is_below(it.tip.joint, joint)), Marker(joint))
     pose = clip.of_limbs.as_clip().sample(times).with_rotation(joint, keys)
     end = world_transform(skeleton, pose, tip.joint)
-    points = tip.position(end)[:, None] + _HAND * clip.size * vectors.unit(end[:, :3])
-    return float(vectors.length(np.diff(points, 2)).sum())
+    return tip.position(end)[:, None] + _HAND * clip.size * vectors.unit(end[:, :3])
 
 
 def _glitch(keys: Floats, times: Floats, key: int) -> tuple[int, int] | None:
