@@ -13,9 +13,8 @@ import numpy as np
 from iktools.formats import decode, encode
 from iktools.formats.fbx.objects import Objects
 from iktools.formats.fbx.records import FOOTER_END, MAGIC, Record, Tree, record
-from iktools.maths import transforms
+from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
-from iktools.maths.euler import to_euler
 from iktools.rig.character import Character
 from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
@@ -78,7 +77,7 @@ def _add_bones(objects: Objects, bones: Rig, prefix: str) -> list[Record]:
     skeleton, roles = bones.skeleton, Character(bones).role_joints
     models: list[Record] = []
     for joint, parent in enumerate(skeleton.parents):
-        orient = np.degrees(to_euler(skeleton.rest.rotation[:, joint], "ZYX"))
+        orient = np.degrees(quaternions.to_euler(skeleton.rest.rotation[:, joint], "ZYX"))
         properties = [
             _property(b"RotationActive", b"bool", 1),
             _property(b"InheritType", b"enum", 1),

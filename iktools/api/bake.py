@@ -1,6 +1,6 @@
 """`iktools bake`: the solved motion, as a new clip in a copy of the rig."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from iktools.api.subjects import Opened, open_subject
 from iktools.diagnose.clip_rules import FOOT_SLIDE
 from iktools.diagnose.clip_rules.measures import ClipSettings
 from iktools.diagnose.findings import Finding, fold_repeats
-from iktools.diagnose.harm import new_faults, skating_feet
+from iktools.diagnose.harm import new_faults, replay_error, skating_feet
 from iktools.diagnose.units import Units
 from iktools.edits.root_motion import travels, unfold_root_motion
 from iktools.errors import InputError, located, quoted
@@ -26,7 +26,6 @@ from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
 from iktools.rig.clip import Clip
-from iktools.rig.matching import replay_error
 from iktools.rig.model import Rig
 from iktools.rig.motion import SAME_TIME, Motion, times_of_keys
 from iktools.scene.baking import Baked, Take, bake_entity, record
@@ -116,9 +115,10 @@ def bake(
     entity, units = opened.rigged(), opened.units
     assert entity.character is not None
     rig = entity.character.rig
-    require_writable(path, _inputs(opened, options), force)
+    inputs = opened.library.inputs(options.get("roles"))
+    require_writable(path, inputs, force)
     if preview is not None:
-        require_picture(Path(preview), _inputs(opened, options), force)
+        require_picture(Path(preview), inputs, force)
     report = BakeReport(entity=entity.name, output=None, clip=name, unit=units.name)
     if converts(rig, path) and not (entity.layers or entity.components or entity.captured):
         if len(rig.clips) != 1:
@@ -160,9 +160,9 @@ def bake(
         output=str(path),
         clips=[rows[it] for it in jobs] if clips else None,
         findings=[*(it for job in jobs for it in findings_of(job.baked.after.components)), *faults],
-        new_faults=len(fold_repeats(it for it in faults if it.severity != "note")),
+        new_faults=len(fold_repeats(it for it in faults if it.is_fault)),
         notes=(*rig.notes, *notes_by_clip(advice), *saved.notes),
-        size=scale * float(np.ptp(rig.rest_world[:, 3, :, 0], axis=1).max()),
+        size=scale * vectors.extent(rig.rest_world[:, 3]),
     )
 
 
@@ -257,15 +257,6 @@ def _with_a_clip(opened: Opened, rest: bool) -> Opened:
         clip, _ = opened.library.clip(entity.character, None, None)
     scene = opened.scene.with_entity(replace(entity, layers=(Layer(clip, loop=False),)))
     return replace(opened, scene=scene, paused=False)
-
-
-def _inputs(opened: Opened, options: PoseOptions) -> list[Path]:
-    named = (options.get("roles"), options.get("scene"))
-    return [
-        *opened.library.paths,
-        *opened.library.side_files(),
-        *(Path(it) for it in named if it and not isinstance(it, Mapping)),
-    ]
 
 
 def _require_free_name(rig: Rig, name: str, force: bool) -> None:

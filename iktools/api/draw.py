@@ -18,12 +18,9 @@ from iktools.diagnose.rig_rules import check_rig
 from iktools.errors import InputError, located
 from iktools.maths.arrays import Floats
 from iktools.rig.motion import SAME_TIME, Motion
-from iktools.scene.layers import layer_findings
+from iktools.scene.judging import judge_scene
 from iktools.scene.model import Entity
-from iktools.scene.penetration import depths_to_watch
-from iktools.scene.skin import SkinWatch
-from iktools.scene.stage import Playback, Stage
-from iktools.scene.survey import findings_of, survey
+from iktools.scene.stage import Playback
 
 DEFAULT_POSES, MOST_POSES = 12, 120
 
@@ -108,17 +105,7 @@ def _findings(
     if motion:
         found += check_motions([(motion, ClipSettings())])
     elif opened.scene_file:
-        watched, skin = depths_to_watch(opened.scene), SkinWatch()
-
-        def watch(stage: Stage) -> None:
-            skin.record(stage)
-            for depths in watched:
-                depths.record(stage)
-
-        surveyed = survey(playback, times, opened.units, on_stage=watch)
-        found += [*findings_of(surveyed), *skin.findings(surveyed)]
-        found += () if opened.paused else layer_findings(opened.scene, entity, times, {})
-        found += [it for each in watched for it in each.findings(times, opened.scene.unit, {})]
+        found += judge_scene(playback, times, opened.units)[1]
     first, last = times[0] - SAME_TIME, times[-1] + SAME_TIME
     shown = [
         replace(it, time=float(np.clip(it.time, times[0], times[-1])))

@@ -10,7 +10,7 @@ from iktools.api.envelope import Envelope, EnvelopeRow, shared_envelope
 from iktools.api.reports import PoseReport
 from iktools.errors import InputError
 from iktools.formats import RIG_SUFFIXES
-from iktools.formats.files import shown, typed_path
+from iktools.formats.files import is_folder, shown, typed_path
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Point, Record
 from iktools.scene.codes import Code
 
@@ -47,7 +47,7 @@ class ReachGroup(PoseReport):
 
 
 def rigs_in(subjects: Sequence[PathLike]) -> list[Path]:
-    from iktools.checking.discovery import files_under, is_folder
+    from iktools.checking.discovery import files_under
 
     paths = [typed_path(it) for it in subjects]
     files = []

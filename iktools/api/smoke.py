@@ -12,6 +12,7 @@ from iktools.api.arguments import PathLike, Roles
 from iktools.api.reports import Report
 from iktools.api.samples import samples_folder
 from iktools.api.subjects import open_subject
+from iktools.diagnose.harm import replay_error
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, quoted
 from iktools.formats import load, save
@@ -22,7 +23,6 @@ from iktools.records import Record
 from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_position, world_transforms
-from iktools.rig.matching import replay_error
 from iktools.rig.motion import Motion
 from iktools.scene.baking import record
 from iktools.scene.components.body.component import effector_for, full_body

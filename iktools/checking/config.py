@@ -8,11 +8,12 @@ from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
-from iktools.checking.settings import Config, Section, Settings, clip_matches
+from iktools.checking.settings import Config, Section, Settings
 from iktools.diagnose.findings import Finding, Skipped
 from iktools.errors import InputError, located, quoted
 from iktools.formats.files import absolute, shown, typed_path
 from iktools.formats.text import read_text
+from iktools.rig.clip import clip_matches
 
 CONFIG_NAMES = (".iktools.toml", "iktools.toml", "pyproject.toml")
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from iktools import capacity
 from iktools.checking.config import Configs
 from iktools.checking.pictures import Pictures, sketch_rig, sketch_scene
 from iktools.checking.rigs import CheckedFile, FileResult, Job, roles_for
@@ -19,21 +18,19 @@ from iktools.diagnose.solve_rules import NO_EFFECT, UNRESOLVED
 from iktools.diagnose.units import Units
 from iktools.errors import located
 from iktools.formats import STANDARD_INPUT, SceneFile
-from iktools.formats.files import read_bytes, shown
-from iktools.formats.text import decode_text
+from iktools.formats.files import shown
+from iktools.formats.text import read_text
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.model import UNSTATED, Stated
 from iktools.rig.references import fold
 from iktools.scene.captures import recorded_motion, unrecorded_targets
-from iktools.scene.layers import layer_findings
+from iktools.scene.judging import judge_scene
 from iktools.scene.library import Library
 from iktools.scene.loading import ModelOverride, build_scene
 from iktools.scene.model import Entity, Scene
-from iktools.scene.penetration import depths_to_watch
-from iktools.scene.skin import SkinWatch
 from iktools.scene.stage import Playback, Stage
-from iktools.scene.survey import Surveyed, findings_of, survey
+from iktools.scene.survey import Surveyed
 
 # A recording has no floor, loop or keys of its own for the other clip rules to judge.
 _RECORDING_RULES = (
@@ -123,29 +120,11 @@ def _check_over_clip(
 def _check_solves(
     playback: Playback, times: Floats, configs: Configs, path: Path
 ) -> tuple[list[Surveyed], list[Finding]]:
-    scene, watched, skin = playback.scene, depths_to_watch(playback.scene), SkinWatch()
-
-    def watch(stage: Stage) -> None:
-        skin.record(stage)
-        for depths in watched:
-            depths.record(stage)
-
     def thresholds(entity: Entity) -> Thresholds:
         clip = entity.layers[0].clip.label if len(entity.layers) == 1 else None
         return configs.settings(path, clip).thresholds
 
-    def configured(each: Surveyed) -> Surveyed:
-        context = replace(each.context, thresholds=thresholds(each.context.entity), is_sweep=True)
-        return replace(each, context=context)
-
-    units = Units(scene_unit=scene.unit)
-    surveyed = list(map(configured, survey(playback, times, units, on_stage=watch)))
-    found = [*findings_of(surveyed), *skin.findings(surveyed)]
-    for entity in scene.entities:
-        found += layer_findings(scene, entity, times, thresholds(entity))
-    for depths in watched:
-        found += depths.findings(times, scene.unit, thresholds(depths.entity))
-    return surveyed, found
+    return judge_scene(playback, times, Units(scene_unit=playback.scene.unit), thresholds)
 
 
 def _check_recording(
@@ -199,7 +178,7 @@ def _name_lines(path: Path) -> dict[str, int]:
     """The line on which each name first stands, so that an annotation lands on its entity."""
     lines: dict[str, int] = {}
     if path is not STANDARD_INPUT and path.is_file():
-        text = decode_text(read_bytes(path, capacity.TEXT_BYTES))
+        text = read_text(path)
         for number, line in enumerate(text.split("\n"), start=1):
             for name in re.findall(
                 r'(?:"name"\s*:\s*|\[node name=)("(?:[^"\\]|\\["\\/]|\\u[0-9a-fA-F]{4})*")', line

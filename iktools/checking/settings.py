@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from iktools.diagnose.catalogue import RULES
 from iktools.diagnose.clip_rules import ClipSettings
 from iktools.diagnose.findings import Severity, Thresholds
 from iktools.formats.files import absolute, shown
+from iktools.rig.clip import clip_matches
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -107,15 +107,3 @@ def _path_spec(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
         for each in ("**",) if line in ("", "/") else (line, line.replace("[", "\\[")):
             lines.append(re.sub(r"^[!#]", r"\\\g<0>", each))
     return GitIgnoreSpec.from_lines(lines)
-
-
-def clip_matches(patterns: Iterable[str], clip: str) -> bool:
-    """An `Armature|` prefix may be left out."""
-    names = {clip, clip.rpartition("|")[2]}
-    return any(_is_like(name, pattern) for pattern in patterns for name in names)
-
-
-def _is_like(name: str, pattern: str) -> bool:
-    """Case is ignored, so that one config gives one answer on every system."""
-    name, pattern = name.casefold(), pattern.casefold()
-    return name == pattern or fnmatchcase(name, pattern)

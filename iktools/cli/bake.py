@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import iktools
-from iktools.cli.exits import fail_if
+from iktools.cli.exits import fail_if, show
 from iktools.cli.options import Clips, End, Json, Preview, Start, Subject, with_pose_flags
 
 EXAMPLES = """
@@ -18,7 +18,7 @@ iktools bake demo/ik_two_handed.json --clips '*' -o held.glb
 def command(
     subject: Subject,
     output: Annotated[
-        str, Option("--output", "-o", metavar="OUT", help="The .glb, .fbx or .bvh to write.")
+        str, Option("-o", "--output", metavar="OUT", help="A .glb, .vrm, .vrma, .fbx or .bvh.")
     ],
     name: Annotated[str, Option("--name", metavar="CLIP", help="The new clip's name.")] = "baked",
     clips: Clips = None,
@@ -29,7 +29,7 @@ def command(
         bool, Option("--root-motion", help="Fold the entity's own movement into the clip.")
     ] = False,
     force: Annotated[
-        bool, Option("--force", help="Replace an existing file, or a clip of that name.")
+        bool, Option("--force", help="Replace existing files, and a clip of that name.")
     ] = False,
     fps: Annotated[
         float | None,
@@ -42,15 +42,9 @@ def command(
     **pose: Any,
 ) -> None:
     """Write a copy of the rig with the solved motion as a new clip."""
-    from iktools.render.bake import print_bake
-    from iktools.render.json_output import print_json
-    from iktools.render.terminal import Terminal
 
     pose |= {"fps": fps, "start": start, "end": end, "force": force, "preview": preview}
     pose |= {"clips": clips, "lock_feet": lock_feet, "root_motion": root_motion}
     report = iktools.bake(subject, output, name=name, **pose)
-    if json:
-        print_json(report)
-    else:
-        print_bake(report, Terminal())
+    show(report, json)
     fail_if(report.output is None)

@@ -1,4 +1,3 @@
-import os
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -96,9 +95,10 @@ def command(
 def _split(words: list[str]) -> tuple[Any, list[str]]:
     """The subjects, then the chain and its target."""
     from iktools.formats import RIG_SUFFIXES
+    from iktools.formats.files import is_folder
 
     def is_subject(word: str) -> bool:
-        return word.lower().endswith((*RIG_SUFFIXES, ".json")) or os.path.isdir(word)  # noqa: PTH112
+        return word.lower().endswith((*RIG_SUFFIXES, ".json")) or is_folder(word)
 
     count = 1
     while count < len(words) - 1 and is_subject(words[count]):

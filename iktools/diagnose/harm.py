@@ -7,11 +7,15 @@ import numpy as np
 from iktools.diagnose.clip_rules import check_motions
 from iktools.diagnose.clip_rules.measures import ClipSettings, LimbMeter
 from iktools.diagnose.findings import Finding, excess
+from iktools.errors import InputError, quoted
 from iktools.feet.clip_contacts import contacts_of, track_feet
-from iktools.maths import batches, vectors
+from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import TINY, Bools, Floats
+from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.limbs import Limb
+from iktools.rig.matching import pair_by_name
+from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
 
 _WORSE = 1.5  # a fault that has grown this many times further past its limit is new
@@ -90,3 +94,21 @@ def largest_move(before: Motion, after: Motion) -> tuple[float, int]:
             change[:, 3, row] = tip.position(change[:, :, row])
         furthest = np.maximum(furthest, vectors.length(change[:, 3]).max(axis=1))
     return float(furthest.max()), bones[int(furthest.argmax())]
+
+
+def replay_error(motion: Motion, written: Rig) -> float:
+    """The furthest, in the world, that the clip of its name in `written` puts a node from it."""
+    only = written.clips[0] if len(written.clips) == 1 else None  # a BVH names it after the file
+    namesakes = [clip for clip in written.clips if clip.name == motion.name]
+    in_its_place = [it for it in namesakes if motion.replaces and it.index == motion.replaces.index]
+    clip = next(iter(in_its_place or namesakes), only)
+    if clip is None:
+        raise InputError(f"{written.path}: the clip {quoted(motion.name)} is not in the file")
+    pairs, worst = pair_by_name(motion.skeleton, written.skeleton), 0.0
+    replayed = Motion.sampling(Character(written), clip, motion.times)
+    for frames, pose in motion.chunks():
+        wanted = world_transforms(motion.skeleton, pose)[:, 3, list(pairs)]
+        gaps = replayed.world(frames)[:, 3, list(pairs.values())] - wanted
+        placement = batches.take(motion.placement, frames)[:, :, None]
+        worst = max(worst, float(vectors.length(transforms.apply_to_vector(placement, gaps)).max()))
+    return worst

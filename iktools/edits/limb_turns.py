@@ -18,7 +18,7 @@ def unbent(motion: Motion, chain: BoneChain, shares: Floats) -> Motion:
         root, middle = chain.joints
         upper, lower = points[:, 1] - points[:, 0], points[:, 2] - points[:, 1]
         back = vectors.unit(vectors.cross(lower, upper)) * vectors.angle_between(upper, lower)
-        pose = _turned(posed, middle, back * share)
+        pose = posing.turned(posed, posed.pose, middle, back * share)
         line = posed.position(chain.tip, pose) - points[:, 0]
         return posing.swung(pose, root, posed.parent_transform(root), line, upper + lower)
 
@@ -29,7 +29,9 @@ def swivelled(motion: Motion, chain: BoneChain, radians: Floats) -> Motion:
     """About the line from its root to its tip, as a pole turns it."""
 
     def turn(posed: PosedCharacter, points: Floats, angle: Floats) -> Pose:
-        return _turned(posed, chain.joints[0], vectors.unit(points[:, -1] - points[:, 0]) * angle)
+        return posing.turned(
+            posed, posed.pose, chain.joints[0], vectors.unit(points[:, -1] - points[:, 0]) * angle
+        )
 
     return _with_end_held(motion, chain, radians, turn)
 
@@ -49,11 +51,6 @@ def rolled(motion: Motion, joint: int, axis: Floats, radians: Floats) -> Motion:
         return pose
 
     return motion.edited(edit)
-
-
-def _turned(posed: PosedCharacter, joint: int, turn: Floats) -> Pose:
-    parent = posed.parent_transform(joint)
-    return posing.turned_by(posed.pose, [joint], parent[:, :, None], turn[:, None])
 
 
 def _with_end_held(

@@ -42,11 +42,9 @@ def turned(motion: Motion, joints: Sequence[int], radians: float) -> Motion:
     def edit(pose: Pose, _: Frames) -> Pose:
         posed = PosedCharacter(motion.character, pose)
         for joint in joints:
-            way, parent = posed.transform(joint)[:, 3] - pivot, posed.parent_transform(joint)
+            way = posed.transform(joint)[:, 3] - pivot
             pose = posing.moved_by(posed, pose, joint, quaternions.rotate(turn, way) - way)
-            pose = posing.turned_by(
-                pose, [joint], parent[:, :, None], radians * vectors.UP[:, None]
-            )
+            pose = posing.turned(posed, pose, joint, radians * vectors.UP)
         return pose
 
     return motion.edited(edit)

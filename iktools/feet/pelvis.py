@@ -61,6 +61,6 @@ def clamp_to_reach(stance: Stance, goals: Floats, unlocked: Floats, sunk: Floats
     height = goals[1] - stance.hips[1] + sunk
     room = np.sqrt(np.maximum(stance.longest**2 - height**2, 0.0))
     allowed = np.maximum(room, vectors.length((unlocked - stance.hips)[::2]))
-    reined = goals.copy()
-    reined[::2] += vectors.cap(level, allowed) - level
-    return reined
+    clamped = goals.copy()
+    clamped[::2] += vectors.cap(level, allowed) - level
+    return clamped

@@ -70,9 +70,7 @@ def _without_spare_vertices(mesh: Mesh) -> Mesh:
     if mesh.vertices.shape[1] <= mesh.triangles.size:
         return mesh
     used, triangles = np.unique(mesh.triangles, return_inverse=True)
-    skin = mesh.skin and replace(
-        mesh.skin, influences=mesh.skin.influences[:, used], weights=mesh.skin.weights[:, used]
-    )
+    skin = mesh.skin and mesh.skin.of(used)
     triangles = triangles.reshape(3, -1).astype(np.int32)
     return replace(mesh, vertices=mesh.vertices[:, used], triangles=triangles, skin=skin)
 

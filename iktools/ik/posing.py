@@ -71,6 +71,12 @@ def turned_by(pose: Pose, joints: Sequence[int], parents: Floats, turns: Floats)
     return pose.with_rotations(joints, quaternions.multiply(local, pose.rotation[:, list(joints)]))
 
 
+def turned(posed: PosedCharacter, pose: Pose, joint: int, turn: Floats) -> Pose:
+    """Turn one joint by the world's rotation vector `turn` (3, frames)."""
+    parent = posed.parent_transform(joint, pose)
+    return turned_by(pose, [joint], parent[:, :, None], turn[:, None])
+
+
 def swung(pose: Pose, joint: int, parent: Floats, start: Floats, end: Floats) -> Pose:
     """Turn `joint` so that what it has along the world direction `start` lies along `end`."""
     to_parent = transforms.inverse(parent)

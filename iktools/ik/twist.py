@@ -38,8 +38,7 @@ class TwistShare:
             # A bone that carries the tip rolls about its own line to it, which leaves it in place.
             pivot = joint if skeleton.is_below(self.tip.joint, joint) else self.segment
             turn = vectors.unit(tip - model.transform(pivot)[:, 3]) * (share * roll - own)
-            parent = model.parent_transform(joint)
-            model.pose = posing.turned_by(model.pose, [joint], parent[:, :, None], turn[:, None])
+            model.pose = posing.turned(model, model.pose, joint, turn)
         return posing.oriented(model, model.pose, self.end, held)
 
     def _roll_of(self, model: PosedCharacter, joint: int) -> Floats:

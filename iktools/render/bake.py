@@ -21,9 +21,7 @@ def print_bake(report: BakeReport, terminal: Terminal) -> None:
         extent = f"{counted(report.frames, 'frame')}, {report.duration:.2f} s"
         terminal.heading(f"{report.entity} → {report.output}", "" if report.clips else extent)
         faults = f", with {counted(report.new_faults, 'new fault')}" if report.new_faults else ""
-        tone = (
-            "bold yellow" if any(it.severity != "note" for it in report.findings) else "bold green"
-        )
+        tone = "bold yellow" if any(it.is_fault for it in report.findings) else "bold green"
         if report.clips:
             terminal.line(("BAKED", tone), f" {counted(len(report.clips), 'clip')}{faults}")
             terminal.sparse_table([_cells(report, clip) for clip in report.clips])

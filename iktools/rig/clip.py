@@ -1,6 +1,6 @@
 """An animation: tracks that replace parts of the rest pose."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -96,7 +96,11 @@ def find_clips(clips: Sequence[Clip], patterns: str | Sequence[str] | None) -> l
     """
     picked: set[Clip] = set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns or ():
-        matches = [clip for clip in clips if clip_matches(clip, pattern)]
+        matches = [
+            clip
+            for clip in clips
+            if pattern == f"@{clip.index}" or clip_matches([pattern], clip.name)
+        ]
         if not matches:
             names = listed((clip.label for clip in clips), "and")
             has = f"The file has {names}." if clips else "The file has no clips."
@@ -107,11 +111,14 @@ def find_clips(clips: Sequence[Clip], patterns: str | Sequence[str] | None) -> l
     return [clip for clip in clips if clip in picked or not picked]
 
 
-def clip_matches(clip: Clip, pattern: str) -> bool:
-    """A name that holds `[` or `*` also matches itself."""
-    name, pattern = clip.name.casefold(), pattern.casefold()
-    spellings = name, name.rpartition("|")[2], f"@{clip.index}"
-    return pattern in spellings or any(fnmatchcase(it, pattern) for it in spellings[:2])
+def clip_matches(patterns: Iterable[str], name: str) -> bool:
+    """In any case, and with or without an `Armature|` prefix. A `[` or `*` also matches itself."""
+    spellings = name.casefold(), name.casefold().rpartition("|")[2]
+    return any(
+        it == pattern or fnmatchcase(it, pattern)
+        for pattern in map(str.casefold, patterns)
+        for it in spellings
+    )
 
 
 def sample_densely(clip: Clip, skeleton: Skeleton) -> tuple[Floats, Floats]:

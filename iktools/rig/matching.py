@@ -1,4 +1,4 @@
-"""Which bone of one rig stands for which of another: by name, by role, by place or by capture."""
+"""Which bone of one rig stands for which of another: by name, by place or by capture."""
 
 import re
 from collections import Counter
@@ -9,16 +9,13 @@ from itertools import product
 
 import numpy as np
 
-from iktools.errors import InputError, quoted
-from iktools.maths import batches, quaternions, transforms, vectors
+from iktools.errors import InputError
+from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.humanoid_names import roles_of_profile
-from iktools.rig.kinematics import world_transforms
-from iktools.rig.model import Rig
-from iktools.rig.motion import Motion
 from iktools.rig.references import fold, loose_spellings
-from iktools.rig.roles import MAIN_ROLES, ROLES
+from iktools.rig.roles import ROLES
 from iktools.rig.skeleton import NO_PARENT, Skeleton
 
 Pairs = dict[int, int]
@@ -76,18 +73,6 @@ def _pair_namesakes(
             pairs[joint] = siblings.pop()
 
 
-def pair_by_role(source: Character, target: Character) -> Pairs:
-    """The declared roles of `source` that `target` has, or declares."""
-    taken = set(target.role_joints.values())
-    extra = {
-        r: j for r, j in target.rig.declared.roles.items() if r not in MAIN_ROLES and j not in taken
-    }
-    roles = target.role_joints | extra
-    return {
-        joint: roles[role] for role, joint in source.rig.declared.roles.items() if role in roles
-    }
-
-
 @dataclass(frozen=True, eq=False)
 class Layout:
     """A skeleton at rest, turned and scaled so that it can be laid over another."""
@@ -100,7 +85,7 @@ class Layout:
         """The top bones are the children of None."""
         skeleton = self.skeleton
         if joint is None:
-            return [bone for bone in skeleton.bones if skeleton.parent_bone(bone) is None]
+            return skeleton.top_bones
         return [child for child in skeleton.children[joint] if skeleton.is_bone[child]]
 
 
@@ -242,7 +227,7 @@ def _by_engine_name(names: dict[int, CapturedName], character: Character) -> lis
     """Exact names, and three.js's: it calls the nodes named "a.b" `ab`, `ab_1`, `ab_2`…"""
     skeleton = character.skeleton
     namesakes: dict[str, list[int]] = {}
-    for joint in _depth_first(skeleton):
+    for joint in skeleton.depth_first:
         namesakes.setdefault(_as_three_js(skeleton.names[joint]), []).append(joint)
     namesakes.pop("", None)
     claims: dict[str, list[tuple[int, int]]] = {}
@@ -280,30 +265,3 @@ def _as_three_js(name: str) -> str:
 def _without_number(name: str) -> tuple[str, int]:
     numbered = _NUMBERED.fullmatch(name)
     return (numbered[1], int(numbered[2])) if numbered else (name, 0)
-
-
-def _depth_first(skeleton: Skeleton) -> list[int]:
-    order = []
-    pending = [joint for joint, parent in enumerate(skeleton.parents) if parent == NO_PARENT][::-1]
-    while pending:
-        order.append(pending.pop())
-        pending.extend(reversed(skeleton.children[order[-1]]))
-    return order
-
-
-def replay_error(motion: Motion, written: Rig) -> float:
-    """The furthest, in the world, that the clip of its name in `written` puts a node from it."""
-    only = written.clips[0] if len(written.clips) == 1 else None  # a BVH names it after the file
-    namesakes = [clip for clip in written.clips if clip.name == motion.name]
-    in_its_place = [it for it in namesakes if motion.replaces and it.index == motion.replaces.index]
-    clip = next(iter(in_its_place or namesakes), only)
-    if clip is None:
-        raise InputError(f"{written.path}: the clip {quoted(motion.name)} is not in the file")
-    pairs, worst = pair_by_name(motion.skeleton, written.skeleton), 0.0
-    replayed = Motion.sampling(Character(written), clip, motion.times)
-    for frames, pose in motion.chunks():
-        wanted = world_transforms(motion.skeleton, pose)[:, 3, list(pairs)]
-        gaps = replayed.world(frames)[:, 3, list(pairs.values())] - wanted
-        placement = batches.take(motion.placement, frames)[:, :, None]
-        worst = max(worst, float(vectors.length(transforms.apply_to_vector(placement, gaps)).max()))
-    return worst

@@ -1,6 +1,6 @@
 """Meshes, and how they follow the skeleton."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,12 @@ class Skin:
     inverse_binds: Floats  # (3, 4, skin joints)
     influences: Ints  # (slots, vertices): indices into `joints`
     weights: Floats  # (slots, vertices), as the file has them
+
+    def of(self, vertices: Ints) -> "Skin":
+        """For only those vertices, by index or by mask."""
+        return replace(
+            self, influences=self.influences[:, vertices], weights=self.weights[:, vertices]
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 
 from iktools.diagnose import solve_rules as rules
-from iktools.diagnose.findings import Finding, Rule, Thresholds
+from iktools.diagnose.findings import Finding, Rule, Thresholds, bone_keys
 from iktools.diagnose.ranges import ranges_where
 from iktools.diagnose.units import Units, degrees_text
 from iktools.errors import quoted
@@ -147,7 +147,7 @@ class Context(Generic[AnyComponent]):
         **more: Any,
     ) -> Finding:
         if joint is not None and self.entity.character:
-            more |= {"bone": self.bone(joint), "node": self.skeleton.nodes[joint]}
+            more |= bone_keys(self.skeleton, joint)
         return self.placed(rule.finding(message, fix, **more))
 
     def placed(self, finding: Finding) -> Finding:

@@ -188,6 +188,11 @@ class Stage:
                 ready = ready & self.has_spawned(target.entity)
         return spread(component.weight.at(self.times)[0], self.frames), ready
 
+    def strength(self, entity: Entity, component: Component) -> Floats:
+        """(frames,): its weight, or 0 while it waits."""
+        strength: Floats = np.multiply(*self.readiness(entity, component))
+        return strength
+
 
 class Actor(PosedCharacter):
     """An entity with a skeleton, on a stage."""

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import iktools
-from iktools.checking.settings import clip_matches, path_matches
+from iktools.checking.settings import path_matches
+from iktools.rig.clip import clip_matches
 from tests.support import cli
 from tests.support.faults import AHEAD, sample_walker, tiny_body
 from tests.support.projects import healthy, kicking, reversed_knee, rules_of, save, write

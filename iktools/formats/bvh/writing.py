@@ -13,7 +13,6 @@ from iktools.formats.bvh.parsing import Capture, Joint
 from iktools.formats.bvh.reading import BvhFile
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
-from iktools.maths.euler import to_euler
 from iktools.rig.model import Rig
 from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, Motion
 from iktools.rig.skeleton import NO_PARENT, Skeleton
@@ -161,7 +160,7 @@ def _with_needed_channels(joint: Joint, position: Floats, rotation: Floats, size
 def _columns(joint: Joint, position: Floats, rotation: Floats) -> Floats:
     """(channels, frames)"""
     order = "".join(it[0] for it in joint.channels if it in _ROTATIONS)
-    angles = np.degrees(to_euler(rotation, order)) if order else position
+    angles = np.degrees(quaternions.to_euler(rotation, order)) if order else position
     rows = [(position if it in _POSITIONS else angles)["XYZ".index(it[0])] for it in joint.channels]
     return np.array(rows).reshape(len(rows), position.shape[-1])
 

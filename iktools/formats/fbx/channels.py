@@ -13,7 +13,6 @@ from iktools.formats.fbx.reading import FbxFile
 from iktools.formats.fbx.ufbx_child import PIVOTS
 from iktools.maths import quaternions
 from iktools.maths.arrays import TINY, Floats, column
-from iktools.maths.euler import to_euler
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
 
@@ -88,7 +87,9 @@ class Nodes:
 def degrees(node: dict[str, Any], rotation: Floats) -> Floats:
     """FBX names the axes in the order that they apply in, which is the reverse of their product."""
     order = node["rotation_order"].replace("SPHERIC", "XYZ")[::-1]
-    return np.degrees(to_euler(rotation, order, np.radians(_vector(node, "Lcl Rotation"))))
+    return np.degrees(
+        quaternions.to_euler(rotation, order, np.radians(_vector(node, "Lcl Rotation")))
+    )
 
 
 def _vector(node: dict[str, Any], name: str) -> Floats:

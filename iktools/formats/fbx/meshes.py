@@ -1,7 +1,6 @@
 """An FBX's meshes as triangles, with their skins: one `Mesh` for each material."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,9 +44,7 @@ def _parts(name: str, mesh: dict[str, Any], joint_of_id: Mapping[int, int]) -> I
         used, own = np.unique(triangles, return_inverse=True)
         label, colour = dict(enumerate(mesh["materials"])).get(material, ("", None))
         colour = colour and tuple(np.clip(np.nan_to_num(colour), 0.0, 1.0).tolist())
-        part = skin and replace(
-            skin, influences=skin.influences[:, used], weights=skin.weights[:, used]
-        )
+        part = skin and skin.of(used)
         triangles = own.reshape(3, -1).astype(np.int32)
         yield Mesh(
             name, joint_of_id[mesh["node"]], vertices[:, used], triangles, part, colour, label

@@ -13,9 +13,9 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
-from iktools.formats.files import beside, read_bytes
+from iktools.formats.files import beside
 from iktools.formats.godot.text import Call, Section, parse
-from iktools.formats.text import decode_text
+from iktools.formats.text import read_text
 from iktools.maths import transforms
 from iktools.maths.arrays import Floats, column
 
@@ -54,7 +54,7 @@ class Project:
     def read(self, path: Path, text: str | None = None) -> "File":
         """The file, parsed once. `text` is its content, if the caller has read it already."""
         if path not in self.files:
-            text = text or decode_text(read_bytes(path, capacity.TEXT_BYTES))
+            text = text or read_text(path)
             self.files[path] = File(self, path, parse(text))
         return self.files[path]
 

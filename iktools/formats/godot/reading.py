@@ -9,13 +9,12 @@ from pathlib import Path
 
 from iktools import capacity
 from iktools.errors import InputError, listed, located
-from iktools.formats.files import read_bytes
 from iktools.formats.godot.imported import ImportedModel
 from iktools.formats.godot.modifiers import IK_TYPES, Keys, Modifier, settings_of
 from iktools.formats.godot.project import NO_PROPERTIES, Project
 from iktools.formats.godot.skeletons import Skeletons, is_skeleton, transform_keys
 from iktools.formats.godot.tree import Node, read_tree
-from iktools.formats.text import decode_text
+from iktools.formats.text import read_text
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
 from iktools.rig.humanoid_names import roles_of_profile
@@ -45,7 +44,7 @@ def may_have_ik(path: Path) -> bool:
     A level that only places a character does not, so that a fault is not found in every level.
     """
     try:
-        text = decode_text(read_bytes(path, capacity.TEXT_BYTES)) if path.is_file() else ""
+        text = read_text(path) if path.is_file() else ""
         if _SETS_UP_IK.search(text):
             return True
         first = re.search(r"^\[node .*", text, re.M)

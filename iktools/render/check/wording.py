@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from iktools.api.check import CheckReport
 from iktools.diagnose.findings import Finding, Repeats, Skipped
-from iktools.errors import listed, quoted
+from iktools.errors import joined, listed, quoted
 from iktools.render.text import counted, time_range
 
 UNREADABLE = "unreadable"
@@ -66,7 +66,7 @@ def tally(report: CheckReport) -> str:
         (kinds.count("prop"), "prop"),
     )
     none = "no new findings" if report.baseline and report.baseline.accepted else "no findings"
-    sentences = [f"{_joined(found) or none} in {_joined(read)}."] if read else []
+    sentences = [f"{joined(found) or none} in {joined(read)}."] if read else []
     if gaps := left_out(report):
         sentences.append(f"{_extent(gaps)} not fully judged.")
     if report.unreadable:
@@ -103,7 +103,7 @@ def skip_sentences(skipped: Sequence[Skipped], most: int | None = None) -> list[
 
 def _named(names: Iterable[str | None], noun: str, most: int | None) -> str:
     unique = list(dict.fromkeys(filter(None, names)))
-    return counted(len(unique), noun) if most and len(unique) > most else _joined(unique)
+    return counted(len(unique), noun) if most and len(unique) > most else joined(unique)
 
 
 def _extent(skipped: Sequence[Skipped]) -> str:
@@ -111,7 +111,7 @@ def _extent(skipped: Sequence[Skipped]) -> str:
     clips = len({(it.file, it.clip) for it in skipped if it.clip is not None})
     files = len({it.file for it in skipped if it.clip is None})
     verb = "was" if clips + files == 1 else "were"
-    return f"{_joined(_counts((files, 'file'), (clips, 'clip')))} {verb}"
+    return f"{joined(_counts((files, 'file'), (clips, 'clip')))} {verb}"
 
 
 def baseline_note(report: CheckReport) -> str:
@@ -126,10 +126,6 @@ def baseline_note(report: CheckReport) -> str:
 
 def _counts(*pairs: tuple[int, str]) -> list[str]:
     return [counted(count, noun) for count, noun in pairs if count]
-
-
-def _joined(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def line_finder(report: CheckReport) -> Callable[[Finding], int]:

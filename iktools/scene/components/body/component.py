@@ -31,9 +31,8 @@ from iktools.scene.components.body.hips import Hips
 from iktools.scene.components.body.points import PointMeasure, measure_point
 from iktools.scene.components.body.trunk import Lean, find_lean, lean_angle
 from iktools.scene.components.body.two_hands import drawn_in, holding_arm
-from iktools.scene.components.chain.component import ChainComponent
+from iktools.scene.components.chain.component import ChainComponent, goal_of
 from iktools.scene.components.chain.findings import chain_findings
-from iktools.scene.components.chain.goals import goal_of
 from iktools.scene.components.chain.measure import ChainMeasure, measure_chain
 from iktools.scene.components.chain.wording import ChainWording
 from iktools.scene.keyed import Keyed
@@ -178,7 +177,7 @@ class FullBody(IKComponent):
                 wanted = quaternions.slerp(own, goal.rotation, goal.rotation_weight)
                 pose = posing.oriented(actor, pose, head, wanted)
         for grip in self.grips:
-            strength = np.multiply(*actor.stage.readiness(actor.entity, grip)) * active
+            strength = actor.stage.strength(actor.entity, grip) * active
             pose = self._with_room(actor, pose, grip, strength, drawn)
         return BodySolved(pose, feet_solve, goals, limbs, squat, drawn)
 

@@ -133,8 +133,8 @@ class FootIK:
         self, actor: Actor, pelvis: int, stance: Stance, alignment: Alignment
     ) -> PosedCharacter:
         """The body turned and raised, with each foot still facing as it is animated."""
-        world, parent = actor.world(), actor.parent_transform(pelvis)
-        pose = posing.turned_by(actor.pose, [pelvis], parent[:, :, None], alignment.turn[:, None])
+        world = actor.world()
+        pose = posing.turned(actor, actor.pose, pelvis, alignment.turn)
         at = world[:, 3, [pelvis]]
         pose = posing.moved_by(actor, pose, pelvis, (alignment.moved(at, stance) - at)[:, 0])
         for chain in (setup.bones for setup in self.setups):
@@ -151,8 +151,7 @@ class FootIK:
             if claim:
                 targets[:, leg], claimed[leg] = actor.stage.position(claim.target), 1.0
             if claim and claim.component:
-                weight, ready = actor.stage.readiness(actor.entity, claim.component)
-                claimed[leg] = weight * ready
+                claimed[leg] = actor.stage.strength(actor.entity, claim.component)
         return targets, claimed
 
     def _sinks(self, actor: Actor) -> Bools:
@@ -194,7 +193,7 @@ def _foot_history(
             stance = soles.stance(animated.world(), animated.placement, settings.max_drop or 0.0)
             grounds.append(past.ground_for(actor.entity))
             sizes.append(past.frames)
-            yield (stance, np.multiply(*past.readiness(actor.entity, owner)) > 0.0), past.frames
+            yield (stance, past.strength(actor.entity, owner) > 0.0), past.frames
 
     stance, active = batches.gather(animated_chunks(), len(times))
     memory.history = simulate(stance, _joined(grounds, sizes), active, settings, fps)

@@ -13,23 +13,18 @@ from iktools.ik.end_effector import EndSetup, Goal, solve_end_effector
 from iktools.ik.limits import Hinge, Limit
 from iktools.ik.problem import SOLVERS
 from iktools.ik.reaching import ChainSetup, ChainSolve
-from iktools.maths import batches, vectors
-from iktools.maths.arrays import Bools, Floats, Ints
+from iktools.maths import batches, transforms, vectors
+from iktools.maths.arrays import Bools, Floats, Ints, spread
 from iktools.records import OMIT_NONE, Point, Record
 from iktools.rig.chains import BoneChain
 from iktools.scene import keyed
 from iktools.scene.components.chain.findings import chain_findings
-from iktools.scene.components.chain.goals import goal_of
-from iktools.scene.components.chain.measure import (
-    ChainMeasure,
-    measure_chain,
-    model_reach,
-)
+from iktools.scene.components.chain.measure import ChainMeasure, measure_chain, model_reach
 from iktools.scene.components.chain.wording import ChainWording, Trial
 from iktools.scene.keyed import Keyed
 from iktools.scene.model import Attachment, Target
 from iktools.scene.reading import Captured, ComponentState, Context, Reading
-from iktools.scene.stage import Actor, IKComponent, Run
+from iktools.scene.stage import Actor, IKComponent, Run, Stage
 from iktools.scene.trials import try_out
 
 
@@ -127,7 +122,7 @@ class ChainComponent(IKComponent):
         """A roll that passes 180° runs on, for as long as the component stays on."""
 
         def observe(past: Actor) -> tuple[Floats | None, Bools]:
-            active = np.multiply(*past.stage.readiness(past.entity, self)) > 0.0
+            active = past.stage.strength(past.entity, self) > 0.0
             return self.solve_for(past, self.goal(past), active).roll, active
 
         def simulate(times: Floats, seen: tuple[Any, Bools]) -> tuple[Floats, Floats]:
@@ -213,6 +208,18 @@ class ChainReading(Reading):
             return reading.measure
 
         return chain.wording(context, self.measure, self.strength, tried)
+
+
+def goal_of(stage: Stage, target: Target, pole: Target | None, rotation_weight: Keyed) -> Goal:
+    rotation = None
+    if isinstance(target, Attachment) and rotation_weight.values.any():
+        rotation = spread(transforms.rotation_of(stage.transform(target)), stage.frames)
+    return Goal(
+        stage.position(target),
+        stage.position(pole) if pole else None,
+        rotation,
+        spread(rotation_weight.at(stage.times)[0], stage.frames),
+    )
 
 
 def _label(target: Target | None) -> str | None:
