@@ -42,7 +42,7 @@ _STRAY = 0.5  # of the jolt: a key is a stray if so little is left without it
 _HAND = 0.25  # limb lengths at which the turn of a hand or foot is seen
 _DETOUR = 2.0  # times the steps before and after it
 _SOFTENED = 0.8  # of the limit
-_LONGEST_GLITCH = 0.5  # seconds
+_LONGEST_GLITCH, _EDGE = 0.5, 0.03  # seconds: within a clip, and at its start or end
 _SPARSEST = 3  # frames between keys, beyond which a key is a pose and no stray
 
 _WORDING = {
@@ -173,7 +173,7 @@ def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread
         key = int(np.abs(times - (fault.time or 0.0)).argmin())
         if not (glitch := _glitch(keys, times, key)):
             return inbetweens.eased_to(keys, key, -1, softened)
-        if glitch[0] == glitch[1]:
+        if glitch[0] in (0, glitch[1]) or glitch[1] == len(times) - 1:
             return inbetweens.redrawn(keys, times, *glitch)
         return inbetweens.lowered(keys, *glitch)
     for key in inside[(inside > 0) & (inside < len(times) - 1)].tolist():
@@ -225,8 +225,10 @@ def _end_of_limb(clip: Measured, joint: int, times: Floats, keys: Floats) -> Flo
 
 def _glitch(keys: Floats, times: Floats, key: int) -> tuple[int, int] | None:
     """The first and last key that a jump into `key` cuts off: a clip's end, or until one back."""
-    if key in (1, len(times) - 1):
-        return (0, 0) if key == 1 else (key, key)
+    if times[key - 1] - times[0] < _EDGE:
+        return 0, key - 1
+    if times[-1] - times[key] < _EDGE:
+        return key, len(times) - 1
     near = np.flatnonzero(np.abs(times[1:] - times[key]) <= _LONGEST_GLITCH) + 1
     steps = _steps(keys[:, near[0] - 1 : near[-1] + 1])
     jump = steps[:, near == key]
