@@ -62,3 +62,14 @@ def test_an_install_does_the_main_job_outside_the_checkout(source, install, whee
     report = json.loads(run(iktools, "state", "demo/ik_doorknob.json", "--json", cwd=tmp_path))
     assert report["entities"][0]["components"][0]["code"] == "reached"
     run(iktools, "smoke", cwd=tmp_path)
+
+    def report_of(*arguments):
+        return json.loads(run(iktools, *arguments, "--json", cwd=tmp_path))
+
+    for suffix in ("fbx", "glb"):
+        model, moving = f"demo/humanoid.{suffix}", f"moving.{suffix}"
+        run(iktools, "init", model, "-o", f"{suffix}.json", cwd=tmp_path)
+        assert report_of("state", f"{suffix}.json")["entities"][0]["components"]
+        assert len(report_of("retarget", model, "demo/rough.glb", "-o", moving)["clips"]) == 2
+        fixes = report_of("fix", moving, "-o", f"mended.{suffix}")["fixes"]
+        assert any(fix["applied"] for fix in fixes)
