@@ -1,4 +1,4 @@
-"""The exceptions that iktools raises, and the wording of "did you mean"."""
+"""The exceptions that iktools raises, and the wording that messages share."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -85,3 +85,7 @@ def unknown(kind: str, name: str, known: Iterable[str], *, list_all: bool = Fals
     if close := nearest(name, choices):
         hint = f"Did you mean {listed(close)}?" + f" {hint}" * list_all
     return InputError(f"unknown {kind} {quoted(name)}. {hint}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

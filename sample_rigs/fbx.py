@@ -12,7 +12,7 @@ import numpy as np
 
 from iktools.formats import decode, encode
 from iktools.formats.fbx.objects import Objects
-from iktools.formats.fbx.records import FOOTER_END, MAGIC, Record, Tree, record
+from iktools.formats.fbx.records import FOOTER_END, MAGIC, NodeRecord, Tree, record
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
@@ -63,19 +63,21 @@ def _empty_file(unit: float) -> bytes:
     header = [record(b"FBXHeaderVersion", 1003), record(b"FBXVersion", _VERSION)]
     sections = [
         record(b"FBXHeaderExtension", children=[*header, record(b"Creator", b"iktools")]),
-        Record(b"FileId", [b"R" + len(_FILE_ID).to_bytes(4, "little") + _FILE_ID]),
+        NodeRecord(b"FileId", [b"R" + len(_FILE_ID).to_bytes(4, "little") + _FILE_ID]),
         record(b"CreationTime", _CREATED),
         record(b"GlobalSettings", children=[record(b"Version", 1000), _properties(*settings)]),
         record(b"Definitions", children=[record(b"Version", 100), record(b"Count", 0)]),
     ]
     version = _VERSION.to_bytes(4, "little")
     footer = _FOOTER_ID + version + bytes(120) + FOOTER_END
-    return Tree(MAGIC + b"  \0\x1a\0" + version, Record(b"", [], sections), footer, 12).to_bytes()
+    return Tree(
+        MAGIC + b"  \0\x1a\0" + version, NodeRecord(b"", [], sections), footer, 12
+    ).to_bytes()
 
 
-def _add_bones(objects: Objects, bones: Rig, prefix: str) -> list[Record]:
+def _add_bones(objects: Objects, bones: Rig, prefix: str) -> list[NodeRecord]:
     skeleton, roles = bones.skeleton, Character(bones).role_joints
-    models: list[Record] = []
+    models: list[NodeRecord] = []
     for joint, parent in enumerate(skeleton.parents):
         orient = np.degrees(quaternions.to_euler(skeleton.rest.rotation[:, joint], "ZYX"))
         properties = [
@@ -99,7 +101,7 @@ def _add_bones(objects: Objects, bones: Rig, prefix: str) -> list[Record]:
     return models
 
 
-def _add_mesh(objects: Objects, mesh: Mesh, links: dict[int, tuple[Record, Floats]]) -> None:
+def _add_mesh(objects: Objects, mesh: Mesh, links: dict[int, tuple[NodeRecord, Floats]]) -> None:
     """`links` has each of the skin's bones, with its transform in the world."""
     assert mesh.skin and mesh.colour
     name, corners = mesh.material.encode(), mesh.triangles.T.astype(np.int32)
@@ -162,11 +164,11 @@ def _matrix(transform: Floats) -> Floats:
     return np.vstack((transform[..., 0], (0, 0, 0, 1))).T.ravel()
 
 
-def _property(name: bytes, kind: bytes, *values: Any) -> Record:
+def _property(name: bytes, kind: bytes, *values: Any) -> NodeRecord:
     return record(
         b"P", name, kind, _LABELS.get(kind, b""), b"A" if name.startswith(b"Lcl") else b"", *values
     )
 
 
-def _properties(*properties: Record) -> Record:
+def _properties(*properties: NodeRecord) -> NodeRecord:
     return record(b"Properties70", children=list(properties))

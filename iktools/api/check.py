@@ -10,7 +10,7 @@ from pathlib import Path
 from iktools.api.arguments import PathLike, Roles, stated_by
 from iktools.api.reports import Report
 from iktools.api.subjects import read_roles
-from iktools.checking.baseline import BaselineUse, Ledger
+from iktools.checking.baseline import BaselineUse, RunBaseline
 from iktools.checking.config import Configs, given_config
 from iktools.checking.discovery import find_files
 from iktools.checking.pictures import Picture
@@ -80,7 +80,7 @@ def check(
     The clips of each `clip_file`, or folder of them, are judged on the one rig in `paths`.
     With `cache`, results are kept in the user's cache folder, as the command line keeps them.
     """
-    run = Run.open(paths, fail_on, config, isolated, select, ignore, baseline, write_baseline)
+    run = CheckRun.open(paths, fail_on, config, isolated, select, ignore, baseline, write_baseline)
     configs, files = run.configs, run.files
     stated = stated_by(unit, up)
     job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures, stated)
@@ -108,13 +108,13 @@ def check(
 
 
 @dataclass(frozen=True)
-class Run:
+class CheckRun:
     """The files, configs and baseline that the arguments of `check` or `fix` mean."""
 
     configs: Configs
     files: Sequence[Path]
     fail_on: Severity
-    ledger: Ledger | None
+    ledger: RunBaseline | None
 
     @classmethod
     def open(
@@ -127,7 +127,7 @@ class Run:
         ignore: Sequence[str],
         baseline: PathLike | bool,
         write_baseline: PathLike | None = None,
-    ) -> "Run":
+    ) -> "CheckRun":
         if not paths:
             raise InputError("name a file or a folder to check")
         flags = Section(
@@ -143,7 +143,9 @@ class Run:
         main = configs.in_folder(first)
         threshold = _severity(fail_on) if fail_on else main.fail_on
         read = baseline if isinstance(baseline, bool) else typed_path(baseline)
-        ledger = Ledger.open(main, read, typed_path(write_baseline) if write_baseline else None)
+        ledger = RunBaseline.open(
+            main, read, typed_path(write_baseline) if write_baseline else None
+        )
         return cls(configs, files, threshold, ledger)
 
     def inputs(self, roles: Roles) -> frozenset[Path]:

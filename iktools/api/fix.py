@@ -8,7 +8,7 @@ from pathlib import Path
 
 from iktools import capacity
 from iktools.api.arguments import PathLike, Roles, stated_by
-from iktools.api.check import CheckReport, Run
+from iktools.api.check import CheckReport, CheckRun
 from iktools.api.outputs import make_folder, require_new, require_picture, write_picture
 from iktools.api.subjects import read_roles
 from iktools.checking.baseline import Baseline
@@ -67,7 +67,7 @@ def fix(
     """
     if not (output or dry_run):
         raise InputError("say where the copies go, with -o FOLDER or -o FILE; or pass --dry-run")
-    run = Run.open(paths, fail_on, config, isolated, select, ignore, baseline)
+    run = CheckRun.open(paths, fail_on, config, isolated, select, ignore, baseline)
     copies = _Copies(paths, run.files, output, force)
     inputs = run.inputs(roles)
     if not dry_run:

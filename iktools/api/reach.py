@@ -1,7 +1,6 @@
 """`iktools reach`: how far a chain reaches, and whether that is far enough."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,8 +24,8 @@ from iktools.api.reach_groups import ReachGroup, RigReach, measure_group, rigs_i
 from iktools.api.reports import Frames, PoseReport
 from iktools.api.subjects import Opened, one_time, open_subject
 from iktools.diagnose.skin.rules import SkinMeter
-from iktools.errors import InputError, located, quoted
-from iktools.formats.files import shown
+from iktools.errors import InputError, counted, located, quoted
+from iktools.formats.files import is_folder, shown
 from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Point, Record
 from iktools.scene.codes import Code, is_code
@@ -203,9 +202,9 @@ def reach(
             times = opened.sweep_times(fps, start, end) if is_sweep else one_time(time)
             yield _answer(opened, question, times, envelope)
 
-    if isinstance(subject, list | tuple) or (os.path.isdir(subject) and not options.get("scene")):  # noqa: PTH112 (never raises)
+    if isinstance(subject, list | tuple) or (is_folder(subject) and not options.get("scene")):
         files = rigs_in(subject if isinstance(subject, list | tuple) else [subject])
-        title = question.title(f"{len(files)} rig{'s' * (len(files) != 1)}", None)
+        title = question.title(counted(len(files), "rig"), None)
         return measure_group(files, lambda path: _rig_row(path, list(answers(path))), title)
     if clips:
         return ReachClips(**joined_sweeps([(it.header, _clip_row(it)) for it in answers(subject)]))

@@ -18,7 +18,7 @@ from iktools.api.pose_flags import (
     full_path,
 )
 from iktools.diagnose.units import Units
-from iktools.errors import InputError, listed, located, quoted, unknown
+from iktools.errors import InputError, counted, listed, located, quoted, unknown
 from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES, SceneFile, load_rig_or_scene
 from iktools.formats.bone_maps import load_roles
 from iktools.formats.files import is_file, typed_path
@@ -96,7 +96,7 @@ class Opened:
         if is_posed or not (clips or entity.layers) or entity.is_ground:
             return (*own, *entity.notes)
         how = "Leave out --rest to play it." if entity.layers else "Pose it with --clip NAME."
-        has = f"{len(clips)} clip{'s' * (len(clips) != 1)}" if clips else "an animation"
+        has = counted(len(clips), "clip") if clips else "an animation"
         return (*own, *entity.notes, f"{entity.name} is measured at rest, and has {has}. {how}")
 
 

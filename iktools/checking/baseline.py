@@ -155,7 +155,7 @@ class BaselineUse(Record):
 
 
 @dataclass(frozen=True)
-class Ledger:
+class RunBaseline:
     """The baseline of one run, which is read before any work is done."""
 
     path: Path
@@ -163,7 +163,7 @@ class Ledger:
     is_written: bool
 
     @classmethod
-    def open(cls, config: Config, read: Path | bool, write: Path | None) -> "Ledger | None":
+    def open(cls, config: Config, read: Path | bool, write: Path | None) -> "RunBaseline | None":
         if write:
             # Reading it first also keeps a slip of the hand from overwriting another kind of file.
             exists = is_file(write) and write.stat().st_size > 0

@@ -43,16 +43,6 @@ def _allow_outside(allowed: bool) -> bool:
     return allowed
 
 
-Unit = Annotated[
-    str | None, Option("--unit", metavar="UNIT", help="A BVH's unit: m, cm, mm, in, or in metres.")
-]
-Up = Annotated[str | None, Option("--up", metavar="y|z", help="A BVH's up axis.")]
-AllowOutside = Annotated[
-    bool,
-    Option("--allow-outside", callback=_allow_outside, help="Let a .gltf read outside its folder."),
-]
-
-
 def _text(metavar: str, purpose: str) -> tuple[Any, None]:
     return Annotated[str | None, Option(metavar=metavar, help=purpose)], None
 
@@ -63,6 +53,9 @@ def _switch(name: str, purpose: str) -> tuple[Any, bool]:
 
 _SPACE = Option(metavar="NAME", help="Axes and units: gltf, blender, godot, unity, unreal.")
 _JOBS = Option("-j", "--jobs", metavar="N", help="Processes. [default: as needed]")
+_OUTSIDE = Option(
+    "--allow-outside", callback=_allow_outside, help="Let a .gltf read outside its folder."
+)
 
 # By the keyword of the API that each is passed to: its type, and its default.
 _FLAGS: dict[str, tuple[Any, Any]] = {
@@ -78,13 +71,13 @@ _FLAGS: dict[str, tuple[Any, Any]] = {
     "rotation": _text("X,Y,Z[,W]", "How the rig is turned: three angles, or a quaternion."),
     "scale": _text("S|X,Y,Z", "The rig's scale."),
     "space": (Annotated[str, _SPACE], "gltf"),
-    "unit": (Unit, None),
-    "up": (Up, None),
+    "unit": _text("UNIT", "A BVH's unit: m, cm, mm, in, or in metres."),
+    "up": _text("y|z", "A BVH's up axis."),
     "fail_on": _text("LEVEL", "Fail on a note, warning or error. [default: error]"),
     "config": _text("FILE", "Use this config for every file."),
     "isolated": _switch("--isolated", "Look for no config."),
     "jobs": (Annotated[int | None, _JOBS], None),
-    "allow_outside": (AllowOutside, False),
+    "allow_outside": (Annotated[bool, _OUTSIDE], False),
 }
 
 CommandFunction = Callable[..., None]

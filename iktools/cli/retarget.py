@@ -1,9 +1,10 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import iktools
-from iktools.cli.options import AllowOutside, Clips, Json, Unit, Up
+from iktools.cli.exits import show
+from iktools.cli.options import Clips, Force, Json, Preview, with_flags
 
 EXAMPLES = """
 iktools retarget demo/humanoid.glb demo/walk.bvh -o moving.glb
@@ -11,6 +12,7 @@ iktools retarget demo/humanoid.glb demo/walk.bvh --in-place -o loop.glb --previe
 """
 
 
+@with_flags()
 def command(
     model: Annotated[str, Argument(metavar="MODEL", help="The humanoid that is to move.")],
     sources: Annotated[
@@ -18,7 +20,7 @@ def command(
         Argument(metavar="SOURCE...", help="Humanoids with clips: glTF, FBX, BVH, .vrma."),
     ],
     output: Annotated[
-        str, Option("--output", "-o", metavar="OUT", help="A .glb, .vrm, .vrma, .fbx or .bvh.")
+        str, Option("-o", "--output", metavar="OUT", help="A .glb, .vrm, .vrma, .fbx or .bvh.")
     ],
     clips: Clips = None,
     in_place: Annotated[
@@ -27,25 +29,15 @@ def command(
     no_lock_feet: Annotated[
         bool, Option("--no-lock-feet", help="Leave the feet where the turns put them.")
     ] = False,
-    roles: Annotated[
-        str | None, Option("--roles", metavar="FILE", help="JSON that overrides the model's roles.")
-    ] = None,
     source_roles: Annotated[
-        str | None, Option("--source-roles", metavar="FILE", help="The same for every source.")
+        str | None, Option("--source-roles", metavar="FILE", help="As --roles, for every source.")
     ] = None,
-    unit: Unit = None,
-    up: Up = None,
-    preview: Annotated[
-        str | None, Option("--preview", metavar="SHEET.png", help="Draw source and result.")
-    ] = None,
-    force: Annotated[bool, Option("--force", help="Replace existing files.")] = False,
+    preview: Preview = None,
+    force: Force = False,
     json: Json = False,
-    allow_outside: AllowOutside = False,
+    **flags: Any,
 ) -> None:
     """Put any humanoid's clips on another, with no set-up."""
-    from iktools.render.json_output import print_json
-    from iktools.render.retarget import print_retarget
-    from iktools.render.terminal import Terminal
 
     report = iktools.retarget(
         model,
@@ -54,14 +46,9 @@ def command(
         clips=clips,
         in_place=in_place,
         lock_feet=not no_lock_feet,
-        roles=roles,
         source_roles=source_roles,
-        unit=unit,
-        up=up,
         preview=preview,
         force=force,
+        **flags,
     )
-    if json:
-        print_json(report)
-    else:
-        print_retarget(report, Terminal())
+    show(report, json)

@@ -88,12 +88,12 @@ def beside(folder: Path, written: str) -> Path:
     return found
 
 
-def is_file(path: str | Path) -> bool:
+def is_file(path: str | os.PathLike[str]) -> bool:
     """Unlike pathlib's, this and `is_folder` never raise: a name that is too long is no file."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
-def is_folder(path: str | Path) -> bool:
+def is_folder(path: str | os.PathLike[str]) -> bool:
     return os.path.isdir(path)  # noqa: PTH112
 
 

@@ -18,7 +18,7 @@ _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
 
 
 @dataclass(frozen=True, eq=False)
-class Trunk:
+class LeaningTrunk:
     """A small tree of joints, parents first, and the points that it carries."""
 
     pivots: Floats  # (3, joints, frames)
@@ -35,7 +35,7 @@ class Pulls:
     slack: Floats  # (points, frames): how far off a point may stay, such as an arm's length
 
 
-def solve_lean(trunk: Trunk, pulls: Pulls, tolerance: Floats) -> Floats:
+def solve_lean(trunk: LeaningTrunk, pulls: Pulls, tolerance: Floats) -> Floats:
     """(3, joints, frames): each joint's turn as a rotation vector, in the incoming space."""
     owners, joints = (*trunk.parents, *trunk.carriers), len(trunk.parents)
     on_path = np.eye(len(owners))

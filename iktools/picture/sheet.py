@@ -92,7 +92,7 @@ Strip = Mapping[str, Sequence[Shot]]
 
 
 @dataclass(frozen=True)
-class Section:
+class Block:
     title: str
     strips: Sequence[Strip]
     framing: Framing
@@ -105,7 +105,7 @@ class Section:
         return columns * (self.framing.width + _GAP) - _GAP, height
 
 
-def draw_sheet(sections: Sequence[Section], notes: Sequence[Note] = ()) -> Image.Image:
+def draw_sheet(sections: Sequence[Block], notes: Sequence[Note] = ()) -> Image.Image:
     width = 2 * _MARGIN + max([_LEAST_WIDTH, *(section.size[0] for section in sections)])
     lines = [textwrap.wrap(note.text, (width - 60) // 7) for note in notes]
     legend = sum(_LINE * len(each) + _GAP for each in lines) + 10 * bool(notes)

@@ -9,7 +9,7 @@ from PIL import Image
 from iktools.diagnose.findings import Finding, Repeats, fold_repeats
 from iktools.maths import transforms
 from iktools.maths.arrays import Floats, spread
-from iktools.picture.sheet import Framing, Note, Section, draw_sheet
+from iktools.picture.sheet import Block, Framing, Note, draw_sheet
 from iktools.picture.shots import Figure, Mark, Shot, rest_floor
 from iktools.rig.motion import Motion
 
@@ -84,7 +84,7 @@ def contact_sheet(title: str, shots: Sequence[Shot], findings: Sequence[Finding]
     shots = marked(shots, findings)
     strips = [{"": shots[start : start + _COLUMNS]} for start in range(0, len(shots), _COLUMNS)]
     pixels = min(max(_PANEL * _COLUMNS // len(shots), _PANEL), _LARGEST_PANEL)
-    return draw_sheet([Section(title, strips, Framing(shots, pixels))], _notes(findings))
+    return draw_sheet([Block(title, strips, Framing(shots, pixels))], _notes(findings))
 
 
 def preview(
@@ -113,7 +113,7 @@ def preview(
             ]
         title = " to ".join(dict.fromkeys(filter(None, (before.label, after.label))))
         framing = Framing([*rows["before"], *rows["after"]], _PREVIEW_PANEL)
-        sections.append(Section(title, [rows], framing))
+        sections.append(Block(title, [rows], framing))
     more = len(pairs) - _MOST_PREVIEWS
     return draw_sheet(
         sections, [Note("+", "note", f"{more} more clips are not shown.")] * (more > 0)

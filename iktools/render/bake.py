@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from iktools.api.bake import BakedClip, BakeReport
 from iktools.diagnose.units import fixed
-from iktools.errors import quoted
+from iktools.errors import counted, quoted
 from iktools.render.clip_sweeps import print_worst_of_each
 from iktools.render.terminal import Piece, Terminal
-from iktools.render.text import counted
 
 
 def print_bake(report: BakeReport, terminal: Terminal) -> None:

@@ -7,8 +7,9 @@ from rich.text import Text
 
 from iktools.api.bones import FROM_ROLES, Bone, BonesReport
 from iktools.diagnose.units import fixed
+from iktools.errors import counted
 from iktools.render.terminal import Terminal, styled
-from iktools.render.text import counted, printable
+from iktools.render.text import printable
 from iktools.rig.roles import FINGER_ROLES
 
 _DEEPEST_BRANCH = 20  # characters; deeper than that, only the nearest branches are drawn

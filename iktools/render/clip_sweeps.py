@@ -6,9 +6,10 @@ from dataclasses import replace
 from iktools.api.clip_sweeps import ClipOutcome, ClipSweeps
 from iktools.diagnose.findings import SEVERITIES, Finding, excess
 from iktools.diagnose.units import fixed
+from iktools.errors import counted
 from iktools.render.outcomes import code_style
 from iktools.render.terminal import Piece, Terminal
-from iktools.render.text import counted, time_range
+from iktools.render.text import time_range
 
 _MOST_RANGES = 3
 

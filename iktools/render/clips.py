@@ -7,8 +7,9 @@ from rich.text import Text
 
 from iktools.api.clips import ClipFacts, ClipsReport
 from iktools.diagnose.units import fixed
+from iktools.errors import counted
 from iktools.render.terminal import Terminal, styled
-from iktools.render.text import counted, printable
+from iktools.render.text import printable
 from iktools.rig.limbs import LIMB_NAME
 
 _HEADERS = ("kind", "loops", "start", "end", "travel", "heading", "speed", "slide")

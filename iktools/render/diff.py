@@ -5,8 +5,8 @@ from itertools import groupby
 
 from iktools.api.diff import DiffReport
 from iktools.diagnose.rig_diff import Change
+from iktools.errors import counted
 from iktools.render.terminal import Piece, Terminal
-from iktools.render.text import counted
 
 _MOST_OF_A_KIND = 8
 

@@ -2,8 +2,8 @@
 
 from iktools.api.draw import DrawReport
 from iktools.diagnose.findings import fold_repeats
+from iktools.errors import counted
 from iktools.render.terminal import Terminal
-from iktools.render.text import counted
 
 
 def print_draw(report: DrawReport, terminal: Terminal) -> None:

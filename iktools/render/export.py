@@ -2,8 +2,8 @@
 
 from iktools.api.export import ExportedLimb, ExportReport
 from iktools.diagnose.units import point_text
+from iktools.errors import counted
 from iktools.render.terminal import Terminal
-from iktools.render.text import counted
 
 _NEXT_STEPS = {
     "blender": "Import the model in Blender, and run this file in the Text Editor.",

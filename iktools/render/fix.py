@@ -5,9 +5,9 @@ from itertools import groupby
 
 from iktools.api.fix import FixReport
 from iktools.checking.fixing import Fix
+from iktools.errors import counted
 from iktools.render.check.table import print_check
 from iktools.render.terminal import Terminal
-from iktools.render.text import counted
 
 _FIGURES = {"L": "{:.1%} L", "deg": "{:.3g}°", "keys": "{:,.0f} keys", "frames": "{:.0f} frames"}
 

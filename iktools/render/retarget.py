@@ -7,8 +7,8 @@ from pathlib import Path
 from iktools.api.retarget import RetargetReport, Unpaired
 from iktools.diagnose.findings import fold_repeats
 from iktools.diagnose.units import fixed
+from iktools.errors import counted
 from iktools.render.terminal import Terminal
-from iktools.render.text import counted
 from iktools.rig.roles import MAIN_ROLES
 
 _NAMES_SHOWN = 6

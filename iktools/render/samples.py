@@ -4,9 +4,9 @@ from pathlib import Path
 from shlex import quote
 
 from iktools.api.samples import SamplesReport
+from iktools.errors import counted
 from iktools.formats import RIG_SUFFIXES
 from iktools.render.terminal import Terminal
-from iktools.render.text import counted
 
 _SCRIPTS = (".js", ".py", ".gd", ".cs")
 

@@ -2,10 +2,10 @@
 
 from iktools.api.state import EntityState, StateReport, StateSweep
 from iktools.diagnose.units import fixed, point_text
+from iktools.errors import counted
 from iktools.render.bones import print_tree
 from iktools.render.outcomes import print_captured, print_clamps, print_spans, status_pieces
 from iktools.render.terminal import Terminal
-from iktools.render.text import counted
 from iktools.scene.components.body.component import BodyState
 from iktools.scene.components.body.feet_findings import FootState
 from iktools.scene.components.chain.component import ChainState

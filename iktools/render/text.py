@@ -38,9 +38,5 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
     return "".join(_ASCII.get(each) or ascii(each)[1:-1] for each in missing), error.end
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def time_range(start: float, end: float) -> str:
     return f"{start:.2f} s" if start == end else f"{start:.2f}–{end:.2f} s"

@@ -34,14 +34,14 @@ class Joint:
 
 
 @dataclass(frozen=True, eq=False)
-class Capture:
+class ParsedBvh:
     joints: list[Joint]  # in the file's order, which is that of the columns
     frame_time: float
     rows: Floats  # (frames, channels)
     declared_frames: int
 
 
-def parse(text: str) -> Capture:
+def parse(text: str) -> ParsedBvh:
     motion = _MOTION.search(text)
     if not motion:
         raise InputError("the file is cut short: it has no line that says MOTION")
@@ -65,7 +65,7 @@ def parse(text: str) -> Capture:
     # Exporters miscount by one, but they do end their last line.
     if width and declared - len(rows) > (len(rows) > 0 and text.endswith("\n")):
         raise InputError(f"the file is cut short: it has {len(rows):,} of {declared:,} frames")
-    return Capture(joints, frame_time, rows, declared)
+    return ParsedBvh(joints, frame_time, rows, declared)
 
 
 def _hierarchy(text: str) -> list[Joint]:

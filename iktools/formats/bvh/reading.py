@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from iktools.formats.bvh import reference
-from iktools.formats.bvh.parsing import Capture, Joint, parse
+from iktools.formats.bvh.parsing import Joint, ParsedBvh, parse
 from iktools.formats.text import decode_text
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, column, spread
@@ -27,7 +27,7 @@ _FRAMES_LOOKED_AT = 100
 
 @dataclass(frozen=True, eq=False)
 class BvhFile:
-    capture: Capture
+    capture: ParsedBvh
     stated: Stated
     has_reference_frame: bool = False  # frame 0 is a T-pose, which is not part of the motion
 
@@ -145,7 +145,7 @@ def _tracks(file: BvhFile, skeleton: Skeleton) -> list[Track]:
     return tracks
 
 
-def _notes(file: BvhFile, standing: reference.Standing) -> tuple[str, ...]:
+def _notes(file: BvhFile, standing: reference.ReferencePose) -> tuple[str, ...]:
     capture, stated, notes = file.capture, file.stated, []
     flags = [f"--unit {standing.unit_name}"] if standing.unit_name and not stated.unit else []
     flags += [f"--up {standing.up}"] if standing.up and not stated.up else []

@@ -24,7 +24,7 @@ _FORWARD = {"y": vectors.Z, "z": -vectors.Y}
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class ReferencePose:
     pose: Pose
     up: str = ""  # "y" or "z", as the body suggests
     unit_name: str = ""  # the value of `--unit` that makes it a person's size
@@ -71,7 +71,7 @@ def starts_with_reference_frame(skeleton: Skeleton, start: Pose) -> bool:
 
 def standing_pose(
     skeleton: Skeleton, motion: Pose, drawn: Pose, movable: Collection[int], is_y_up: bool
-) -> Standing:
+) -> ReferencePose:
     """The first frame of `drawn` if that stands like a person, or else the motion's median pose.
 
     `motion` is a sample of the frames, and the `movable` joints have position channels.
@@ -90,7 +90,7 @@ def standing_pose(
     mover = next((joint for joint in reversed(above) if joint in movable), None)
     if person is None:
         below = _bones_from(skeleton, [hub])
-        return Standing(_on_floor(skeleton, pose, points, below, mover, vectors.Y))
+        return ReferencePose(_on_floor(skeleton, pose, points, below, mover, vectors.Y))
     drawn_up = person.upright(_points(skeleton, pose)) if is_drawn else vectors.Y
     up = "y" if is_y_up else _up_axis(person, points, drawn_up)
     pose = _stood_up(skeleton, pose, person, hub, up, is_drawn)
@@ -99,7 +99,7 @@ def standing_pose(
         pose = _with_flat_foot(skeleton, pose, motion, leg[-1], _UP[up])
     feet = _bones_from(skeleton, [leg[-1] for leg in person.legs])
     pose = _on_floor(skeleton, pose, points, feet, mover, _UP[up])
-    return Standing(pose, up, _unit_name(_length(points, person.legs[0])))
+    return ReferencePose(pose, up, _unit_name(_length(points, person.legs[0])))
 
 
 def _points(skeleton: Skeleton, pose: Pose) -> Floats:

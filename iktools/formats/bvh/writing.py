@@ -9,7 +9,7 @@ import numpy as np
 
 from iktools import capacity
 from iktools.formats import Encoded
-from iktools.formats.bvh.parsing import Capture, Joint
+from iktools.formats.bvh.parsing import Joint, ParsedBvh
 from iktools.formats.bvh.reading import BvhFile
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
@@ -22,7 +22,7 @@ _ROTATIONS = ["Zrotation", "Xrotation", "Yrotation"]
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Hierarchy:
     """The hierarchy to write, and how the rig maps onto it."""
 
     joints: list[Joint]  # depth first
@@ -41,24 +41,26 @@ def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
     """A rig that came as BVH keeps its hierarchy, unit and axes. Any other is in metres, Y up."""
     (motion,) = motions
     original = rig.original if isinstance(rig.original, BvhFile) else None
-    layout = _layout_of_file(original) if original else _layout_of_rig(rig)
+    hierarchy = _hierarchy_of_file(original) if original else _hierarchy_of_rig(rig)
     has_reference_frame = original and original.has_reference_frame and motion.source in rig.clips
-    text = text_of(layout, motion, original.capture if original and has_reference_frame else None)
+    text = text_of(
+        hierarchy, motion, original.capture if original and has_reference_frame else None
+    )
     data = text.encode(errors="replace")
     note = "The BVH has the bones and this clip only, in metres with +Y up."
     return Encoded(data, stated=original.stated) if original else Encoded(data, (note,))
 
 
-def text_of(layout: Layout, motion: Motion, first_row_of: Capture | None = None) -> str:
+def text_of(hierarchy: Hierarchy, motion: Motion, first_row_of: ParsedBvh | None = None) -> str:
     """`first_row_of` is the file whose reference pose goes back into frame 0, if it still fits."""
     times = _even_times(motion.times)
-    capacity.BVH_POSES.require(len(times) * len(layout.joints))
+    capacity.BVH_POSES.require(len(times) * len(hierarchy.joints))
     if len(times) != len(motion.times) or np.abs(times - motion.times).max() > SAME_TIME:
         motion = Motion.sampling(motion.character, motion.as_clip(), times)
-    positions, rotations = motion.measure(lambda world: _local(layout, world))
-    size = max(float(np.abs(joint.offset).max()) for joint in layout.joints)
+    positions, rotations = motion.measure(lambda world: _local(hierarchy, world))
+    size = max(float(np.abs(joint.offset).max()) for joint in hierarchy.joints)
     joints, columns = [], []
-    for index, joint in enumerate(layout.joints):
+    for index, joint in enumerate(hierarchy.joints):
         joints.append(_with_needed_channels(joint, positions[:, index], rotations[:, index], size))
         columns.append(_columns(joints[-1], positions[:, index], rotations[:, index]))
     rows, decimals = np.concatenate(columns).T, _decimals(size)
@@ -71,10 +73,10 @@ def text_of(layout: Layout, motion: Motion, first_row_of: Capture | None = None)
     return text.getvalue()
 
 
-def _layout_of_file(file: BvhFile) -> Layout:
+def _hierarchy_of_file(file: BvhFile) -> Hierarchy:
     joints = file.capture.joints
     sources = [file.skeleton.joint_of_node[node] for node in range(len(joints))]
-    return Layout(
+    return Hierarchy(
         joints,
         sources,
         np.tile(quaternions.IDENTITY[..., None], (len(joints), 1)),
@@ -83,7 +85,7 @@ def _layout_of_file(file: BvhFile) -> Layout:
     )
 
 
-def _layout_of_rig(rig: Rig) -> Layout:
+def _hierarchy_of_rig(rig: Rig) -> Hierarchy:
     """The rest pose becomes the zero pose. Several top bones get one root to hang from."""
     skeleton, points = rig.skeleton, rig.rest_world[:, 3, :, 0]
     tops = skeleton.top_bones
@@ -107,7 +109,7 @@ def _layout_of_rig(rig: Rig) -> Layout:
             sources.append(bone)
     joints[0].channels = [*_POSITIONS, *_ROTATIONS]
     zero = transforms.rotation_of(_picked(rig.rest_world, sources))
-    return Layout(joints, sources, zero, quaternions.IDENTITY)
+    return Hierarchy(joints, sources, zero, quaternions.IDENTITY)
 
 
 def _has_bone_below(skeleton: Skeleton, joint: int) -> bool:
@@ -131,15 +133,15 @@ def _even_times(times: Floats) -> Floats:
     return np.linspace(0.0, times[-1], max(round(times[-1] / step), 1) + 1)
 
 
-def _local(layout: Layout, world: Floats) -> tuple[Floats, Floats]:
+def _local(hierarchy: Hierarchy, world: Floats) -> tuple[Floats, Floats]:
     """Each joint's position and rotation in its parent. Any scale ends up in the positions."""
-    own = _picked(world, layout.sources)
-    turns = quaternions.multiply(transforms.rotation_of(own), quaternions.inverse(layout.zero))
-    parents = [joint.parent for joint in layout.joints]
+    own = _picked(world, hierarchy.sources)
+    turns = quaternions.multiply(transforms.rotation_of(own), quaternions.inverse(hierarchy.zero))
+    parents = [joint.parent for joint in hierarchy.joints]
     is_root = np.equal(parents, NO_PARENT)[:, None]
-    above = np.where(is_root, layout.turn[..., None], turns[:, parents])
+    above = np.where(is_root, hierarchy.turn[..., None], turns[:, parents])
     steps = own[:, 3] - np.where(is_root, 0.0, own[:, 3, parents])
-    return quaternions.unrotate(above, steps) / layout.unit, quaternions.relative(above, turns)
+    return quaternions.unrotate(above, steps) / hierarchy.unit, quaternions.relative(above, turns)
 
 
 def _with_needed_channels(joint: Joint, position: Floats, rotation: Floats, size: float) -> Joint:

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from iktools.formats.fbx.records import Record, encode, read_tree, record
+from iktools.formats.fbx.records import NodeRecord, encode, read_tree, record
 
 _NAME_END = b"\0\1"  # between an object's name and its class
 
@@ -21,44 +21,49 @@ class Objects:
         self._before = Counter(item.name for item in self._objects.children)
         self._by_id = {item.value(0): item for item in self._objects.children}
         self._ids = (it for it in count(1_000_000) if it not in self._by_id)
-        self._from: dict[int, list[Record]] = defaultdict(list)
-        self._to: dict[int, list[Record]] = defaultdict(list)
+        self._from: dict[int, list[NodeRecord]] = defaultdict(list)
+        self._to: dict[int, list[NodeRecord]] = defaultdict(list)
         for connection in self._connections.children:
             self._index(connection)
 
-    def all(self, kind: bytes) -> list[Record]:
+    def all(self, kind: bytes) -> list[NodeRecord]:
         return self._objects.all(kind)
 
-    def parts(self, owner: Record) -> list[Record]:
+    def parts(self, owner: NodeRecord) -> list[NodeRecord]:
         found = dict.fromkeys(connection.value(1) for connection in self._to[owner.value(0)])
         return [self._by_id[it] for it in found if it in self._by_id]
 
-    def targets(self, item: Record) -> list[tuple[Record, bytes]]:
+    def targets(self, item: NodeRecord) -> list[tuple[NodeRecord, bytes]]:
         """The (object, property) pairs that `item` is connected to."""
         links = (it for it in self._from[item.value(0)] if it.value(2) in self._by_id)
         return [(self._by_id[it.value(2)], it.value(3)) for it in links if it.value(3)]
 
     def add(
-        self, kind: bytes, class_: bytes, name: bytes, children: list[Record], subclass: bytes = b""
-    ) -> Record:
+        self,
+        kind: bytes,
+        class_: bytes,
+        name: bytes,
+        children: list[NodeRecord],
+        subclass: bytes = b"",
+    ) -> NodeRecord:
         return self.add_copy(
             record(kind, 0, name + _NAME_END + class_, subclass, children=children)
         )
 
-    def add_copy(self, item: Record) -> Record:
+    def add_copy(self, item: NodeRecord) -> NodeRecord:
         """With a new id, and no connections."""
         copy = replace(item, fields=[encode(np.int64(next(self._ids))), *item.fields[1:]])
         self._objects.children.append(copy)
         self._by_id[copy.value(0)] = copy
         return copy
 
-    def connect(self, item: Record, owner: Record, property_: bytes = b"") -> None:
+    def connect(self, item: NodeRecord, owner: NodeRecord, property_: bytes = b"") -> None:
         ids = np.int64(item.value(0)), np.int64(owner.value(0))
         values = (b"OP", *ids, property_) if property_ else (b"OO", *ids)
         self._connections.children.append(record(b"C", *values))
         self._index(self._connections.children[-1])
 
-    def put_in_place_of(self, new: Record, old: Record, kinds: Collection[bytes]) -> None:
+    def put_in_place_of(self, new: NodeRecord, old: NodeRecord, kinds: Collection[bytes]) -> None:
         """`old` goes, and with it those of its parts of these `kinds` that nothing else owns."""
         gone, pending = {old.value(0)}, self.parts(old)
         for item in pending:  # grows as it goes
@@ -87,16 +92,16 @@ class Objects:
             total.fields = [encode(int(total.value(0) or 0) + now.total() - self._before.total())]
         return self.tree.to_bytes()
 
-    def _index(self, connection: Record) -> None:
+    def _index(self, connection: NodeRecord) -> None:
         self._from[connection.value(1)].append(connection)
         self._to[connection.value(2)].append(connection)
 
 
-def name_of(item: Record) -> bytes:
+def name_of(item: NodeRecord) -> bytes:
     name = item.value(1)
     return name.partition(_NAME_END)[0] if isinstance(name, bytes) else b""
 
 
-def properties_of(item: Record) -> dict[bytes, Record]:
+def properties_of(item: NodeRecord) -> dict[bytes, NodeRecord]:
     """Each has its name, two types and flags, and then its values."""
     return {it.value(0): it for block in item.all(b"Properties70") for it in block.children}

@@ -20,12 +20,12 @@ _ARRAYS = {"int32": b"i", "int64": b"l", "float32": b"f", "float64": b"d"}
 
 
 @dataclass(eq=False)
-class Record:
+class NodeRecord:
     """Its fields stay encoded, each with its type's letter first."""
 
     name: bytes
     fields: list[bytes] = field(default_factory=list)
-    children: list["Record"] = field(default_factory=list)
+    children: list["NodeRecord"] = field(default_factory=list)
     is_block: bool = False  # it ends in a null record, which exporters differ about
 
     def value(self, index: int) -> Any:
@@ -35,19 +35,21 @@ class Record:
             return struct.unpack(_SCALARS[data[:1]], data[1:])[0]
         return data[5:] if data[:1] in (b"S", b"R") else None
 
-    def all(self, name: bytes) -> list["Record"]:
+    def all(self, name: bytes) -> list["NodeRecord"]:
         return [child for child in self.children if child.name == name]
 
-    def child(self, name: bytes) -> "Record":
+    def child(self, name: bytes) -> "NodeRecord":
         """The first of that name, which is added if there is none."""
         if not self.all(name):
-            self.children.append(Record(name, is_block=True))
+            self.children.append(NodeRecord(name, is_block=True))
             self.is_block = True
         return self.all(name)[0]
 
 
-def record(name: bytes, *values: Any, children: list[Record] | None = None) -> Record:
-    return Record(name, [encode(value) for value in values], children or [], children is not None)
+def record(name: bytes, *values: Any, children: list[NodeRecord] | None = None) -> NodeRecord:
+    return NodeRecord(
+        name, [encode(value) for value in values], children or [], children is not None
+    )
 
 
 def encode(value: Any) -> bytes:
@@ -64,7 +66,7 @@ def encode(value: Any) -> bytes:
 @dataclass(eq=False)
 class Tree:
     header: bytes
-    root: Record
+    root: NodeRecord
     footer: bytes
     size: int  # of the file that was read
 
@@ -83,7 +85,7 @@ class Tree:
 
 
 def read_tree(data: bytes) -> Tree:
-    root, head = Record(b""), _head_of(data)
+    root, head = NodeRecord(b""), _head_of(data)
     try:
         end = _read_children(data, _HEADER_BYTES, len(data), root, head)
     except (struct.error, RecursionError):
@@ -108,7 +110,9 @@ def _head_of(data: bytes) -> struct.Struct:
     return struct.Struct("<QQQB" if int.from_bytes(data[23:27], "little") >= 7500 else "<IIIB")
 
 
-def _read_children(data: bytes, offset: int, end: int, parent: Record, head: struct.Struct) -> int:
+def _read_children(
+    data: bytes, offset: int, end: int, parent: NodeRecord, head: struct.Struct
+) -> int:
     while offset < end:
         stop, _, size, name_size = head.unpack_from(data, offset)
         offset += head.size
@@ -118,7 +122,7 @@ def _read_children(data: bytes, offset: int, end: int, parent: Record, head: str
         start = offset + name_size
         if not start + size <= stop <= end:
             raise struct.error
-        child = Record(data[offset:start], list(_fields(data, start, start + size)))
+        child = NodeRecord(data[offset:start], list(_fields(data, start, start + size)))
         _read_children(data, start + size, stop, child, head)
         parent.children.append(child)
         offset = stop
@@ -139,7 +143,7 @@ def _fields(data: bytes, offset: int, end: int) -> Iterator[bytes]:
         offset += size
 
 
-def _write(out: bytearray, item: Record, head: struct.Struct) -> None:
+def _write(out: bytearray, item: NodeRecord, head: struct.Struct) -> None:
     start, fields = len(out), b"".join(item.fields)
     out += bytes(head.size) + item.name + fields
     for child in item.children:

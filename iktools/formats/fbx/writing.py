@@ -11,7 +11,7 @@ from iktools.formats.fbx import channels, records
 from iktools.formats.fbx.objects import Objects, name_of, properties_of
 from iktools.formats.fbx.parsing import version_of
 from iktools.formats.fbx.reading import FbxFile
-from iktools.formats.fbx.records import Record, record
+from iktools.formats.fbx.records import NodeRecord, record
 from iktools.formats.fbx.ufbx_child import DEFAULT_TAKE, PIVOTS
 from iktools.maths.arrays import Floats, Ints
 from iktools.rig.clip import Clip
@@ -67,7 +67,7 @@ class _Patch:
         self.objects = Objects(file.data)
         self.notes: list[str] = []
         self.freed: dict[str, None] = {}
-        self.replaced: dict[Record, Record] = {}  # old take: new take
+        self.replaced: dict[NodeRecord, NodeRecord] = {}  # old take: new take
         self._rig, self._file, self._nodes = rig, file, channels.Nodes(file, rig.skeleton)
         self._models, self._stacks = map(self.objects.all, (b"Model", b"AnimationStack"))
         counts = len(self._nodes.all), len(file.scene["takes"])
@@ -97,13 +97,13 @@ class _Patch:
         if old:
             self.replaced[old] = stack
 
-    def _namesake(self, motion: Motion) -> Record | None:
+    def _namesake(self, motion: Motion) -> NodeRecord | None:
         """A clip's name need not be UTF-8, and an empty take, which is no clip, has one too."""
         if motion.replaces and motion.replaces in self._rig.clips:
             return self._stacks[self._file.takes[motion.replaces.index]]
         return next((it for it in self._stacks if name_of(it) == motion.name.encode()), None)
 
-    def _source(self, motion: Motion) -> tuple[Record | None, float]:
+    def _source(self, motion: Motion) -> tuple[NodeRecord | None, float]:
         """The take whose curves still fit the motion, and the time in it of the motion's 0."""
         if motion.source is None or motion.source not in self._rig.clips:
             return None, 0.0
@@ -128,7 +128,7 @@ class _Patch:
             )
         return None, 0.0
 
-    def _changed(self, motion: Motion, kept: Clip | None) -> dict[Record, dict[str, Floats]]:
+    def _changed(self, motion: Motion, kept: Clip | None) -> dict[NodeRecord, dict[str, Floats]]:
         """The curves (3, frames) of each node that `kept` does not already move as it should."""
         pose, skeleton, changed = motion.pose(slice(None)), self._rig.skeleton, {}
         before = kept.sample(motion.times) if kept else None
@@ -156,7 +156,7 @@ class _Patch:
             raise InputError("the clip is too long for an FBX")
         return ticks.astype(np.int64)
 
-    def _stack(self, name: bytes, span: Ints) -> Record:
+    def _stack(self, name: bytes, span: Ints) -> NodeRecord:
         """A take is an object, and also an entry in the older list "Takes"."""
         takes = self.objects.tree.root.child(b"Takes")
         if not any(it.value(0) == name for it in takes.all(b"Take")):
@@ -173,7 +173,9 @@ class _Patch:
         children = [record(b"Properties70", children=times)]
         return self.objects.add(b"AnimationStack", b"AnimStack", name, children)
 
-    def _copy(self, layer: Record, stack: Record, changed: dict[Record, Any]) -> Record:
+    def _copy(
+        self, layer: NodeRecord, stack: NodeRecord, changed: dict[NodeRecord, Any]
+    ) -> NodeRecord:
         """The layer with its curves, less those that move the `changed` nodes."""
         objects = self.objects
         copies = {layer: objects.add_copy(layer)}
@@ -194,7 +196,7 @@ class _Patch:
         return copies[layer]
 
     def _add_curves(
-        self, layer: Record, model: Record, letter: str, ticks: Ints, values: Floats
+        self, layer: NodeRecord, model: NodeRecord, letter: str, ticks: Ints, values: Floats
     ) -> None:
         values = values.astype(np.float32)
         if (values == values[:, :1]).all():
@@ -219,7 +221,7 @@ class _Patch:
             curve = self.objects.add(b"AnimationCurve", b"AnimCurve", b"", children)
             self.objects.connect(curve, group, axis)
 
-    def _free_limits(self, model: Record, name: bytes, values: Floats) -> None:
+    def _free_limits(self, model: NodeRecord, name: bytes, values: Floats) -> None:
         """Switch off each limit that `values` pass. Only the Autodesk SDK clamps to them."""
         properties = properties_of(model)
         for end, sign in ((b"Min", -1.0), (b"Max", 1.0)):

@@ -1,6 +1,5 @@
 """The skeletons of a Godot scene, and where its nodes are."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
+from iktools.formats.files import is_file
 from iktools.formats.godot.imported import ImportedModel, import_settings
 from iktools.formats.godot.project import Project, Properties
 from iktools.formats.godot.tree import Instance, Node
@@ -56,7 +56,7 @@ class Skeletons:
             return ImportedModel(self._load(self._stand_in.absolute()), settings)
         if path.suffix.lower() in (".blend", ".dae", ".scn"):
             cause = f"is a {path.suffix} file. Export it as glTF, and pass that as --model."
-        elif not os.path.isfile(path):  # noqa: PTH113 (never raises)
+        elif not is_file(path):
             cause = f"is not in {self._project.root}. Pass the rig's file as --model."
         else:
             return ImportedModel(self._load(path), settings)

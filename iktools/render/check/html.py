@@ -9,9 +9,9 @@ import iktools
 from iktools.api.check import CheckReport
 from iktools.diagnose.catalogue import RULES
 from iktools.diagnose.findings import SEVERITIES, Finding, Repeats, Severity, fold_repeats
+from iktools.errors import counted
 from iktools.render.check import wording
 from iktools.render.check.svg import draw, text
-from iktools.render.text import counted
 
 _HEAD = """<!doctype html>
 <html lang="en">

@@ -7,9 +7,9 @@ from rich.text import Text
 
 from iktools.api.check import CheckReport
 from iktools.diagnose.findings import Finding, Repeats, excess, fold_repeats
+from iktools.errors import counted
 from iktools.render.check import wording
 from iktools.render.terminal import SEVERITY_STYLES, Terminal, styled
-from iktools.render.text import counted
 
 _FIXABLE = "[*]"
 _MOST_PLACES = 5  # of one rule in one file

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from iktools.api.check import CheckReport
 from iktools.diagnose.findings import Finding, Repeats, Skipped
-from iktools.errors import joined, listed, quoted
-from iktools.render.text import counted, time_range
+from iktools.errors import counted, joined, listed, quoted
+from iktools.render.text import time_range
 
 UNREADABLE = "unreadable"
 """Stands where a rule's name would, for a file that could not be checked."""

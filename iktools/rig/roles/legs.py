@@ -22,7 +22,7 @@ from iktools.rig.roles.branches import (
 from iktools.rig.roles.facing import X, Y, Z, legged_forward
 from iktools.rig.roles.leg_chains import named_legs, segment_starts
 from iktools.rig.roles.shape import RestShape
-from iktools.rig.roles.tips import Flesh, with_ends
+from iktools.rig.roles.tips import RestVertices, with_ends
 
 # A foot is down within this share of its limb's height of the floor.
 _DOWN, _NAMED_DOWN = 0.25, 0.3
@@ -47,7 +47,7 @@ def find_legs(rest: RestShape) -> Standing | None:
     limbs, twins = _limbs(rest, mirror, branches)
     if not limbs:
         return None
-    flesh = Flesh(rest)
+    flesh = RestVertices(rest)
     body = _Creature(rest, flesh, with_ends(rest, flesh, mirror, limbs), twins)
     ups = [it + 0.0 for it in (Y, Z, -Z, X, -X) if abs(it @ mirror.across) < 0.6]
     options = [(up, body.standing(up)) for up in ups]
@@ -91,7 +91,7 @@ class _Creature:
     """Limbs are known by their index. Those that are legs are given as {index: reason}."""
 
     def __init__(
-        self, rest: RestShape, flesh: Flesh, limbs: Sequence[Branch], twins: Sequence[int]
+        self, rest: RestShape, flesh: RestVertices, limbs: Sequence[Branch], twins: Sequence[int]
     ) -> None:
         self.rest, self.limbs, self.twins = rest, limbs, list(twins)
         self.lengths = np.array([it.length for it in limbs])

@@ -15,7 +15,7 @@ from iktools.rig.skin import posed_vertices
 _MOST_TRIED = 64
 
 
-class Flesh:
+class RestVertices:
     """The vertices at rest, each with the joint that moves it most. There may be none."""
 
     def __init__(self, rest: RestShape) -> None:
@@ -48,7 +48,7 @@ class Flesh:
 
 
 def with_ends(
-    rest: RestShape, flesh: Flesh, mirror: Mirror, branches: Sequence[Branch]
+    rest: RestShape, flesh: RestVertices, mirror: Mirror, branches: Sequence[Branch]
 ) -> list[Branch]:
     """Each branch down to its tip, and through its foot if that hangs from elsewhere."""
     ended = [_with_tip(rest, flesh, branch) for branch in branches]
@@ -71,7 +71,7 @@ def with_ends(
     return ended
 
 
-def _with_tip(rest: RestShape, flesh: Flesh, branch: Branch) -> Branch:
+def _with_tip(rest: RestShape, flesh: RestVertices, branch: Branch) -> Branch:
     """The tip is an end marker, else the far end of the last bone's skin, else a guess."""
     *_, before, last = branch.joints
     is_loose = not rest.skeleton.is_below(last, before)
@@ -91,7 +91,7 @@ def _with_tip(rest: RestShape, flesh: Flesh, branch: Branch) -> Branch:
     return branch if tip is None else replace(branch, points=np.c_[branch.points, tip])
 
 
-def _without_marker(rest: RestShape, flesh: Flesh, branch: Branch) -> Branch:
+def _without_marker(rest: RestShape, flesh: RestVertices, branch: Branch) -> Branch:
     """Its last joint only marks the tip. Exporters may put that far beyond a short bone's skin."""
     joints, tip = branch.joints[:-1], flesh.far_end(branch.joints[-2])
     if tip is None or vectors.length(tip - rest.points[joints[-1]]) > 0.8 * branch.segments[-1]:
@@ -113,7 +113,7 @@ def _continued(rest: RestShape, before: int, last: int) -> Floats:
 
 
 def _loose_feet(
-    rest: RestShape, flesh: Flesh, mirror: Mirror, branch: Branch
+    rest: RestShape, flesh: RestVertices, mirror: Mirror, branch: Branch
 ) -> Iterator[tuple[float, int]]:
     """The bones that hang from the trunk or the root where this branch ends, and how far off."""
     top, last = branch.joints[0], branch.joints[-1]

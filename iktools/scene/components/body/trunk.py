@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iktools.ik import posing
-from iktools.ik.lean import Pulls, Trunk, solve_lean
+from iktools.ik.lean import LeaningTrunk, Pulls, solve_lean
 from iktools.ik.reaching import DEFAULT_TOLERANCE
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import TINY, Floats
@@ -48,7 +48,9 @@ class Lean:
             move = (vectors.length(pulls.targets - points) - slack).max(axis=0)
             caps = np.minimum(ranges, _BEND_FOR_A_MOVE * move / (size + TINY))
         owners = tuple(self._owner(actor, joint) for joint in joints)
-        trunk = Trunk(world[:, 3, joints], owners, ranges, caps, points, tuple(pulled.values()))
+        trunk = LeaningTrunk(
+            world[:, 3, joints], owners, ranges, caps, points, tuple(pulled.values())
+        )
         turns = solve_lean(trunk, pulls, 0.2 * DEFAULT_TOLERANCE * size)
         if not turns.any():
             return pose

@@ -32,7 +32,7 @@ class RestMeasure:
 
 
 @dataclass(frozen=True, eq=False)
-class Alignment:
+class RotationMeasure:
     """The tip against its target's rotation. Angles are (frames,), and 0 where `weight` is."""
 
     weight: Floats
@@ -62,7 +62,7 @@ class ChainMeasure:
     full_residual: Floats  # at weight 1, before any later component
     captured_residual: Floats | None  # in a captured pose, before anything is solved
     detached_gap: Floats  # from a virtual tip to the real foot or hand, where that is off target
-    alignment: Alignment | None
+    alignment: RotationMeasure | None
     off_plane: Floats
     solver: Ints
     passes: Ints
@@ -210,7 +210,7 @@ def measure_chain(
 
 def _alignment(
     actor: Actor, run: Run, reached: ChainSolve, target: Target | None
-) -> Alignment | None:
+) -> RotationMeasure | None:
     if (turn := reached.end_turn) is None or not isinstance(target, Attachment):
         return None
 
@@ -226,7 +226,7 @@ def _alignment(
     blocked = full - turn.left > ALIGNED
     spoilt = (angle - turn.left > ALIGNED) & (run.weight >= 1.0) & ~blocked
     culprits = actor.first_to_spoil(run, spoilt, lambda it: angle_in(it) - turn.left > ALIGNED)
-    return Alignment(turn.weight, angle, full - turn.left, blocked | spoilt, culprits)
+    return RotationMeasure(turn.weight, angle, full - turn.left, blocked | spoilt, culprits)
 
 
 def _search(reached: ChainSolve, free_band: Band, short: Bools) -> Causes:

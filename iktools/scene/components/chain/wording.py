@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from iktools.diagnose.units import degrees_text
-from iktools.errors import listed, quoted
+from iktools.errors import counted, listed, quoted
 from iktools.ik.end_effector import EndSetup
 from iktools.ik.limits import Hinge
 from iktools.ik.problem import SOLVERS
@@ -138,7 +138,7 @@ class ChainWording:
     def stopped_short(self, frame: int) -> str:
         measure = self.measure
         solver, passes = SOLVERS[measure.solver[frame]], int(measure.passes[frame])
-        after = "" if solver == "twoBone" else f" after {passes} iteration{'s' * (passes != 1)}"
+        after = "" if solver == "twoBone" else f" after {counted(passes, 'iteration')}"
         miss = self.length(measure.full_residual[frame], frame)
         stopped = f"the solver {solver} is {miss} short of {self.name}{after}"
         if needed := measure.passes_needed[frame]:
