@@ -75,7 +75,10 @@ def test_a_stray_among_sparse_keys_is_removed_and_not_just_eased():
     assert np.diff(track.times).min() > 0.06
     keys = track.values.copy()
     keys[20] = quaternions.multiply(keys[20], np.array([0.5, 0.0, 0.0, 0.75**0.5]))
-    assert distance(clean, mended(clean.rekeyed([replace(track, values=keys)])).motion) < 0.01
+    sparse = clean.rekeyed([replace(track, values=keys)])
+    baked = Motion.of_poses(sparse.character, sparse.times, sparse.pose(slice(None)))
+    assert distance(clean, mended(sparse).motion) < 0.01
+    assert distance(clean, mended(baked).motion) < 0.01
 
 
 def test_a_sharp_move_keeps_its_peak_when_noise_is_filtered():

@@ -43,7 +43,7 @@ _HAND = 0.25  # limb lengths at which the turn of a hand or foot is seen
 _DETOUR = 2.0  # times the steps before and after it
 _SOFTENED = 0.8  # of the limit
 _LONGEST_GLITCH, _EDGE = 0.5, 0.03  # seconds: within a clip, and at its start or end
-_SPARSEST = 3  # frames between keys, beyond which a key is a pose and no stray
+_SPARSEST = 3  # frames between keys, at most, of a track that may have a stray
 
 _WORDING = {
     "limit": "{bone} spikes at {time:.2f} s: it turns {angle:.0f}° and straight back.",
@@ -194,7 +194,7 @@ def _without_stray(
 
     A knee's curve has corners where the foot's path has none, so that path picks the curve.
     """
-    near = _keys_around(_track_of(clip, joint), times, key)
+    near = _keys_around(keys, key)
     first, last = near[near < key][-1] + 1, near[near > key][0] - 1
     curves = [inbetweens.redrawn(keys, times, first, last, bulge) for bulge in (1.0, 0.0, 2.0, 3.0)]
     old, *paths = (_end_of_limb(clip, joint, times[near], it[:, near]) for it in (keys, *curves))
@@ -203,14 +203,18 @@ def _without_stray(
     return curves[best] if now < _STRAY * was else None
 
 
-def _keys_around(track: Track, times: Floats, frame: int) -> Ints:
-    """That frame and two to each side: the track's own keys, if they are only a little sparser."""
-    keyed = np.searchsorted(times, track.times - SAME_TIME)
-    at = int(np.searchsorted(keyed, frame))
-    own = keyed[max(at - 2, 0) : at + 3]
-    if 0 < at < len(keyed) - 1 and keyed[at] == frame and np.diff(own).max() <= _SPARSEST:
-        return own
-    return np.arange(max(frame - 2, 0), min(frame + 3, len(times)))
+def _keys_around(keys: Floats, frame: int) -> Ints:
+    """That frame and two keys to each side. Frames that only fill in between keys are skipped."""
+    start = max(frame - _SPARSEST, 0)
+    steps, stride = _steps(keys[:, start : frame + _SPARSEST + 1]), 1
+    at = frame - start
+    while stride < min(at, steps.shape[1] - at):
+        inner, outer = steps[:, [at - 1, at]], steps[:, [at - 1 - stride, at + stride]]
+        if (vectors.length(outer - inner) > 0.05 * vectors.length(inner)).any():
+            break
+        stride += 1
+    near = frame + stride * np.arange(-2, 3)
+    return near[(near >= 0) & (near < keys.shape[1])]
 
 
 def _end_of_limb(clip: Measured, joint: int, times: Floats, keys: Floats) -> Floats:
