@@ -1,4 +1,4 @@
-"""Turning what a user typed into joints: one bone reference, or a search for everyday words."""
+"""Turning a bone reference, as a user typed it, into a joint."""
 
 import re
 from collections.abc import Callable, Mapping
