@@ -44,7 +44,11 @@ def take(batch: Batch, frames: Ints | slice) -> Batch:
     def pick(array: Floats) -> Floats:
         if array.shape[-1] == 1:
             return array
-        return array[..., frames] if isinstance(frames, slice) else array.take(frames, axis=-1)
+        if isinstance(frames, slice):
+            return array[..., frames]
+        if 16 * frames.size < array.shape[-1] and not array.flags.c_contiguous:
+            return np.ascontiguousarray(array[..., frames])  # `take` would copy all of it first
+        return array.take(frames, axis=-1)
 
     taken: Batch = _map_arrays(pick, batch)
     return taken
