@@ -15,10 +15,11 @@ from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, Ints
 from iktools.rig.character import Character
 from iktools.rig.model import Rig
-from iktools.rig.motion import Motion
+from iktools.rig.motion import Frames, Motion
+from iktools.rig.pose import Pose
 from sample_rigs import humanoid_clips
 from sample_rigs.export import glb_of_figure
-from sample_rigs.figure import Bone, skeleton_of
+from sample_rigs.figure import Bone, Figure, skeleton_of
 from sample_rigs.humanoid import humanoid
 from sample_rigs.shapes import grid_triangles
 
@@ -75,8 +76,8 @@ FLOOR = {"name": "floor", "shape": {"box": [99, 1, 99]}, "position": [0, -0.5, 0
 
 
 @cache
-def biped(clips: int = 1) -> Path:
-    """The sample humanoid with fingers, 65 bones in all. Each clip is a walk that moves them."""
+def _walking_figure() -> Figure:
+    """The sample humanoid with fingers, 65 bones in all, and a walk that moves them."""
     figure = humanoid()
     bones = list(figure.bones)
     for side, sign in (("Left", 1), ("Right", -1)):
@@ -92,9 +93,36 @@ def biped(clips: int = 1) -> Path:
     curl = quaternions.about(vectors.Z, 0.1 * np.sin(2.0 * np.pi * walk.times / walk.times[-1]))
     pose = walk.pose(slice(None))
     curled = quaternions.multiply(pose.rotation[:, fingers], curl[:, None])
-    walk = Motion.of_poses(walk.character, walk.times, pose.with_rotations(fingers, curled))
-    walks = [replace(walk, name=f"walk{n or ''}") for n in range(clips)]
-    return scratch(f"biped{clips}.glb", glb_of_figure(replace(figure, bones=bones, clips=walks)))
+    walk = Motion.of_poses(walk.character, walk.times, pose.with_rotations(fingers, curled), "walk")
+    return replace(figure, bones=bones, clips=[walk])
+
+
+@cache
+def biped(clips: int = 1) -> Path:
+    figure = _walking_figure()
+    walks = [replace(figure.clips[0], name=f"walk{n or ''}") for n in range(clips)]
+    return scratch(f"biped{clips}.glb", glb_of_figure(replace(figure, clips=walks)))
+
+
+@cache
+def take(minutes: int) -> Path:
+    """A capture at 120 Hz on 68 nodes: a walk round a circle, a fifth too fast for its stride."""
+    figure = _walking_figure()
+    cycle, skeleton = figure.clips[0].as_clip(), figure.clips[0].skeleton
+    hips, times = skeleton.names.index("Hips"), np.arange(minutes * 60 * 120 + 1) / 120.0
+    radius = _CIRCLE_RADIUS / figure.unit
+
+    def pose(frames: Frames) -> Pose:
+        walking = cycle.sample(times[frames] % cycle.duration)
+        turn = quaternions.about(vectors.Y, times[frames] * 1.2 * _WALKING_SPEED / _CIRCLE_RADIUS)
+        place = quaternions.rotate(turn, walking.translation[:, hips] - radius * vectors.X)
+        heading = quaternions.multiply(turn, walking.rotation[:, hips])
+        return walking.with_translation(hips, place).with_rotation(hips, heading)
+
+    capture = Motion(figure.clips[0].character, times, pose, "take")
+    prop = Bone("Prop", "RightHand", (-84, 140, 0))
+    figure = replace(figure, bones=[*figure.bones, prop], clips=[capture])
+    return scratch(f"take{minutes}.glb", glb_of_figure(figure))
 
 
 def walker(frames: int) -> dict[str, Any]:

@@ -27,7 +27,8 @@ SAME_TIME = 1e-4  # seconds
 _SECONDS_FILLED = 120  # between the keys of a clip, beyond a second for each key
 _FRAMES_TO_STRAYS = 1000
 _JOINT_FRAMES_AT_ONCE = 100_000
-_CHUNKS_KEPT = 5  # an edit of no more than this is worked out once; a longer one, on each reading
+_CHUNKS_KEPT = 5  # an edit of no more than this is kept whole; of a longer one, what it changed
+_MOST_CHANGES_KEPT = 50_000_000  # bytes
 # Differences that are not motion, as shares of a track's own values and of the whole rig's.
 _FLOAT32_STEP = 2.0**-23
 _ARITHMETIC_NOISE = 1e-12
@@ -96,10 +97,15 @@ class Motion:
     def edited(self, edit: Callable[[Pose, Frames], Pose]) -> "Motion":
         """With `edit` applied to its poses. That is given any frames, and which they are."""
         motion = replace(self, pose=lambda it: edit(self.pose(it), it), keyed=None)
-        if len(self.times) > _CHUNKS_KEPT * chunk_size(len(self.skeleton)):
-            return motion
-        whole = batches.gather(((it, it.frames) for _, it in motion.chunks()), len(self.times))
-        return replace(motion, pose=Motion.of_poses(self.character, self.times, whole).pose)
+        if len(self.times) <= _CHUNKS_KEPT * chunk_size(len(self.skeleton)):
+            whole = batches.gather(((it, it.frames) for _, it in motion.chunks()), len(self.times))
+            return replace(motion, pose=Motion.of_poses(self.character, self.times, whole).pose)
+        changes = Changes(len(self.times))
+        for frames, pose in self.chunks():
+            changes.keep(pose, edit(pose, frames), frames)
+            if changes.size > _MOST_CHANGES_KEPT:
+                return motion  # which works the edit out again on each reading
+        return replace(motion, pose=lambda it: changes.applied(self.pose(it), it))
 
     def picked(self, frames: Ints, times: Floats) -> "Motion":
         """Those of its frames, played at `times`."""
@@ -152,6 +158,36 @@ class BorrowedClip(Clip):
 
     origin: Motion  # on the rig that it was made for
     is_retargeted: bool
+
+
+class Changes:
+    """The channels of a long motion that an edit or a solve changed. The rest are not held."""
+
+    def __init__(self, frames: int) -> None:
+        self._frames = frames
+        # For a joint's property: its values, and the frames for which they were kept.
+        self._channels: dict[tuple[Property, int], tuple[Floats, Bools]] = {}
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(values.nbytes for values, _ in self._channels.values())
+
+    def keep(self, before: Pose, after: Pose, frames: slice) -> None:
+        for part in PROPERTIES:
+            old, new = getattr(before, part), getattr(after, part)
+            for joint in () if new is old else np.flatnonzero((new != old).any(axis=(0, 2))):
+                if (part, joint) not in self._channels:
+                    blank = np.empty((len(new), self._frames)), np.zeros(self._frames, bool)
+                    self._channels[part, joint] = blank
+                values, kept = self._channels[part, joint]
+                values[:, frames], kept[frames] = new[:, joint], True
+
+    def applied(self, before: Pose, frames: Frames) -> Pose:
+        parts = {part: getattr(before, part).copy() for part in {it for it, _ in self._channels}}
+        for (part, joint), (values, kept) in self._channels.items():
+            np.copyto(parts[part][:, joint], values[:, frames], where=kept[frames])
+        return replace(before, **parts)
 
 
 def times_of_keys(tracks: Iterable[Track], fps: float) -> Floats:

@@ -16,9 +16,9 @@ from iktools.edits.lock_feet import LockedFeet, lock_feet
 from iktools.edits.root_motion import fold_root_motion, unfold_root_motion
 from iktools.errors import located
 from iktools.feet.clip_contacts import Contacts, contacts_of
-from iktools.maths import batches
-from iktools.maths.arrays import Floats, spread
-from iktools.rig.motion import Motion
+from iktools.maths.arrays import Floats
+from iktools.rig.motion import Changes, Frames, Motion
+from iktools.rig.pose import Pose
 from iktools.scene import keyed
 from iktools.scene.model import Entity, Layer, Scene
 from iktools.scene.stage import Playback, Stage
@@ -48,16 +48,22 @@ def record(playback: Playback, name: str, times: Floats, units: Units, search: b
     entity = playback.scene.by_name[name]
     assert entity.character is not None
     JOINT_POSES.require(len(entity.character.skeleton) * len(times))
-    parts, sizes = [], []
+    changes, placement, done = Changes(len(times)), np.empty((3, 4, len(times))), 0
 
     def keep(stage: Stage) -> None:
-        actor = stage.actor(name)
-        parts.append((actor.pose, spread(actor.placement, stage.frames)))
-        sizes.append(stage.frames)
+        nonlocal done
+        actor, frames = stage.actor(name), slice(done, done + stage.frames)
+        changes.keep(actor.animated, actor.pose, frames)
+        placement[..., frames], done = actor.placement, frames.stop
+
+    def pose(frames: Frames) -> Pose:
+        stage = playback.at(times[frames], unsolved=frozenset(playback.scene.by_name))
+        animated = stage.actor(name).animated
+        stage.release()
+        return changes.applied(animated, frames)
 
     surveyed = survey(playback, times, units, search=search, on_stage=keep)
-    pose, placement = batches.concatenate(parts, sizes)
-    motion = replace(Motion.of_poses(entity.character, times, pose), placement=placement)
+    motion = Motion(entity.character, times, pose, placement=placement)
     if entity.layers and not playback.paused:
         own = [layer for layer in entity.layers if layer.clip in entity.character.rig.clips]
         layer = max(own or entity.layers, key=lambda it: it.weight.at(times).mean())

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from iktools.errors import InputError
+from iktools.rig import tracks as keyframes
 from iktools.rig.clip import Clip, find_clip, find_clips
 from iktools.rig.pose import Pose
 from iktools.rig.tracks import Track
@@ -53,6 +56,9 @@ def test_sampling_follows_the_specification(part, interpolation, seed):
     for track in tracks:
         expected = [by_the_specification(track, time) for time in times]
         assert_allclose(sampled[:, track.joint].T, expected, atol=1e-7)
+    with patch.object(keyframes, "_KEYS_PACKED", 0):  # as in a long take
+        few = getattr(clip_of(*tracks).sample(times[10:13]), part)
+    assert_allclose(few, sampled[..., 10:13], atol=1e-12)
 
 
 def test_what_has_no_track_stays_at_rest():

@@ -34,7 +34,9 @@ def positions(motion):
     return motion.measure(lambda world: world[:, 3])
 
 
-def test_an_edit_and_its_keys_do_not_depend_on_the_chunks(walk, monkeypatch):
+@pytest.mark.parametrize("kept", [0, 10**6])
+def test_an_edit_and_its_keys_do_not_depend_on_the_chunks(walk, monkeypatch, kept):
+    monkeypatch.setattr(motions, "_MOST_CHANGES_KEPT", kept)
     whole = spinning(walk)
     wanted, keys = positions(whole), whole.tracks
     monkeypatch.setattr(motions, "_JOINT_FRAMES_AT_ONCE", 2 * len(walk.skeleton))

@@ -18,6 +18,7 @@ from iktools.rig.tracks import Interpolation, Property, Track
 
 _ACCESSOR_TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3"}
 _INTERPOLATIONS = get_args(Interpolation)
+_KEYS_COPIED = 250_000
 
 
 def read_clips(document: Document, skeleton: Skeleton) -> list[Clip]:
@@ -77,9 +78,9 @@ class _ClipReader:
                         tracks[target] = self._track(sampler, *target), sampler
             values = [track.values for track, _ in tracks.values()]
             with located(animation.place):
-                capacity.CLIP_KEYS.require(sum(map(len, values)))
-            # One test of all values costs far less than one for each track.
-            if values and not is_finite(np.concatenate(values, axis=None)):
+                capacity.CLIP_KEYS.require(keys := sum(map(len, values)))
+            # One test of all values costs far less than one for each track, but copies them.
+            if keys > _KEYS_COPIED or (keys and not is_finite(np.concatenate(values, axis=None))):
                 for track, sampler in tracks.values():
                     require_finite(track.values, sampler.integer("output"))
         return [track for track, _ in tracks.values()]

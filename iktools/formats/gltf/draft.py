@@ -43,15 +43,16 @@ class Draft:
         self._pieces += [data, bytes(padding)]
         return start
 
-    def add_view(self, data: bytes, target: int | None = None) -> int:
+    def add_view(self, data: bytes | memoryview, target: int | None = None) -> int:
         view = {"buffer": self._buffer, "byteOffset": self.add_bytes(data), "byteLength": len(data)}
         return self.append("bufferViews", view | ({"target": target} if target else {}))
 
     def add_accessor(self, rows: Floats, *, bounds: bool = False, target: int | None = None) -> int:
         """`rows` is (count, width). Floats are stored as float32, and integers as they are."""
-        stored = rows.astype("<f4" if rows.dtype.kind == "f" else rows.dtype.newbyteorder("<"))
+        dtype = "<f4" if rows.dtype.kind == "f" else rows.dtype.newbyteorder("<")
+        stored = rows.astype(dtype, order="C", copy=False)
         accessor = {
-            "bufferView": self.add_view(stored.tobytes(), target),
+            "bufferView": self.add_view(stored.ravel().view("u1").data, target),
             "componentType": _CODE_OF_TYPE[stored.dtype],
             "count": len(stored),
             "type": _TYPE_OF_WIDTH[stored.shape[1]],

@@ -11,6 +11,7 @@ from iktools.formats.gltf.document import Document
 from iktools.formats.gltf.draft import Draft, Json
 from iktools.maths import quaternions
 from iktools.maths.arrays import Floats
+from iktools.rig.clip import Clip
 from iktools.rig.motion import SAME_TIME, Motion
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.tracks import PROPERTIES, Interpolation, Property, Track, TrackBundle
@@ -19,10 +20,12 @@ from iktools.rig.tracks import PROPERTIES, Interpolation, Property, Track, Track
 class AnimationWriter:
     """Collects the channels of one animation, and adds their data to a draft."""
 
-    def __init__(self, draft: Draft, name: str) -> None:
+    def __init__(self, draft: Draft, name: str, outputs: dict[int, int] | None = None) -> None:
+        """`outputs` are the accessors that already hold some rows, by the `id` of those."""
         self.json: Json = ({"name": name} if name else {}) | {"channels": [], "samplers": []}
         self._draft = draft
         self._inputs: dict[bytes, int] = {}
+        self._outputs = outputs or {}
 
     def add_channel(self, channel: Json, sampler: Json) -> None:
         self.json["channels"].append(channel | {"sampler": len(self.json["samplers"])})
@@ -38,13 +41,19 @@ class AnimationWriter:
             stored, rows = stored[kept], rows[kept.repeat(len(rows) // len(times))]
         if (key := stored.tobytes()) not in self._inputs:
             self._inputs[key] = self._draft.add_accessor(stored[:, None], bounds=True)
-        sampler: Json = {"input": self._inputs[key], "output": self._draft.add_accessor(rows)}
+        output = self._outputs.get(id(rows))
+        output = self._draft.add_accessor(rows) if output is None else output
+        sampler: Json = {"input": self._inputs[key], "output": output}
         return sampler if interpolation == "LINEAR" else sampler | {"interpolation": interpolation}
 
 
 def animation_of(draft: Draft, motion: Motion) -> Json:
     """The motion's animation. Its data is added to `draft`, and the animation itself is not."""
-    writer, skeleton = AnimationWriter(draft, motion.name), motion.skeleton
+    rig, skeleton, source = motion.character.rig, motion.skeleton, motion.source
+    own = source if source in rig.clips else None
+    document = rig.original if isinstance(rig.original, Document) else None
+    outputs = _plain_outputs(document, own, skeleton) if document and own else {}
+    writer = AnimationWriter(draft, motion.name, outputs)
     for track in motion.tracks:
         rows = track.values
         is_turn = track.property == "rotation" and track.interpolation != "CUBICSPLINE"
@@ -54,11 +63,32 @@ def animation_of(draft: Draft, motion: Motion) -> Json:
         target = {"node": skeleton.nodes[track.joint], "path": track.property}
         writer.add_channel({"target": target}, sampler)
         _replace_matrix(draft, skeleton, track.joint)
-    rig = motion.character.rig
-    if isinstance(rig.original, Document) and motion.source and motion.source in rig.clips:
-        source = rig.original.item("animations", motion.source.index)
-        _carry_other_channels(writer, rig.original, source, motion)
+    if document and own:
+        _carry_other_channels(writer, document, document.item("animations", own.index), motion)
     return writer.json
+
+
+def _plain_outputs(document: Document, clip: Clip, skeleton: Skeleton) -> dict[int, int]:
+    """The accessors of the clip's own values, so that an untouched track is not stored twice.
+
+    Only those that any reader can decode: not compressed, sparse, strided or quantised.
+    """
+    animation = document.item("animations", clip.index)
+    samplers, found = animation.children("samplers"), {}
+    channels = {channel_target(document, it): it for it in animation.children("channels")}
+    for track in clip.tracks:
+        channel = channels[skeleton.nodes[track.joint], track.property]
+        index = samplers[channel.integer("sampler")].integer("output")
+        accessor = document.item("accessors", index)
+        if (
+            track.values.dtype == np.float32
+            and "sparse" not in accessor
+            and "bufferView" in accessor
+        ):
+            view = document.item("bufferViews", accessor.integer("bufferView"))
+            if "extensions" not in view and "byteStride" not in view:
+                found[id(track.values)] = index
+    return found
 
 
 def rest_transform(skeleton: Skeleton, joint: int) -> Json:
