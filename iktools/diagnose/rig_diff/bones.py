@@ -6,6 +6,7 @@ from iktools.diagnose.rig_diff.changes import Change
 from iktools.diagnose.rig_diff.pairing import Pairing
 from iktools.errors import listed, quoted
 from iktools.maths import vectors
+from iktools.rig.model import Rig
 from iktools.rig.roles import ROLES
 from iktools.rig.skeleton import Skeleton
 
@@ -25,7 +26,9 @@ def _added(pairing: Pairing) -> Iterator[Change]:
     skeleton = pairing.new.skeleton
     limbs = [limb.chain for limb in pairing.new.limbs.values()]
     inside = {bone for it in limbs for bone in skeleton.path(it.joints[0], it.tip.joint)[1:-1]}
-    for top, branch in _unmatched_branches(skeleton, pairing.old_of).items():
+    for top, branch in _unmatched_branches(
+        pairing.new.rig, pairing.old.rig, pairing.old_of
+    ).items():
         label, splits = skeleton.label(top), not inside.isdisjoint(branch)
         where = " inside a limb, whose joints are no longer parent and child" if splits else ""
         message = f"{_branch_words(skeleton, branch)} added{where}."
@@ -34,16 +37,21 @@ def _added(pairing: Pairing) -> Iterator[Change]:
 
 def _removed(pairing: Pairing) -> Iterator[Change]:
     skeleton = pairing.old.skeleton
-    for top, branch in _unmatched_branches(skeleton, pairing.bones).items():
+    for top, branch in _unmatched_branches(pairing.old.rig, pairing.new.rig, pairing.bones).items():
         label, message = skeleton.label(top), f"{_branch_words(skeleton, branch)} removed."
         yield Change("bone-removed", True, label, old=label, message=message)
 
 
-def _unmatched_branches(skeleton: Skeleton, matched: Collection[int]) -> dict[int, list[int]]:
+def _unmatched_branches(rig: Rig, other: Rig, matched: Collection[int]) -> dict[int, list[int]]:
+    # With no skin to say which nodes are bones, an armature or a mesh's node counts as one.
+    skeleton, nodes = rig.skeleton, set()
+    if other.has_skin and not rig.has_skin:
+        pairs = zip(other.skeleton.names, other.skeleton.is_bone, strict=True)
+        nodes = {name for name, is_bone in pairs if name and not is_bone}
     tops: dict[int | None, int] = {}
     branches: dict[int, list[int]] = {}
     for bone in skeleton.bones:
-        if bone not in matched:
+        if bone not in matched and skeleton.names[bone] not in nodes:
             tops[bone] = tops.get(skeleton.parent_bone(bone), bone)
             branches.setdefault(tops[bone], []).append(bone)
     return branches

@@ -61,7 +61,7 @@ CHANGE_KINDS: Mapping[str, ChangeKind] = {
         "A bone stays where it was, and a new bind matrix moves its skin.",
         "over 2% of the rig's size",
     ),
-    "skin-weights": ChangeKind("Vertices follow other bones.", "never"),
+    "skin-weights": ChangeKind("Vertices follow other bones.", "if that leaves `stray-vertices`"),
     "clip-added": ChangeKind("A clip is new.", "never"),
     "clip-removed": ChangeKind("A clip is gone.", "always"),
     "clip-renamed": ChangeKind("The same motion has another name.", "unless it had no name"),

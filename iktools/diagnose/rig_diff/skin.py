@@ -4,11 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from iktools.diagnose.findings import Finding
 from iktools.diagnose.rig_diff.changes import Change
 from iktools.diagnose.rig_diff.pairing import Pairing
 from iktools.diagnose.rig_diff.rest import BREAKING_MOVE, SAME_PLACE
+from iktools.diagnose.rig_rules import check_rig
+from iktools.diagnose.rig_rules.skin import STRAY_VERTICES
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats, Ints
+from iktools.rig.character import Character
 from iktools.rig.skin import Mesh, shares_of
 from iktools.rig.skin_map import SkinMap
 
@@ -94,7 +98,14 @@ def _weights(pairing: Pairing) -> Iterator[Change]:
             f"Up to {lost.max():.0%} of the weight of {changed.sum():,} of {len(lost):,} vertices "
             f"went to other bones, mostly at {pairing.name(bone)}."
         )
-        yield Change("skin-weights", False, pairing.label(bone), message=message)
+        strays = _strays(pairing.new)
+        tears = len(strays) > len(_strays(pairing.old))
+        message += f" {strays[0].message}" if tears else ""
+        yield Change("skin-weights", tears, pairing.label(bone), message=message)
+
+
+def _strays(character: Character) -> list[Finding]:
+    return [it for it in check_rig(character) if it.rule == STRAY_VERTICES.name]
 
 
 def _same_vertices(old: SkinMap, new: SkinMap) -> bool:

@@ -1,7 +1,7 @@
 """Changes to sockets: named nodes that hang from a bone, and are neither bone nor mesh."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from iktools.diagnose.rig_diff.changes import Change
 from iktools.diagnose.rig_diff.pairing import Pairing
@@ -23,7 +23,8 @@ def socket_changes(pairing: Pairing) -> Iterator[Change]:
         if bone not in pairing.bones:  # it went with its bone, which has been reported
             continue
         if name not in now:
-            yield Change("socket", True, name, old=name, message=f"{quoted(name)} is gone.")
+            if not _is_renamed_with(pairing, name, bone, now):
+                yield Change("socket", True, name, old=name, message=f"{quoted(name)} is gone.")
             continue
         before = _offsets(old.rest_world, socket, bone)
         after = _offsets(pairing.new_rest_world, now[name], pairing.bones[bone])
@@ -32,6 +33,13 @@ def socket_changes(pairing: Pairing) -> Iterator[Change]:
         if moved > SAME_PLACE * pairing.size:
             message = f"{quoted(name)} has moved {moved:.3g} m on {pairing.name(bone)}."
             yield Change("socket", moved > BREAKING_MOVE * pairing.size, name, message=message)
+
+
+def _is_renamed_with(pairing: Pairing, name: str, bone: int, now: Collection[str]) -> bool:
+    """Whether it took the new namespace of its bone, which has been reported."""
+    was, new = pairing.old.skeleton.names[bone], pairing.new.skeleton.names[pairing.bones[bone]]
+    before, after = (it[: it.rfind(":") + 1] for it in (was, new))
+    return after + name.removeprefix(before) in now
 
 
 def _sockets(rig: Rig) -> list[tuple[int, int]]:
