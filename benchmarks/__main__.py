@@ -18,6 +18,7 @@ PAGE = needs.ROOT / "docs" / "performance.md"
 BENCHMARKS: dict[str, Callable[[], Iterator[rows.Row]]] = {
     "fox": commands.fox,
     "barbarian": commands.barbarian,
+    "sheet": commands.sheet,
     "fbx": commands.fbx,
     "bvh": commands.bvh,
     "two-bone": solving.two_bone,

@@ -57,6 +57,13 @@ def barbarian() -> Iterator[Row]:
     yield memory_budget(work, check.megabytes, 400)
 
 
+def sheet() -> Iterator[Row]:
+    path, output = real_rig("soldier"), fixtures.scratch("sheet.png")
+    draw = iktools("draw", path, "--clip", "Walk", "--poses", "12", "-o", output, "--force")
+    ours, bones = (Timing(it.seconds) for it in processes([draw, iktools("bones", path)], rounds=7))
+    yield multiple("`draw`: a sheet of 12 poses of `soldier`", ours, "`bones`", bones, 4)
+
+
 def fbx() -> Iterator[Row]:
     yield _beside_loader("rocketbox-idle.fbx", "FBXLoader", 1)
 
