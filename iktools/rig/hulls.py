@@ -1,4 +1,8 @@
-"""How deep a point is inside the body, by discrete oriented polytopes (26-DOPs) of the skin."""
+"""How deep a point is inside the body.
+
+Discrete oriented polytopes (26-DOPs) of the skin are quick enough for every frame, but a little
+large. Rays against the posed mesh then settle a single frame.
+"""
 
 from itertools import product
 
@@ -12,6 +16,7 @@ from iktools.rig.limbs import Limb
 _DIRECTIONS = vectors.unit(np.array([it for it in product((-1, 0, 1), repeat=3) if any(it)]).T)
 _LEAST_VERTICES = 8
 _MOST_GAIN = 3.0  # of the depth in a hull alone, so that its surface stays where it is
+_MOST_HOLES = 4  # rays that may leave a body where its arms were, or between its pieces
 _ELBOW_TO_PALM = np.linspace(0.0, 1.25, 6)[:, None]  # in forearms
 
 
@@ -74,6 +79,31 @@ class Hulls:
             joined = (self._joined[..., None] - heights).min(axis=1)
             depths[inside] = np.minimum(joined, _MOST_GAIN * depths)[inside]
         return depths.reshape(local.shape[1:])
+
+
+def depths_in_skin(character: Character, world: Floats, points: Floats) -> Floats:
+    """(points,): how far each is under the mesh of the body without its arms; 0 outside.
+
+    `world` is (3, 4, joints, 1). Of 26 rays, the shortest gives the depth. Each is followed to the
+    last triangle that it meets, so layers of clothes and inner faces do not count.
+    """
+    skin, skeleton = character.rig.skin, character.skeleton
+    shoulders = {limb.chain.joints[0] for limb in character.limbs.values() if limb.kind == "arm"}
+    of_body = np.array([shoulders.isdisjoint(skeleton.lineage(it)) for it in range(len(skeleton))])
+    corners = skin.posed(world)[:, skin.triangles[:, of_body[skin.leaders][skin.triangles].any(0)]]
+    depths = np.zeros(points.shape[1])
+    for index, point in enumerate(points.T):
+        # A line meets a triangle if it passes all three edges on one side.
+        offsets = corners - point[:, None, None]
+        normals = vectors.cross(offsets, offsets[:, [1, 2, 0]])
+        sides = np.tensordot(_DIRECTIONS[:, :13], normals, (0, 0))  # the others are their opposites
+        line, triangle = np.nonzero((sides > 0.0).any(axis=1) != (sides < 0.0).any(axis=1))
+        volumes = vectors.dot(offsets[:, 2, triangle], normals[:, 0, triangle])
+        ways, reach = volumes / sides[line, :, triangle].sum(axis=1), np.zeros(26)
+        np.maximum.at(reach, line + 13 * (ways < 0.0), np.abs(ways))
+        if np.count_nonzero(reach == 0.0) <= _MOST_HOLES:
+            depths[index] = reach[reach > 0.0].min()
+    return depths
 
 
 def forearm_points(arm: Limb, world: Floats) -> Floats:

@@ -19,11 +19,15 @@ class Flesh:
 
     joints: Ints  # (pairs,)
     points: Floats  # (3, pairs): in the bone's own space
+    vertices: Ints  # (pairs,)
+    shares: Floats  # (pairs,): of the vertex's weight
 
     def of(self, joint: int) -> Floats:
         """(3, points)"""
-        start, stop = self.joints.searchsorted([joint, joint + 1])
-        return self.points[:, start:stop]
+        return self.points[:, self.pairs_of(joint)]
+
+    def pairs_of(self, joint: int) -> slice:
+        return slice(*self.joints.searchsorted([joint, joint + 1]))
 
 
 class SkinMap:
@@ -34,6 +38,7 @@ class SkinMap:
         self.meshes = _merged([mesh for mesh in meshes if mesh.skin and mesh.triangles.size])
         self._skins = [mesh.skin for mesh in self.meshes if mesh.skin]
         self._shares = [shares_of(skin) for skin in self._skins]
+        self._firsts = np.cumsum([0, *(mesh.vertices.shape[1] for mesh in self.meshes)])
 
     def __bool__(self) -> bool:
         return bool(self.meshes)
@@ -49,21 +54,19 @@ class SkinMap:
         )
 
     @cached_property
-    def lead(self) -> Floats:
-        """(vertices,): the leader's share of the weight."""
-        return np.concatenate([shares.max(axis=0) for shares in self._shares])
-
-    @cached_property
     def deforms(self) -> Bools:
         """(joints,): whether each leads any vertex."""
         return np.bincount(self.leaders, minlength=self.joint_count) > 0
 
     @cached_property
+    def triangles(self) -> Ints:
+        """(3, triangles)"""
+        return np.hstack([mesh.triangles + self._firsts[i] for i, mesh in enumerate(self.meshes)])
+
+    @cached_property
     def edges(self) -> Ints:
         """(2, edges) between vertices, once for each triangle that has them."""
-        firsts = np.cumsum([0, *(mesh.vertices.shape[1] for mesh in self.meshes)])
-        triangles = np.hstack([mesh.triangles + firsts[i] for i, mesh in enumerate(self.meshes)])
-        return np.stack((triangles.ravel(), triangles[[1, 2, 0]].ravel()))
+        return np.stack((self.triangles.ravel(), self.triangles[[1, 2, 0]].ravel()))
 
     @cached_property
     def neighbours(self) -> dict[tuple[int, int], int]:
@@ -78,15 +81,17 @@ class SkinMap:
 
     @cached_property
     def flesh(self) -> Flesh:
-        joints, points = [], []
-        for mesh, skin, shares in zip(self.meshes, self._skins, self._shares, strict=True):
+        parts = []
+        for index, (skin, shares) in enumerate(zip(self._skins, self._shares, strict=True)):
             slot, vertex = np.nonzero(shares > _HOLDS)
             influence = skin.influences[slot, vertex]
-            joints.append(skin.joints[influence])
             binds = skin.inverse_binds.take(influence, axis=2)
-            points.append(transforms.apply_to_point(binds, mesh.vertices[:, vertex]))
-        order = np.concatenate(joints).argsort(kind="stable")
-        return Flesh(np.concatenate(joints)[order], np.hstack(points)[:, order])
+            points = transforms.apply_to_point(binds, self.meshes[index].vertices[:, vertex])
+            numbers = vertex + self._firsts[index]
+            parts.append((skin.joints[influence], points, numbers, shares[slot, vertex]))
+        joints, *others = (np.hstack(it) for it in zip(*parts, strict=True))
+        order = joints.argsort(kind="stable")
+        return Flesh(joints[order], *(it[..., order] for it in others))
 
     def posed(self, world: Floats) -> Floats:
         """(3, vertices), given `world` (3, 4, joints, 1)."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from iktools.diagnose.skin.rules import SkinMeter, SkinReadings
 from iktools.errors import quoted
 from iktools.ik.twist import twist_share
 from iktools.maths import batches, transforms
-from iktools.maths.arrays import TINY, Bools, Floats
+from iktools.maths.arrays import TINY, Bools, Floats, Ints
 from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.model import Component
 from iktools.scene.reading import Context
@@ -64,8 +64,14 @@ class SkinWatch:
                 readings = batches.concatenate(chunks, [it.twists.shape[-1] for it in chunks])
                 for finding in meter.wrung_joints(readings, context.times, context.thresholds):
                     yield context.placed(replace(finding, fix=_advice(context, meter, finding)))
-                buried = meter.buried_arms(readings, context.times, context.thresholds)
+                buried = meter.buried_arms(
+                    readings, context.times, context.thresholds, partial(_world, context)
+                )
                 yield from map(context.placed, buried)
+
+
+def _world(context: Context[Any], frames: Ints) -> Floats:
+    return staged(context, frames).actor(context.entity.name).world()
 
 
 def _advice(context: Context[Any], meter: SkinMeter, finding: Finding) -> str:

@@ -16,7 +16,7 @@ from iktools.rig.motion import Motion
 from tests.support import cli
 from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
 from tests.support.projects import save, write
-from tests.support.real_rigs import REAL_WALKS, each_real_walk, real_rig
+from tests.support.real_rigs import REAL_WALKS, SHARED, each_real_walk, needs_shared, real_rig
 
 SECOND = np.linspace(0.0, 1.0, 31)
 HUMP = np.sin(np.pi * SECOND)
@@ -58,6 +58,19 @@ def test_feet_that_sway_with_the_hips_of_a_standing_clip_slide(sway, slides):
     draft.key_shifts("idle", "hips", 2 * SECOND, sway * LEFT * HUMP)
     measured = [it.measured for it in found(draft, "foot-slide")]
     assert measured == pytest.approx([sway / 0.902] * 2 * slides, rel=0.01)
+
+
+def test_a_body_that_drifts_off_on_flat_feet_slides():
+    draft = tiny_body()
+    draft.key_shifts("idle", "hips", 2 * SECOND, 0.5 * AHEAD * SECOND)
+    measured = [it.measured for it in found(draft, "foot-slide")]
+    assert measured == pytest.approx([0.5 / 0.902] * 2, rel=0.01)
+
+
+@needs_shared("fbx-bvh")
+@pytest.mark.parametrize("name", ["cmu-walk.bvh", "bandai-walk.bvh"])
+def test_a_captured_foot_that_rolls_about_its_heel_does_not_slide(name):
+    assert iktools.check(SHARED / "fbx-bvh/files" / name, select=["foot-slide"]).findings == []
 
 
 @pytest.mark.parametrize(
@@ -104,6 +117,12 @@ def test_a_walk_that_faces_aside_is_noted_and_a_strafe_or_a_turn_is_not(turns, e
     draft.key_turns("walk", "hips", UP, SECOND, turns)
     draft.key_shifts("walk", "hips", SECOND, 1.2 * LEFT * SECOND)
     assert [it.measured for it in found(draft, "root-heading")] == pytest.approx(expected, abs=1)
+
+
+def test_a_walk_in_place_that_faces_backwards_is_noted():
+    draft = sample_walker()
+    draft.key_turns("walk", "hips", UP, draft.key_times("walk"), 180.0)
+    assert [it.measured for it in found(draft, "root-heading")] == pytest.approx([180], abs=1)
 
 
 @pytest.mark.parametrize(("first", "late"), [(1, False), (5, True)])

@@ -12,6 +12,7 @@ from iktools.diagnose.rig_rules import check_rig
 from iktools.errors import InputError
 from iktools.maths import quaternions, transforms, vectors
 from iktools.rig.character import Character
+from iktools.rig.hulls import depths_in_skin
 from iktools.rig.motion import Motion
 from tests.support.faults import AHEAD, LEFT, tiny_body
 from tests.support.projects import write
@@ -97,6 +98,42 @@ def test_strays_are_counted_and_their_lag_is_that_of_the_skinned_mesh():
     assert float(found.message.split()[-3]) == pytest.approx(lag, rel=0.05)
 
 
+def test_a_part_of_the_weight_on_a_far_bone_is_a_stray_too():
+    body = Skinned()
+    body.weigh(body.vertices_of("lefthand")[:5], "rightfoot", share=0.45, slot=4)
+    (found,) = findings(body.character(), "stray-vertices")
+    assert found.message.startswith('5 vertices weighted to "mixamorig:RightFoot"')
+
+
+def test_one_wrong_bind_matrix_is_found_and_named():
+    body = Skinned()
+    body.misbind(0.5, "leftforearm")
+    assert [it.bone for it in findings(body.character(), "bind-mismatch")] == [
+        "mixamorig:LeftForeArm"
+    ]
+
+
+def test_a_mesh_that_is_off_its_bones_is_not_blamed_on_its_weights():
+    body = Skinned()
+    body.misbind(0.01)
+    assert findings(body.character(), "stray-vertices") == []
+
+
+def test_the_depth_of_a_point_is_that_in_the_mesh():
+    character = Skinned().character()
+    rest, skin = character.rig.rest_world, character.rig.skin
+    belly = skin.posed(rest)[:, skin.leaders == character.role_joints["spine"]]
+    front = belly[:, [belly[2].argmax()]]
+    depths = depths_in_skin(character, rest, front + AHEAD * np.array([0.01, -0.03]))
+    assert depths == pytest.approx([0.0, 0.03], abs=0.004)
+
+
+@each_real_rig(lambda entry: entry["name"] == "kaykit-barbarian")
+def test_an_elbow_that_brushes_a_wide_body_is_not_inside_it(name):
+    clips = {it.clip for it in findings(Character(real_rig(name)), "self-penetration")}
+    assert clips == {"2H_Melee_Attack_Slice", "2H_Melee_Attack_Stab"}
+
+
 def test_a_long_sword_in_the_hand_is_no_stray():
     body = Skinned()
     fingertips = body.vertices_of("lefthand")[-20:]
@@ -128,11 +165,17 @@ def test_with_no_mesh_or_a_damaged_one_the_skin_rules_say_so_and_the_others_run(
 
 @pytest.mark.parametrize(
     ("plant", "kinds"),
-    [(misbind, ["bind-matrix"]), (leave_hand_behind, ["skin-weights"]), (lambda _: None, [])],
+    [
+        (misbind, [("bind-matrix", True)]),
+        (leave_hand_behind, [("skin-weights", True)]),
+        (lambda it: it.weigh(it.vertices_of("lefthand"), "leftforearm"), [("skin-weights", False)]),
+        (lambda _: None, []),
+    ],
 )
 def test_diff_compares_skins(plant, kinds):
     plant(new := Skinned())
-    assert [it.kind for it in diff_rigs(Skinned().character(), new.character())] == kinds
+    changes = diff_rigs(Skinned().character(), new.character())
+    assert [(it.kind, it.breaking) for it in changes] == kinds
 
 
 def grip_scene(folder, **keys):

@@ -60,10 +60,12 @@ class Skinned:
 
         self._edit(vertices, edit)
 
-    def misbind(self, scale):
+    def misbind(self, scale, bone=None):
         """As if the skeleton had been `scale` times as large when the mesh was bound."""
         for index, mesh in enumerate(self.meshes):
-            binds = mesh.skin.inverse_binds * np.array([1, 1, 1, scale])[:, None]
+            binds = mesh.skin.inverse_binds.copy()
+            own = slice(None) if bone is None else mesh.skin.joints == self.draft.index(bone)
+            binds[:, 3, own] *= scale
             self.meshes[index] = replace(mesh, skin=replace(mesh.skin, inverse_binds=binds))
 
     def character(self):

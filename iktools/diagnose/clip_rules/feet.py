@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from iktools.diagnose.clip_rules.floor import is_upright
 from iktools.diagnose.clip_rules.measures import Measured, Remedy
 from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.ranges import ranges_over
@@ -12,6 +13,7 @@ from iktools.feet.clip_contacts import PLANTED_HEIGHT, Footfall
 from iktools.maths import vectors
 from iktools.maths.arrays import Floats, clamp
 
+_FASTEST_DRIFT = 0.7  # leg lengths a second
 _KNEE_PLAY = 0.15  # leg lengths that a straight knee comes forward as the hips sink by 5%
 
 FOOT_SLIDE = Rule(
@@ -23,7 +25,7 @@ FOOT_SLIDE = Rule(
     "ground, or if the config says so. A foot is planted near its own lowest point, and the slower "
     "of its ankle and toe is followed, so it may roll. For a clip in place, the steady ground "
     "speed that its planted feet imply is taken off first. Under a clip that stands, no "
-    "ground passes.",
+    "ground passes. The way that an ankle goes as its foot rolls about the heel is let be.",
     fix="Pin the feet with `iktools fix`. Or in Blender, make the foot control's "
     "keys linear while it is down, and match the root's speed to the stride.",
     thresholds={
@@ -40,7 +42,7 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
         return
     contacts, declared = clip.contacts, bool(settings.locomotion)
     has_feet = all(foot.chain.end is not None or not foot.is_humanoid for foot in clip.meter.legs)
-    if not (declared or contacts.kind in ("locomotion", "standing")):
+    if not (declared or contacts.kind in ("locomotion", "standing") or _drifts(clip)):
         return
     # A humanoid's estimated tip is not where it touches the ground, so only the config opts it in.
     if not (declared or has_feet):
@@ -72,6 +74,13 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
             )
 
 
+def _drifts(clip: Measured) -> bool:
+    """Whether it stands, and creeps off on feet that never lift. A faster glide is meant."""
+    contacts, way = clip.contacts, _extent(clip.feet.hips[::2])
+    is_slow = way < _FASTEST_DRIFT * contacts.leg_length * float(np.ptp(clip.times))
+    return is_slow and not contacts.in_place and bool(contacts.planted.all()) and is_upright(clip)
+
+
 def _heel_slide(clip: Measured, contact: Footfall) -> float:
     """In legs. A foot that lands on its heel carries the ankle forwards as it rolls flat."""
     assert clip.meter.rest.feet is not None
@@ -86,7 +95,7 @@ def _heel_slide(clip: Measured, contact: Footfall) -> float:
 
 
 def _extent(path: Floats) -> float:
-    """Between the two points of `path` (3, frames) that are furthest apart, or nearly."""
+    """Between the two points of `path` (axes, frames) that are furthest apart, or nearly."""
     furthest = path[:, [vectors.length(path - path[:, :1]).argmax()]]
     return float(vectors.length(path - furthest).max())
 

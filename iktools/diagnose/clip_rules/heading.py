@@ -12,13 +12,14 @@ from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 
 _LEAST_TRAVEL = 0.5  # leg lengths
+_PLAINLY_TURNED = np.radians(45.0)
 _FIRST_SECONDS = 1.0  # about one cycle of a gait, over which the hips' sway cancels
 
 ROOT_HEADING = Rule(
     "root-heading",
     "clip",
     "note",
-    summary="A travelling clip faces away from the rig's forward.",
+    summary="A clip that travels, or walks in place, faces away from the rig's forward.",
     explanation="An engine turns the character's root to steer it, so it walks off at that angle, "
     "and swings round in a blend with other clips. Hips and chest must both be turned, from the "
     "first frame on: a strafe, or a turn that starts out forwards, is no fault.",
@@ -32,15 +33,18 @@ def facing_offset(clip: Measured) -> float:
     if (readings := clip.readings) is None or readings.feet is None:
         return 0.0
     way = readings.feet.hips[::2] - readings.feet.hips[::2, :1]
-    if vectors.length(way).max() < _LEAST_TRAVEL * clip.meter.leg_length or not is_upright(clip):
+    travels = vectors.length(way).max() >= _LEAST_TRAVEL * clip.meter.leg_length
+    if not ((travels or clip.contacts.is_locomotion) and is_upright(clip)):
         return 0.0
     start = slice(int(clip.times.searchsorted(clip.times[0] + _FIRST_SECONDS)))
     parts = [it for it in (_above(clip, "leg"), _above(clip, "arm")) if it is not None]
     yaws = _yaws(clip, clip.of_limbs.world(start), parts)
     means = np.angle(np.exp(1j * yaws).sum(axis=1))
-    # Where the first frame or the chest is much nearer to forward, only that much is certain.
+    # A strafe turns the hips further than the chest, and a turn starts out nearer to forward.
     least = min((*means, *yaws[:, 0]), key=abs)
-    return float(np.degrees(means[0] if abs(least) > 0.6 * abs(means[0]) else least))
+    if abs(least) > 0.6 * abs(means[0]):
+        return float(np.degrees(means[0]))
+    return float(np.degrees(least)) if abs(least) > _PLAINLY_TURNED else 0.0
 
 
 def turned_clips(clip: Measured) -> Iterator[Finding]:

@@ -50,5 +50,6 @@ def buried_arms(clip: Measured) -> Iterator[Finding]:
     if any(limb.kind == "arm" for limb in clip.meter.limbs):
         require_skin(clip.character.rig)
         readings, thresholds = clip.limb_readings.skin, clip.settings.thresholds
-        for finding in clip.meter.skin.buried_arms(readings, clip.times, thresholds):
+        buried = clip.meter.skin.buried_arms(readings, clip.times, thresholds, clip.of_limbs.world)
+        for finding in buried:
             yield replace(finding, clip=clip.motion.label)

@@ -6,20 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from iktools.diagnose.findings import Finding, Rule, Threshold
+from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.errors import quoted
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints, clamp
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.model import Rig
-from iktools.rig.skeleton import Skeleton
 from iktools.rig.skin import Mesh, posed_vertices, shares_of
 
 _LEAST_VERTICES, _LEAST_BONES = 8, 4
-_ALONE = 0.9  # the weight from which a vertex follows just one bone
 _FAR_LINKS, _SKIPPED_BONES = 3, 4
 _MUCH_NEARER = 3.0
+_FINGER_LINKS = 6  # from a fingertip up to the hand
 _UNWEIGHTED = "neutral_bone"  # Blender's exporter gives it every vertex that has no weight
 _ENGINE_SLOTS = 4
 _POSES_A_CLIP, _MOST_POSED_VERTICES = 32, 3_000_000
@@ -35,28 +34,49 @@ BIND_MISMATCH = Rule(
     "pose leaves no gap.",
     fix="In Blender, apply the transforms of both the armature and the mesh (Object > Apply > All "
     "Transforms), and export again. If a converter made this file, export from the source.",
-    thresholds={"limit": Threshold(0.02, "ratio", "the median gap, over the skeleton's size")},
+    thresholds={
+        "limit": Threshold(0.02, "ratio", "the median gap, over the skeleton's size"),
+        "single": Threshold(0.12, "ratio", "the gap of one bone that was bound off its parent"),
+    },
 )
 
 
 def misbound_skin(placed: PlacedRig) -> Iterator[Finding]:
     rig, limit = placed.skinned, BIND_MISMATCH.threshold(placed.thresholds)
     gaps = _gaps(rig)
-    size = vectors.extent(rig.rest_world[:, 3, list(gaps)]) if gaps else 0.0
+    size = float(np.ptp(rig.rest_world[:, 3, list(gaps), 0], axis=1).max()) if gaps else 0.0
     if len(gaps) < _LEAST_BONES or size == 0.0:
         return
-    if (typical := float(np.median(list(gaps.values())))) > limit * size:
-        worst = max(gaps, key=gaps.__getitem__)
-        off = sum(gap > limit * size for gap in gaps.values())
-        yield BIND_MISMATCH.finding(
-            f"At rest the mesh is off {off} of its {len(gaps)} bones. The vertices of "
-            f"{placed.name(worst)} are the furthest from their place, by "
-            f"{_displacement(rig, worst):.3g} m.",
-            measured=typical / size,
-            limit=limit,
-            unit="ratio",
-            **placed.at(worst),
-        )
+    measured, worst = float(np.median(list(gaps.values()))), max(gaps, key=gaps.__getitem__)
+    off = sum(gap > limit * size for gap in gaps.values())
+    words = (
+        f"At rest the mesh is off {off} of its {len(gaps)} bones. The vertices of "
+        f"{placed.name(worst)} are the furthest from their place, by"
+    )
+    if measured <= limit * size:
+        limit = BIND_MISMATCH.threshold(placed.thresholds, "single")
+        torn = (it for it in gaps if gaps[it] > limit * size and _tear(rig, it) > limit * size)
+        if (first := next(torn, None)) is None:
+            return
+        measured, worst = gaps[first], first
+        words = f"The bind matrix of {placed.name(worst)} puts its vertices off their place, by"
+    yield BIND_MISMATCH.finding(
+        f"{words} {_displacement(rig, worst):.3g} m.",
+        measured=measured / size,
+        limit=limit,
+        unit="ratio",
+        **placed.at(worst),
+    )
+
+
+def _tear(rig: Rig, joint: int) -> float:
+    """How far a bone is from where it and its parent were bound together. No turn changes that."""
+    parent = rig.skeleton.parents[joint]
+    if not (binds := rig.skin.inverse_binds(parent, joint)).size:
+        return 0.0
+    bound = transforms.apply_to_point(binds[:, :, :1], transforms.inverse(binds[:, :, 1:])[:, 3])
+    place = transforms.apply_to_point(rig.rest_world[:, :, parent], bound)
+    return float(vectors.length(place - rig.rest_world[:, 3, joint])[0])
 
 
 def _gaps(rig: Rig) -> dict[int, float]:
@@ -87,36 +107,63 @@ STRAY_VERTICES = Rule(
     "warning",
     summary="Part of the mesh follows a bone that is far from it, or no bone at all.",
     explanation="It stays behind when the limb moves, and the skin stretches into spikes. A "
-    "stray follows one bone alone, while the skin that it is joined to follows a much nearer one "
-    'in another part of the skeleton. Blender gives vertices with no weight to a "neutral_bone".',
+    "stray has over a quarter of its weight on a far bone, while the skin that it is joined to "
+    "follows a much nearer one in another part of the skeleton. Blender gives vertices with no "
+    'weight to a "neutral_bone".',
     fix="In Blender's Weight Paint mode, take these vertices out of that bone's group and give "
     "them to the bone beside them. Select > Select All by Trait > Ungrouped Vertices finds those "
     "with no weight.",
-    thresholds={"limit": Threshold(0.25, "ratio", "the way to its bone, over the mesh's size")},
+    thresholds={
+        "limit": Threshold(
+            0.25, "ratio", "its weight times the way to its bone, over the mesh's size"
+        )
+    },
 )
 
 
 def stray_vertices(placed: PlacedRig) -> Iterator[Finding]:
     rig, limit = placed.skinned, STRAY_VERTICES.threshold(placed.thresholds)
-    rest = rig.skin.posed(rig.rest_world)
-    size = vectors.extent(rest) + TINY
-    for bone in np.flatnonzero(rig.skin.deforms).tolist():
+    rest, flesh = rig.skin.posed(rig.rest_world), rig.skin.flesh
+    size = float(np.ptp(rest, axis=1).max()) + TINY
+    for bone in np.flatnonzero(np.bincount(flesh.joints)).tolist():
         unweighted = _is_unweighted(rig, bone)
-        strays, homes = _strays(rig, bone, rest, -np.inf if unweighted else limit * size)
-        if not strays.size:
+        pairs, homes = _strays(rig, bone, rest, -np.inf if unweighted else limit * size)
+        if not pairs.size:
             continue
-        home = int(np.bincount(homes).argmax())
-        left, clip = _worst_in_clips(rig, len(strays), _lag(rig, rest[:, strays], bone, homes))
-        count = f"{len(strays):,} vertices" if len(strays) > 1 else "A vertex"
-        cause = "with no weight" if unweighted else f"weighted to {placed.name(bone)}"
+        if not unweighted and any(misbound_skin(placed)):
+            raise NotJudged("the mesh is not on its bones")
+        points, shares, home = (
+            rest[:, flesh.vertices[pairs]],
+            flesh.shares[pairs],
+            _home(placed, homes),
+        )
+        left, clip = _worst_in_clips(rig, len(pairs), _lag(rig, points, bone, homes, shares))
+        count = f"{len(pairs):,} vertices" if len(pairs) > 1 else "A vertex"
+        cause = "with no weight, left on" if unweighted else "weighted to"
         effect = f" In {quoted(clip)} that leaves skin up to {left:.3g} m behind." if clip else ""
         yield STRAY_VERTICES.finding(
-            f"{count} {cause} should follow {placed.name(home)}.{effect}",
-            measured=float(_distances(rig, bone, rest[:, strays]).max()) / size,
+            f"{count} {cause} {placed.name(bone)}{',' * unweighted} should follow "
+            f"{placed.name(home)}.{effect}",
+            measured=float((shares * _distances(rig, bone, points)).max()) / size,
             limit=0.0 if unweighted else limit,
             unit="ratio",
             **placed.at(home),
         )
+
+
+def _home(placed: PlacedRig, homes: Ints) -> int:
+    """The bone that most strays lie at; or the one above, where they are spread over fingers."""
+    skeleton, counts = placed.skeleton, np.bincount(homes, minlength=len(placed.skeleton))
+    line, roles = skeleton.lineage(int(counts.argmax()))[::-1], placed.character.role_joints
+    if roles:  # else a socket or a control might be named
+        line = [
+            it for it in line if placed.skinned.skin.deforms[it] or it in roles.values()
+        ] or line
+    for bone in line[:_FINGER_LINKS]:
+        below = [it for it in np.flatnonzero(counts).tolist() if bone in skeleton.lineage(it)]
+        if counts[below].sum() > 0.75 * len(homes):
+            return bone
+    return line[0]
 
 
 def _is_unweighted(rig: Rig, bone: int) -> bool:
@@ -124,16 +171,17 @@ def _is_unweighted(rig: Rig, bone: int) -> bool:
 
 
 def _strays(rig: Rig, bone: int, rest: Floats, limit: float) -> tuple[Ints, Ints]:
-    """The vertices that follow `bone` and should not, and for each the bone that it lies at."""
-    skin, skeleton = rig.skin, rig.skeleton
-    led = np.flatnonzero((skin.leaders == bone) & (skin.lead >= _ALONE))
-    away = _distances(rig, bone, rest[:, led])
-    far, away = led[away > limit], away[away > limit]
+    """Pairs of the flesh that follow `bone` and should not, and the bone that each lies at."""
+    skin, skeleton, flesh = rig.skin, rig.skeleton, rig.skin.flesh
+    own = flesh.pairs_of(bone)
+    away = _distances(rig, bone, rest[:, flesh.vertices[own]])
+    is_far = away * flesh.shares[own] > limit
+    far, away = own.start + np.flatnonzero(is_far), away[is_far]
     if not far.size or len(skeleton.bones) < 2:
         return far[:0], far[:0]
     homes, near = np.full(len(far), bone), np.full(len(far), np.inf)
     for other in skeleton.bones:  # a child comes later, and so wins where it meets its parent
-        distances = _distances(rig, other, rest[:, far])
+        distances = _distances(rig, other, rest[:, flesh.vertices[far]])
         nearer = (distances <= near * 1.001) & (other != bone)
         homes[nearer], near[nearer] = other, distances[nearer]
     if _is_unweighted(rig, bone):
@@ -142,8 +190,8 @@ def _strays(rig: Rig, bone: int, rest: Floats, limit: float) -> tuple[Ints, Ints
     far, homes = far[misplaced], homes[misplaced]
     # Distance alone would blame a long sword, which follows the hand and ends beside a foot.
     ends = np.hstack((skin.edges, skin.edges[::-1]))
-    joined = np.unique(skin.leaders[ends[1, np.isin(ends[0], far)]]).tolist()
-    if any(_links_between(skeleton, bone, other) >= _FAR_LINKS for other in joined):
+    joined = np.unique(skin.leaders[ends[1, np.isin(ends[0], flesh.vertices[far])]]).tolist()
+    if any(_links_between(rig, bone, other) >= _FAR_LINKS for other in joined):
         return far, homes
     below = [home for home in np.unique(homes).tolist() if skeleton.is_below(home, bone)]
     skipping = [
@@ -152,8 +200,10 @@ def _strays(rig: Rig, bone: int, rest: Floats, limit: float) -> tuple[Ints, Ints
     return far[np.isin(homes, skipping)], homes[np.isin(homes, skipping)]
 
 
-def _links_between(skeleton: Skeleton, a: int, b: int) -> int:
-    return len(set(skeleton.lineage(a)) ^ set(skeleton.lineage(b)))
+def _links_between(rig: Rig, a: int, b: int) -> int:
+    """An FBX's pivots and a rig's controls lie between bones whose skins are neighbours."""
+    between = set(rig.skeleton.lineage(a)) ^ set(rig.skeleton.lineage(b))
+    return int(rig.skin.deforms[list(between)].sum())
 
 
 def _distances(rig: Rig, bone: int, points: Floats) -> Floats:
@@ -172,7 +222,9 @@ def _distances(rig: Rig, bone: int, points: Floats) -> Floats:
     return nearest
 
 
-def _lag(rig: Rig, points: Floats, bone: int, homes: Ints) -> Callable[[Floats], Floats]:
+def _lag(
+    rig: Rig, points: Floats, bone: int, homes: Ints, shares: Floats
+) -> Callable[[Floats], Floats]:
     """How far apart `bone` and their `homes` carry `points` of the rest pose."""
     joints = np.stack((np.full_like(homes, bone), homes))
     local = transforms.apply_to_point(
@@ -181,7 +233,7 @@ def _lag(rig: Rig, points: Floats, bone: int, homes: Ints) -> Callable[[Floats],
 
     def lag(world: Floats) -> Floats:
         carried = transforms.apply_to_point(world[:, :, joints], local)
-        return vectors.length(carried[:, 0] - carried[:, 1])
+        return vectors.length(shares * (carried[:, 0] - carried[:, 1]))
 
     return lag
 

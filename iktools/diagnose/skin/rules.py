@@ -1,6 +1,6 @@
 """`joint-twist` and `self-penetration`: their readings of any pose, and their words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,12 @@ from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds, bone
 from iktools.diagnose.ranges import ranges_over
 from iktools.diagnose.skin.twist import Twists
 from iktools.errors import quoted
-from iktools.maths.arrays import TINY, Floats
+from iktools.maths import transforms
+from iktools.maths.arrays import TINY, Floats, Ints
 from iktools.rig.chains import segment_lengths
 from iktools.rig.character import Character
-from iktools.rig.hulls import Hulls, forearm_points
+from iktools.rig.hulls import Hulls, depths_in_skin, forearm_points
+from iktools.rig.limbs import Limb
 
 JOINT_TWIST = Rule(
     "joint-twist",
@@ -37,7 +39,8 @@ SELF_PENETRATION = Rule(
     "note",
     summary="A clip or a solve puts a forearm or hand inside the body.",
     explanation="It is common where a clip was made for a slimmer body. Six points from elbow to "
-    "palm are tested against convex hulls of the skin on the spine, the head and the thighs. "
+    "palm are tested against convex hulls of the skin on the spine, the head and the thighs, "
+    "and the deepest frame is then measured on the mesh itself. "
     "Depth is over the arm's length, or over the trunk's width where that is greater.",
     fix="Swing the upper arm away from the body on these frames, or move the hand's target or "
     "the elbow's pole outwards.",
@@ -90,10 +93,12 @@ class SkinMeter:
         for seam, degrees in zip(self.twists.seams, readings.twists, strict=True):
             for span in ranges_over(limits[seam.is_ball], degrees, times):
                 left = np.cos(np.radians(0.5 * span.worst))
+                pinch = f" Skin that they share evenly shrinks to {left:.0%} of its width."
                 yield JOINT_TWIST.finding(
                     f"{self._name(seam.lower)} twists {span.worst:.0f}° against "
-                    f"{self._name(seam.upper)} at {span.worst_time:.2f} s. Skin that they share "
-                    f"evenly shrinks to {left:.0%} of its width.",
+                    f"{self._name(seam.upper)} at {span.worst_time:.2f} s."
+                    + pinch
+                    * seam.is_joined,
                     measured=span.worst,
                     limit=limits[seam.is_ball],
                     unit="deg",
@@ -101,21 +106,39 @@ class SkinMeter:
                 )
 
     def buried_arms(
-        self, readings: SkinReadings, times: Floats, thresholds: Thresholds
+        self,
+        readings: SkinReadings,
+        times: Floats,
+        thresholds: Thresholds,
+        world_at: Callable[[Ints], Floats],
     ) -> Iterator[Finding]:
+        """The hulls say where to look, and the mesh decides. `world_at` poses some frames."""
         limit = SELF_PENETRATION.threshold(thresholds)
         for arm, depths, size in zip(self.arms, readings.depths, self.sizes.ravel(), strict=True):
             for span in ranges_over(limit, depths.max(axis=0), times):
                 carrier = self.hulls.joints[int(depths[:, span.worst_frame].argmax())]
-                yield SELF_PENETRATION.finding(
-                    f"The {arm.words}, below {self._name(arm.chain.joints[-1])}, is "
-                    f"{span.worst * size:.3g} m inside the skin of {self._name(carrier)} at "
-                    f"{span.worst_time:.2f} s.",
-                    measured=span.worst,
-                    limit=limit,
-                    unit="L",
-                    **bone_keys(self.character.skeleton, arm.chain.joints[-1]) | span.keys,
-                )
+                depth = self._in_skin(arm, carrier, world_at(np.array([span.worst_frame])))
+                if depth > limit * size:
+                    yield SELF_PENETRATION.finding(
+                        f"The {arm.words}, below {self._name(arm.chain.joints[-1])}, is "
+                        f"{depth:.3g} m inside the skin of {self._name(carrier)} at "
+                        f"{span.worst_time:.2f} s.",
+                        measured=depth / size,
+                        limit=limit,
+                        unit="L",
+                        **bone_keys(self.character.skeleton, arm.chain.joints[-1]) | span.keys,
+                    )
+
+    def _in_skin(self, arm: Limb, carrier: int, world: Floats) -> float:
+        """The arm's depth, at the scale that the model has at rest."""
+        points = forearm_points(arm, world)
+        near = self.hulls.depths(world, points).max(axis=(0, 2)) > 0.0
+        depth = depths_in_skin(self.character, world, points[:, near, 0]).max(initial=0.0)
+        rest, now = (
+            transforms.mean_scale(it[:, :, carrier])[0]
+            for it in (self.character.rig.rest_world, world)
+        )
+        return float(depth * rest / (now + TINY))
 
     def _name(self, joint: int) -> str:
         return quoted(self.character.skeleton.label(joint))

@@ -17,12 +17,13 @@ _WIDEST_SWING = np.cos(np.radians(120.0))  # past it, twist cannot be told from 
 
 @dataclass(frozen=True)
 class Seam:
-    """Two bones whose skins meet."""
+    """Two bones whose skins meet, or a joint of a limb."""
 
     upper: int
     lower: int
     limb: str | None  # None along the spine and the neck
     is_ball: bool  # a shoulder or a hip
+    is_joined: bool  # else they carry separate pieces, or there is no mesh
 
 
 class Twists:
@@ -102,20 +103,23 @@ def _directions(character: Character) -> dict[int, tuple[Floats, str | None]]:
 
 
 def _seams(character: Character, directions: dict[int, tuple[Floats, str | None]]) -> list[Seam]:
-    """With no skin, or one of separate pieces, the joints of the limbs stand in."""
+    """Where there is no skin, or one of separate pieces, the joints of the limbs stand in."""
     skeleton, skin, seams = character.skeleton, character.rig.skin, []
-    pairs = (
-        [pair for pair, edges in skin.neighbours.items() if edges >= _LEAST_EDGES] if skin else []
-    )
+    joined = [it for it, edges in skin.neighbours.items() if edges >= _LEAST_EDGES] if skin else []
+    pairs, lowers = [*joined], {lower for _, lower in joined}
     for name, limb in character.limbs.items():
-        if not any(directions.get(lower, (None, None))[1] == name for _, lower in pairs):
+        bones = {bone for bone, (_, its_limb) in directions.items() if its_limb == name}
+        if bones.isdisjoint(lowers):
             pairs += pairwise((skeleton.parents[limb.chain.joints[0]], *limb.chain.bones))
+        elif bones <= set(limb.chain.bones):  # no twist bones, whose share would be missed
+            apart = (it for it in pairwise(limb.chain.bones) if it[1] not in lowers)
+            pairs += [it for it in apart if it[::-1] not in joined]
     ends = {limb.chain.end for limb in character.limbs.values()}
-    for upper, lower in pairs:
+    for index, (upper, lower) in enumerate(pairs):
         if upper in ends and not skeleton.is_below(lower, upper):  # a foot that hangs from the root
             upper, lower = lower, upper
         if lower in directions and upper != NO_PARENT:
             own, above = directions[lower][1], directions.get(upper, (None, None))[1]
             if above in (own, None):
-                seams.append(Seam(upper, lower, own, is_ball=above != own))
+                seams.append(Seam(upper, lower, own, above != own, is_joined=index < len(joined)))
     return seams
