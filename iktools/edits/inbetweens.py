@@ -26,7 +26,7 @@ def redrawn(keys: Floats, times: Floats, first: int, last: int, bulge: float = 1
     )
 
 
-def lowered(keys: Floats, first: int, last: int) -> Floats:
+def without_offset(keys: Floats, first: int, last: int) -> Floats:
     """Without the offset that the keys from `first` to `last` jump to and back from.
 
     Each jump should have been a step like the one outside it. Once the offset is roughly out, the

@@ -16,7 +16,7 @@ _NAMES_SHOWN = 6
 
 def print_retarget(report: RetargetReport, terminal: Terminal) -> None:
     terminal.heading(f"{report.model} → {report.output}")
-    faults = len(fold_repeats([it for it in report.added if it.severity != "note"]))
+    faults = len(fold_repeats([it for it in report.added if it.is_fault]))
     verdict = ("RETARGETED", "bold yellow" if faults else "bold green")
     harm = f", with {counted(faults, 'new fault')}" if faults else ""
     terminal.line(verdict, f" {counted(len(report.clips), 'clip')}{harm}")

@@ -175,7 +175,7 @@ def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread
             return inbetweens.eased_to(keys, key, -1, softened)
         if glitch[0] in (0, glitch[1]) or glitch[1] == len(times) - 1:
             return inbetweens.redrawn(keys, times, *glitch)
-        return inbetweens.lowered(keys, *glitch)
+        return inbetweens.without_offset(keys, *glitch)
     for key in inside[(inside > 0) & (inside < len(times) - 1)].tolist():
         into, out = _steps(keys[:, key - 1 : key + 2]).T
         sizes = np.linalg.norm((into, out), axis=1)
@@ -214,7 +214,7 @@ def _keys_around(keys: Floats, frame: int) -> Ints:
             break
         stride += 1
     near = frame + stride * np.arange(-2, 3)
-    return near[(near >= 0) & (near < keys.shape[1])]
+    return np.extract((near >= 0) & (near < keys.shape[1]), near)
 
 
 def _end_of_limb(clip: Measured, joint: int, times: Floats, keys: Floats) -> Floats:
