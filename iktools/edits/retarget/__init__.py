@@ -26,7 +26,8 @@ from iktools.rig.motion import Frames, Motion
 from iktools.rig.pose import Pose
 from iktools.rig.t_pose import TPose
 
-_LOOKS_A_SECOND = 15  # at the arms, whose corrections are eased over much longer
+_LOOKS_A_SECOND = 10  # at the arms, whose corrections are eased over much longer
+_FEWEST_LOOKS = 64
 _SAME_POSE = np.radians(2.0)
 
 
@@ -93,7 +94,7 @@ class Retargeter:
 
     def _with_arms_mended(self, motion: Motion, take: Take) -> Motion:
         source, times = take.motion, motion.times
-        looks = round(float(np.ptp(times)) * _LOOKS_A_SECOND) + 2
+        looks = max(round(float(np.ptp(times)) * _LOOKS_A_SECOND), _FEWEST_LOOKS)
         given, own = glance(source, looks), glance(motion, looks)
         clock = Clock(own.times, 0.0 if len(own.times) > 2 and _ends_as_it_starts(motion) else None)
         swings = plan_swings(self._flanks[1], own, self._flanks[0], given, clock)

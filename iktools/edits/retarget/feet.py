@@ -1,7 +1,7 @@
 """Keeping the source's footing on other legs.
 
-Turns alone leave a foot sliding and off the floor wherever the proportions differ. Only that
-difference is taken out: a slide that the source has is part of its motion, and is kept.
+Turns alone leave a foot sliding and off the floor wherever the proportions differ. That difference
+is taken out, and so is a gait's slight slide. Any other slide is part of the motion, and is kept.
 """
 
 from dataclasses import dataclass, replace
@@ -31,6 +31,8 @@ _HEEL_DOWN = 0.03
 _CLEARANCE = 0.05  # a swinging foot keeps this much of the source's
 _DIP = 0.015  # of a heel or a toe's tip into the floor, which is not seen
 _AS_GOOD = 0.01  # of slide
+_UNSEEN_SLIDE = 0.045
+_MEANT_SLIDE = 0.15  # a gait that slides less is rolling over its heels, which other feet do not
 _PUSH_SECONDS = 0.15
 _ROUNDS = 3
 
@@ -92,6 +94,8 @@ class _Footing:
         shifts = self._shifts(self._extra) + self._lifts()
         best, least = self._legs.shifted(shifts).motion, np.inf
         tried, allowed = best, self._meant.slide * self._scale + _AS_GOOD * self._length
+        if allowed < _MEANT_SLIDE * self._length:
+            allowed = min(allowed, _UNSEEN_SLIDE * self._length)
         for last in (False,) * _ROUNDS + (True,) if self._meant.is_locomotion else ():
             seen = contacts_of(tried, locomotion=True)
             if seen is None or seen.slide >= least:
