@@ -11,7 +11,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import commands, dragging, kernels, needs, rows, scaling, solving
+from benchmarks import commands, dragging, kernels, needs, retargeting, rows, scaling, solving
 
 PAGE = needs.ROOT / "docs" / "performance.md"
 
@@ -26,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[rows.Row]]] = {
     "arm": solving.arm,
     "planar": solving.planar,
     "poses": kernels.poses,
+    "retarget": retargeting.retarget,
     "rays": kernels.rays,
     "drag": dragging.drag,
     "terrain": commands.terrain,

@@ -30,6 +30,7 @@ from iktools.rig.motion import Motion
 _HEEL_DOWN = 0.03
 _CLEARANCE = 0.05  # a swinging foot keeps this much of the source's
 _DIP = 0.015  # of a heel or a toe's tip into the floor, which is not seen
+_NOISE = 0.06  # a gait that dips further under its floor may be going down a stair
 _AS_GOOD = 0.01  # of slide
 _UNSEEN_SLIDE = 0.045
 _MEANT_SLIDE = 0.15  # a gait that slides less is rolling over its heels, which other feet do not
@@ -123,8 +124,9 @@ class _Footing:
         made = np.diff(self._own.tracks.markers) - ground
         if not self._own.has_toes:  # nothing of it is still once the heel has lifted
             held = held & self._heel_down
-        slips = slower(vectors.reject(made, up)) - slower(vectors.reject(meant, up))
-        extra: Floats = slips * (held[:, 1:] & held[:, :-1])
+        made, meant = (slower(vectors.reject(it, up)) for it in (made, meant))
+        is_worse = vectors.length(made) > vectors.length(meant)
+        extra: Floats = (made - meant) * (held[:, 1:] & held[:, :-1] & is_worse)
         return extra
 
     def _lifts(self) -> Floats:
@@ -133,6 +135,8 @@ class _Footing:
 
         def carried(heights: Floats) -> Floats:
             scaled: Floats = (heights - self._take.floor) * self._scale
+            if self._meant.is_locomotion:
+                scaled = np.maximum(scaled, np.minimum(2.0 * (scaled + _NOISE * length), 0.0))
             return scaled
 
         has_toes = given.has_toes and own.has_toes
