@@ -11,16 +11,21 @@ from iktools.api.arguments import PathLike, Roles
 from iktools.api.clips import ClipFacts, clips_of
 from iktools.api.outputs import require_new, write_output
 from iktools.api.reports import Report
-from iktools.api.subjects import open_subject
+from iktools.api.subjects import Opened, one_time, open_subject
 from iktools.checking.config import Configs
 from iktools.checking.settings import Section
 from iktools.diagnose.units import Units
 from iktools.errors import InputError, located, unknown
 from iktools.exporting.limbs import JointRange, LimbSetup, limb_setup
 from iktools.formats.files import shown
+from iktools.maths import transforms
+from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, Point, Record
+from iktools.rig.chains import BoneChain
 from iktools.rig.character import Character
+from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.model import Entity
+from iktools.scene.stage import Playback
 
 Engine = Literal["json", "blender", "three", "godot"]
 
@@ -92,7 +97,7 @@ def export(
     require_new([path] * is_written, inputs, force)
     facts = clips_of(opened, clips, None, Configs(None, Section())).clips
     with located(opened.path):
-        limbs = list(_limbs(entity, character))
+        limbs = list(_limbs(entity, character, _poles(opened, entity)))
         report = ExportReport(
             for_=engine,
             output=shown(path) if is_written else None,
@@ -115,7 +120,22 @@ def export(
     return replace(report, text=text, notes=(*report.notes, *notes))
 
 
-def _limbs(entity: Entity, character: Character) -> Iterator[LimbSetup]:
+def _poles(opened: Opened, entity: Entity) -> dict[BoneChain, Floats]:
+    """Those that the scene gives its chains, in the model's own space."""
+    chains = (it for it in entity.components if isinstance(it, ChainComponent))
+    if not (poles := {it.setup.bones: it.pole for it in chains if it.pole}):
+        return {}
+    stage = Playback(opened.scene, paused=True).at(one_time(0.0), frozenset(opened.scene.by_name))
+    to_model = transforms.inverse(stage.placement(entity.name))
+    return {
+        chain: transforms.apply_to_point(to_model, stage.position(pole))
+        for chain, pole in poles.items()
+    }
+
+
+def _limbs(
+    entity: Entity, character: Character, poles: Mapping[BoneChain, Floats]
+) -> Iterator[LimbSetup]:
     """The chains that a scene solves, and the body's limbs that share no bone with those."""
     own = {limb.chain: limb.name for limb in character.limbs.values()}
     named = {
@@ -131,7 +151,7 @@ def _limbs(entity: Entity, character: Character) -> Iterator[LimbSetup]:
         while name in names:
             name += "_"
         names.add(name)
-        yield limb_setup(character, name, chain)
+        yield limb_setup(character, name, chain, poles.get(chain))
 
 
 def _record(character: Character, limb: LimbSetup, units: Units) -> ExportedLimb:

@@ -16,6 +16,8 @@ from iktools.maths.arrays import Floats, column
 from iktools.maths.spaces import SPACES
 from iktools.rig.character import Character
 from iktools.rig.hinges import rest_joint
+from iktools.rig.model import Rig
+from iktools.rig.skeleton import NO_PARENT
 
 
 def engine_file(
@@ -25,14 +27,13 @@ def engine_file(
     rig = character.rig
     if not limbs:
         raise InputError("it has no limbs. Give a scene with an IKChain, or override the roles")
+    bare = [] if rig.has_skin else [f"It has no skin, so {engine.title()} may import no skeleton."]
     if engine == "godot":
         nodes = [IKNode(it.name, it.chain, it.points[:, -1:], it.pole, it.side) for it in limbs]
-        return godot_file(rig, character.role_joints, nodes, output)
+        text, notes = godot_file(rig, character.role_joints, nodes, output)
+        return text, bare + notes
     if engine == "blender":
-        notes = (
-            [] if rig.has_skin else ["It has no skin, so Blender may import no armature for it."]
-        )
-        return _blender_script(character, limbs), notes
+        return _blender_script(character, limbs), bare
     is_gltf = rig.path and rig.path.suffix.lower() in GLTF.suffixes
     notes = [] if is_gltf else ["The script's positions are in metres, as GLTFLoader gives them."]
     return _three_script(character, limbs), notes
@@ -40,6 +41,17 @@ def engine_file(
 
 def _blender_script(character: Character, limbs: Sequence[LimbSetup]) -> str:
     skeleton, to_blender = character.skeleton, SPACES["blender"].point_out
+    rest, bind = character.rig.rest_world, _bind_world(character.rig)
+
+    def pose(limb: LimbSetup, world: Floats) -> dict[str, Any]:
+        points, normal = limb.chain.points(world)[..., 0], None
+        if limb.normal is not None:
+            knee = limb.chain.joints[1]
+            move = transforms.multiply(world[:, :, knee], transforms.inverse(rest[:, :, knee]))
+            normal = _numbers(
+                to_blender(vectors.unit(transforms.apply_to_vector(move, limb.normal)))
+            )
+        return {"points": [_numbers(point) for point in to_blender(points).T], "normal": normal}
 
     def name(joint: int) -> str:
         return skeleton.names[joint] or f"Node_{skeleton.nodes[joint]}"  # as its importer has it
@@ -51,12 +63,25 @@ def _blender_script(character: Character, limbs: Sequence[LimbSetup]) -> str:
             "bones": [name(joint) for joint in chain.joints],
             "end": "" if chain.end is None else name(chain.end),
             "detached": chain.tip_kind == "detached",
-            "points": [_numbers(point) for point in to_blender(limb.points).T],
-            "normal": None if limb.normal is None else _numbers(to_blender(limb.normal)),
+            "rest": pose(limb, rest),
+            "bind": pose(limb, bind),
             "limit": _limit(limb),
         }
 
     return _filled("blender_ik.py", [*map(entry, limbs)], ascii, "    ")
+
+
+def _bind_world(rig: Rig) -> Floats:
+    """(3, 4, joints, 1): the bind pose, which Blender's importers make the armature's rest."""
+    skeleton, world = rig.skeleton, rig.rest_world.copy()
+    local = skeleton.rest.transforms()
+    for joint, parent in enumerate(skeleton.parents):
+        if parent != NO_PARENT:
+            own = local[:, :, joint]
+            if (binds := rig.skin.inverse_binds(parent, joint)).size:
+                own = transforms.multiply(binds[..., :1], transforms.inverse(binds[..., 1:]))
+            world[:, :, joint] = transforms.multiply(world[:, :, parent], own)
+    return world
 
 
 def _three_script(character: Character, limbs: Sequence[LimbSetup]) -> str:

@@ -8,12 +8,13 @@ import numpy as np
 from iktools.ik.chain import bulge
 from iktools.ik.limits import Hinge
 from iktools.maths import transforms, vectors
-from iktools.maths.arrays import Floats
+from iktools.maths.arrays import TINY, Floats
 from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.character import Character
 from iktools.rig.hinges import keyed_turns, rest_joint
 
 _VISIBLE_BULGE = 0.004  # of the limb's length
+_MEANT_BULGE = 0.03  # any less may be chance, in a longer limb that no clip bends
 _SAME_SIDE = math.radians(60.0)
 _LEAST_BEND = math.radians(0.5)  # a limb that is exactly straight gives a solver no way to go
 _USUAL_FOLD = math.radians(150.0)
@@ -66,17 +67,23 @@ class LimbSetup:
         return pole + side * self.length
 
 
-def limb_setup(character: Character, name: str, chain: BoneChain) -> LimbSetup:
+def limb_setup(
+    character: Character, name: str, chain: BoneChain, pole: Floats | None = None
+) -> LimbSetup:
     """The pole lies in the plane of the rest pose, so that IK leaves that pose alone.
 
     Where the limb is straight, or the clips bend it another way, it goes by the hinge instead.
+    If that says nothing either, it goes by the scene's own `pole` (3, 1).
     """
     points = chain.points(character.rig.rest_world)
     found = (_joint_range(character, chain, index) for index in range(1, len(chain.joints)))
     hinges = tuple(filter(None, found))
     line, out = vectors.unit(points[:, -1] - points[:, 0]), bulge(points)
-    is_bent = vectors.length(out)[0] > _VISIBLE_BULGE * segment_lengths(points).sum()
-    normal, note = vectors.unit(vectors.cross(out, line)) if is_bent else None, None
+    share = vectors.length(out)[0] / (segment_lengths(points).sum() + TINY)
+    normal = vectors.unit(vectors.cross(out, line)) if share > _VISIBLE_BULGE else None
+    note, is_chance = None, len(chain.joints) > 2 and share < _MEANT_BULGE
+    if is_chance and not any(it.source == "clips" for it in hinges):
+        normal = None
     if hinges and hinges[0].joint == chain.joints[1]:
         in_model = transforms.inverse(rest_joint(character.rig, chain, 1).from_model)
         axis = vectors.unit(transforms.apply_to_vector(in_model, hinges[0].axis))
@@ -88,8 +95,11 @@ def limb_setup(character: Character, name: str, chain: BoneChain) -> LimbSetup:
         if len(chain.joints) == 2 and apart > _SAME_SIDE:
             note = (
                 f"{name} rests bent {math.degrees(apart):.0f}° round from the way that it hinges. "
-                "Its pole goes by the hinge, so a solver may turn the limb even at rest."
+                "Its pole goes by the hinge, so a solver may turn the limb a little even at rest."
             )
+    if normal is None and pole is not None and len(chain.joints) > 1 and share < _MEANT_BULGE:
+        across = vectors.unit(vectors.cross(pole - points[:, 0], line))
+        normal = across if across.any() else None
     return LimbSetup(name, chain, points[..., 0], hinges, normal, note)
 
 

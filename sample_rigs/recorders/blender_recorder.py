@@ -16,7 +16,7 @@ def record(armature, path):
     scene = bpy.context.scene
     shown, frames, targets = scene.frame_current, [], ik_targets(armature)
     scene.frame_set(scene.frame_start)
-    bones = [it for it in armature.data.bones if it.use_deform or it.children]  # no bare controls
+    bones = [it for it in armature.data.bones if not is_control(it)]
     # Blender gives imported bones its own axes. With the rest pose, iktools can turn them back.
     rest = {it.name: pack(armature.matrix_world @ it.matrix_local) for it in bones}
     for frame in range(scene.frame_start, scene.frame_end + 1):
@@ -32,6 +32,10 @@ def record(armature, path):
     recording = {"version": 1, "space": "blender", "world": True, "rest": rest, "frames": frames}
     with open(bpy.path.abspath(path), "w", encoding="utf-8") as file:  # noqa: PTH123
         json.dump(recording, file)
+
+
+def is_control(bone):
+    return not any(it.use_deform for it in (bone, *bone.children_recursive))
 
 
 def ik_targets(armature):

@@ -17,7 +17,7 @@ if "bool" not in vars(np):
     np.bool = bool  # Debian's Blender 3.4 is older than its numpy
 
 
-def imported(model, script, roll=0.0, heuristic="TEMPERANCE", moved=False):
+def imported(model, script, roll=0.0, heuristic="TEMPERANCE", moved=False, across=False):
     """The armature at rest, and its bones' places before and after the exported script has run."""
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=model, bone_heuristic=heuristic)
@@ -33,10 +33,13 @@ def imported(model, script, roll=0.0, heuristic="TEMPERANCE", moved=False):
     for bone in armature.pose.bones if is_animated else ():
         bone.matrix_basis = Matrix()
     bpy.context.view_layer.objects.active = armature
-    if roll:
+    if roll or across:
         bpy.ops.object.mode_set(mode="EDIT")
         for index, bone in enumerate(armature.data.edit_bones):
             bone.roll += math.radians(roll) * (1 + index % 3)
+            bone.use_connect = False
+        for bone in armature.data.edit_bones if across else ():  # as an FBX's bones often lie
+            bone.tail = bone.head + bone.z_axis * bone.length
         bpy.ops.object.mode_set(mode="OBJECT")
     if moved:
         bpy.context.view_layer.update()

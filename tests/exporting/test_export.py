@@ -68,6 +68,14 @@ def test_a_scene_adds_its_own_chains():
     assert limbs_of(scene)["tail"].bones == ["b0", "b1", "b2", "b3"]
 
 
+def test_a_straight_chain_takes_the_side_of_the_scenes_pole():
+    edits = {2: {"position": [0.03, 1, 0]}}  # a bend that is only chance
+    solve = chain(3, [1, 1, 0], name="tail")
+    assert limbs_of(scene_file(rope([1, 1, 1], solve, edits=edits)))["tail"].pole is None
+    scene = scene_file(rope([1, 1, 1], solve | {"pole": [0, 1, -9]}, edits=edits))
+    assert limbs_of(scene)["tail"].pole == pytest.approx((0, 1, -3), abs=0.05)
+
+
 @pytest.mark.parametrize("model", [HUMANOID, FOX])
 def test_the_godot_scene_reads_back_as_it_was_written(tmp_path, model):
     (tmp_path / "project.godot").touch()

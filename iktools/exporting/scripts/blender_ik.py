@@ -10,19 +10,23 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-# Points and directions are in Blender's axes, at rest. Angles are in degrees from straight.
+# Points and directions are in Blender's axes, in the model's rest pose and in its bind pose.
+# Angles are in degrees from straight.
 LIMBS = []
 
 NAME = "iktools"
-NEARLY_STRAIGHT = math.radians(3)
+NEARLY_STRAIGHT = math.radians(10)
+HEAD_START = math.radians(20)
+USUAL_BEND = math.radians(75)
 
 
 def main():
     armature = find_armature()
     bpy.context.view_layer.objects.active = armature
-    to_armature = fit(armature)
+    fits = {pose: fit(armature, pose) for pose in ("rest", "bind")}
+    pose = min(fits, key=lambda it: fits[it][1])  # the importer may have taken either
     for limb in LIMBS:
-        add_ik(armature, limb, to_armature)
+        add_ik(armature, limb | limb[pose], fits[pose][0])
     bpy.context.view_layer.update()
 
 
@@ -39,10 +43,10 @@ def find_armature():
     raise RuntimeError(f"No armature has the bones {sorted(wanted)}. Import the model first.")
 
 
-def fit(armature):
-    """From the model's space to the armature's, however that was moved (Kabsch's method)."""
+def fit(armature, pose):
+    """From the model's space to the armature's (Kabsch's method), and how far off that is."""
     bones = armature.data.bones
-    pairs = [pair for limb in LIMBS for pair in zip(limb["bones"], limb["points"], strict=False)]
+    pairs = [it for limb in LIMBS for it in zip(limb["bones"], limb[pose]["points"], strict=False)]
     ours = np.array([point for _, point in pairs])
     theirs = np.array([bones[name].head_local for name, _ in pairs])
     centres = ours.mean(axis=0), theirs.mean(axis=0)
@@ -51,7 +55,8 @@ def fit(armature):
     unmoved = np.array(armature.matrix_world.to_quaternion().inverted().to_matrix())
     left, _, right = np.linalg.svd(theirs.T @ ours / (sizes[0] * sizes[1]) + 1e-4 * unmoved)
     axes = left @ np.diag((1, 1, np.linalg.det(left @ right))) @ right * sizes[1] / sizes[0]
-    return Matrix.Translation(centres[1] - axes @ centres[0]) @ Matrix(axes).to_4x4()
+    move = Matrix.Translation(centres[1] - axes @ centres[0]) @ Matrix(axes).to_4x4()
+    return move, np.linalg.norm(ours @ axes.T - theirs)
 
 
 def add_ik(armature, limb, to_armature):
@@ -65,24 +70,36 @@ def add_ik(armature, limb, to_armature):
         normal = hinge_normal(points, length, normal)
     target_at, pole_at = places(armature, root, last, points, normal, length)
 
-    holder = constraint_holder(armature, limb, tip, normal if limb["limit"] else None)
-    chain = [holder, *holder.parent_recursive]
-    chain = chain[: [bone.name for bone in chain].index(root) + 1]
+    target = empty(armature, f"{limb['name']} target", target_at, length)
+    line, side = tip - points[0], normal and (tip - points[0]).cross(normal)
+
+    solved = solved_bones(armature, limb, points, normal)
+    holder = solved[-1]
+    if limb["limit"]:
+        upper, lower = points[1] - points[0], tip - points[1]
+        bend = math.atan2(normal.dot(cross(points)), upper.dot(lower))
+        stops = [math.radians(angle) for angle in limb["limit"]]
+        axis, sign = limit_to_hinge(armature.pose.bones[holder], normal, bend, stops)
+        if bend < NEARLY_STRAIGHT:
+            span = span_bone(armature, limb, tip, target)
+            give_head_start(armature.pose.bones[holder], span, axis, sign * (HEAD_START - bend))
+        # A limb that rests off its hinge's plane has to face the pole when it is bent.
+        line = upper + Matrix.Rotation(USUAL_BEND - bend, 3, normal) @ lower
+        side = upper - upper.project(line)
+
+    chain = [armature.pose.bones[holder], *armature.pose.bones[holder].parent_recursive]
+    chain = chain[: [bone.name for bone in chain].index(solved[0]) + 1]
     for bone in chain[1:]:
-        if bone.name not in limb["bones"]:  # a twist bone
+        if bone.name not in solved:  # a twist bone
             bone.lock_ik_x = bone.lock_ik_y = bone.lock_ik_z = True
-    ik = replace_constraint(holder, "IK")
-    ik.chain_count, ik.use_stretch = len(chain), False
-    ik.target = empty(armature, f"{limb['name']} target", target_at, length)
+    ik = replace_constraint(chain[0], "IK")
+    ik.target, ik.chain_count, ik.use_stretch = target, len(chain), False
     if normal:
         ik.pole_target = empty(armature, f"{limb['name']} pole", pole_at, length)
-        ik.pole_angle = pole_angle(chain[-1].bone, tip - points[0], normal)
-    if limb["limit"]:
-        bend = math.atan2(normal.dot(cross(points)), (points[1] - points[0]).dot(tip - points[1]))
-        limit_to_hinge(holder, normal, bend, [math.radians(angle) for angle in limb["limit"]])
+        ik.pole_angle = pole_angle(chain[-1].bone, line, side)
     if limb["detached"] and end in armature.pose.bones:
         follow = replace_constraint(armature.pose.bones[end], "COPY_LOCATION")
-        follow.target, follow.subtarget, follow.head_tail = armature, holder.name, 1.0
+        follow.target, follow.subtarget, follow.head_tail = armature, holder, 1.0
 
 
 def cross(points):
@@ -113,35 +130,46 @@ def places(armature, root, last, points, normal, length):
     return tip, start + (inner - start).project(line) + side * length
 
 
-def constraint_holder(armature, limb, tip, hinge):
-    """The limb's last bone, or a stand-in that it copies.
+def solved_bones(armature, limb, points, normal):
+    """The names of the limb's bones, or of stand-ins that they copy.
 
-    Blender's IK moves a bone's tail, and limits it only about its own axes. Where the tail is not
-    at the limb's tip, or the bone's roll does not suit the hinge, a stand-in has both right.
+    Blender's IK moves a bone's tail, limits it only about its own axes, and needs the root to lie
+    along the limb to turn it to the pole. Where a bone does not suit that, a stand-in does.
     """
-    name, stand_in = limb["bones"][-1], f"{limb['name']} IK"
-    bone = armature.data.bones[name]
-    in_bone = hinge and bone.matrix_local.to_3x3().transposed() @ hinge
-    is_aligned = not hinge or max(abs(in_bone.x), abs(in_bone.z)) > math.cos(math.radians(0.5))
-    if is_aligned and (bone.tail_local - tip).length < 1e-3 * (tip - bone.head_local).length:
-        return armature.pose.bones[name]
+    names, hinge = list(limb["bones"]), limb["limit"] and normal
+    root, last = (armature.data.bones[names[at]] for at in (0, -1))
+    in_last = hinge and last.matrix_local.to_3x3().transposed() @ hinge
+    is_rolled = hinge and max(abs(in_last.x), abs(in_last.z)) < math.cos(math.radians(0.5))
+    is_short = (last.tail_local - points[-1]).length > 1e-3 * (points[-1] - points[-2]).length
+    first = len(names) - bool(is_rolled or is_short)
+    if normal and (root.tail_local - points[0]).angle(points[1] - points[0]) > math.radians(20):
+        first = 0
+    for at in range(first, len(names)):
+        own, parent = names[at], names[at - 1] if at > first else None
+        label = f"{limb['name']} IK" + (f" {at + 1}" if at + 1 < len(names) else "")
+        names[at] = add_bone(armature, label, own, points[at + 1], hinge, parent)
+        copy = replace_constraint(armature.pose.bones[own], "COPY_ROTATION")
+        copy.target, copy.subtarget = armature, names[at]
+        copy.target_space, copy.owner_space = "LOCAL_OWNER_ORIENT", "LOCAL"
+    return names
+
+
+def add_bone(armature, name, beside, tail, x_axis=None, parent=None):
+    """One that deforms nothing, with the head of the bone `beside`, and by default its parent."""
     bpy.ops.object.mode_set(mode="EDIT")
     bones = armature.data.edit_bones
-    added = bones.get(stand_in) or bones.new(stand_in)
-    added.head, added.tail, added.parent = bones[name].head, tip, bones[name].parent
-    added.use_deform, stand_in = False, added.name
-    if hinge:
-        added.align_roll(hinge.cross(tip - added.head))
+    added = bones.get(name) or bones.new(name)
+    added.head, added.tail = bones[beside].head, tail
+    added.parent = bones[parent] if parent else bones[beside].parent
+    added.use_deform, name = False, added.name
+    if x_axis:
+        added.align_roll(x_axis.cross(tail - added.head))
     bpy.ops.object.mode_set(mode="OBJECT")
-    copy = replace_constraint(armature.pose.bones[name], "COPY_ROTATION")
-    copy.target, copy.subtarget = armature, stand_in
-    copy.target_space, copy.owner_space = "LOCAL_OWNER_ORIENT", "LOCAL"
-    return armature.pose.bones[stand_in]
+    return name
 
 
-def pole_angle(root, line, normal):
+def pole_angle(root, line, side):
     """Blender turns the root's X·cos(angle) + Z·sin(angle) to the pole, whatever the knee does."""
-    side = line.cross(normal)
     across = line.cross(side)
     x, z = (root.matrix_local.col[axis].to_3d() for axis in (0, 2))
     angle = math.atan2(-x.dot(across), z.dot(across))
@@ -154,18 +182,34 @@ def limit_to_hinge(bone, normal, bend, stops):
     in_bone = bone.bone.matrix_local.to_3x3().transposed() @ normal
     axis = "x" if abs(in_bone.x) > abs(in_bone.z) else "z"
     sign = math.copysign(1, getattr(in_bone, axis))
-    low, high = sorted(sign * (stop - bend) for stop in stops)
+    low, high = sorted(sign * (stop - bend) for stop in (min(stops[0], bend), stops[1]))
     for other in "xyz":
         setattr(bone, f"lock_ik_{other}", other != axis)
     setattr(bone, f"use_ik_limit_{axis}", True)
     setattr(bone, f"ik_min_{axis}", low)
     setattr(bone, f"ik_max_{axis}", high)
-    if bend < NEARLY_STRAIGHT:  # the solver stalls there, so it is given a bent limb to start from
-        start = replace_constraint(bone, "LIMIT_ROTATION")
-        start.owner_space = "LOCAL"
-        low, high = sorted(sign * (stop - bend) for stop in (5 * NEARLY_STRAIGHT, stops[1]))
-        for key, value in (("use_limit", True), ("min", low), ("max", high)):
-            setattr(start, f"{key}_{axis}", value)
+    return axis, sign
+
+
+def span_bone(armature, limb, tip, target):
+    """A hidden bone from the limb's root to its target, whose scale says how near that is."""
+    name = add_bone(armature, f"{limb['name']} span", limb["bones"][0], tip)
+    bone = armature.pose.bones[name]
+    bone.bone.hide = True
+    stretch = replace_constraint(bone, "STRETCH_TO")
+    stretch.target, stretch.rest_length, stretch.volume = target, bone.bone.length, "NO_VOLUME"
+    return bone
+
+
+def give_head_start(bone, span, axis, angle):
+    """The solver stalls on a straight limb, so it is bent first, once its target comes nearer."""
+    start = replace_constraint(bone, "TRANSFORM")
+    start.target, start.subtarget = span.id_data, span.name
+    start.target_space = start.owner_space = "LOCAL"
+    start.map_from, start.map_to = "SCALE", "ROTATION"
+    start.from_min_y_scale, start.from_max_y_scale = 0.998, 0.9999
+    setattr(start, f"map_to_{axis}_from", "Y")
+    setattr(start, f"to_min_{axis}_rot", angle)
 
 
 def replace_constraint(bone, kind):
