@@ -137,6 +137,8 @@ def decode(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
     found = _signed_format(data) or next(unsigned, None)
     if found is None:
         _refuse_other_formats(data, path)
+        if _start(data).startswith(b"[gd_"):
+            raise InputError("this is a Godot file, and a rig is needed here. Give its model.")
     found = found or GLTF
     read = import_module(f"{__name__}.{found.reader}").read
     with located(path):

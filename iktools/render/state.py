@@ -117,6 +117,8 @@ def _print_turn(turn: TurnState, terminal: Terminal) -> None:
     ]
     if turn.shares and len(turn.shares) > 1:
         rows.append(("shares", ", ".join(f"{s.bone} {s.angle:.1f}°" for s in turn.shares)))
+    else:
+        rows.append(("bone", " → ".join(turn.bones)))
     terminal.table(("", ""), rows)
 
 

@@ -86,6 +86,12 @@ class ImportedModel:
             return self.profile[name]
         return self._by_own_name(name)
 
+    def name_at(self, index: int) -> str:
+        """By Godot's number for a bone, which is known only where the scene embeds the bones."""
+        skeleton = self._skeleton
+        is_known = self.rig.path is None and 0 <= index < len(skeleton)
+        return skeleton.names[skeleton.joint_of_node[index]] if is_known else ""
+
     def reference(self, joint: int) -> str:
         """What one of our own scenes calls the bone."""
         skeleton, name = self._skeleton, self._skeleton.names[joint]
@@ -159,7 +165,7 @@ class ImportedModel:
         """Godot adds `_2` to a name that another bone has, or that a mesh has."""
         if name in self._namesakes:
             return self._namesakes[name][0]
-        numbered = re.fullmatch(r"(.*)_([2-9])", name, re.DOTALL)
+        numbered = re.fullmatch(r"(.*)_([2-9]|[1-9][0-9]{1,5})", name, re.DOTALL)
         if not numbered or numbered[1] not in self._namesakes:
             return None
         joints, place = self._namesakes[numbered[1]], int(numbered[2]) - 1
@@ -175,12 +181,22 @@ class ImportedModel:
             if parent in below:
                 below.add(joint)
         groups: dict[str, list[int]] = {}
-        for joint in (*skeleton.bones, *sorted(below - set(skeleton.bones))):
+        for joint in below:
             groups.setdefault(bone_name(skeleton.names[joint]) or "bone", []).append(joint)
-        return groups
+
+        def depth_first(joint: int) -> tuple[bool, list[int]]:
+            return not skeleton.is_bone[joint], [
+                skeleton.nodes[it] for it in skeleton.lineage(joint)
+            ]
+
+        return {
+            name: sorted(joints, key=depth_first) if len(joints) > 1 else joints
+            for name, joints in groups.items()
+        }
 
     @cached_property
     def _nodes(self) -> dict[str, int]:
-        skeleton = self._skeleton
-        joints = [joint for joint in range(len(skeleton)) if not skeleton.is_bone[joint]]
+        """With no skin, as in a prop, Godot makes no bones."""
+        skeleton, has_skin = self._skeleton, self.rig.has_skin
+        joints = [it for it in range(len(skeleton)) if not (has_skin and skeleton.is_bone[it])]
         return {fold(skeleton.names[joint]): joint for joint in reversed(joints)}

@@ -57,15 +57,25 @@ class Modifier:
         weight = own.number("influence", own.number("interpolation", 1.0))
         if (weight := min(max(weight, 0.0), 1.0) * own.flag("active", True)) < 1.0:
             keys["weight"] = weight
-        if lacks := [key for key in self._needs() if not self._is_set(key)]:
-            keys["inactive"] = f"Godot skips this {self.node.type}: it has no {' or '.join(lacks)}"
+        if fault := self._fault():
+            keys["inactive"] = fault
+        elif weight == 0.0:
+            self.note("it is saved switched off, so what it would do is not judged")
         return keys
 
-    def _needs(self) -> Iterator[str]:
-        if "target" not in self.setting:
-            yield "target_node"
-        if self.node.type == "TwoBoneIK3D":
-            yield "pole_node"
+    def _fault(self) -> str | None:
+        """What keeps the node from working, with no error in Godot."""
+        own, kind = self.setting, self.node.type
+        if kind == "SkeletonIK3D":
+            is_set = "target" in own or self._is_set("target_node")
+            return None if is_set else f"this {kind} has no target_node, so it pulls to the origin"
+        needs = ("target_node", "pole_node")[: 2 if kind == "TwoBoneIK3D" else 1]
+        if lacks := [key for key in needs if not self._is_set(key)]:
+            return f"Godot skips this {kind}: it has no {' or '.join(lacks)}"
+        axes = own.integer("forward_axis", 4) // 2, own.integer("primary_rotation_axis", 1)
+        if kind == "LookAtModifier3D" and axes[0] == axes[1]:
+            return f"this {kind} cannot aim: its forward_axis is its primary_rotation_axis"
+        return None
 
     def _is_set(self, key: str) -> bool:
         return self.follow(self.setting.text(key)) is not None
@@ -80,6 +90,8 @@ class Modifier:
             magnet = transforms.IDENTITY.copy()
             magnet[:, 3] = own.vector("magnet", vectors.ZERO)
             keys["pole"] = self.add_marker(f"{self.name}.magnet", magnet, True)
+        elif "magnet" in own:
+            self.note("it has a magnet, which does nothing while use_magnet is off")
         if own.flag("override_tip_basis", True):
             if self.model.rewrites_axes:
                 self.note("override_tip_basis is not modelled on bones whose axes a map rewrote")
@@ -110,7 +122,7 @@ class Modifier:
             keys["iterations"] = count = self._iterations(4)
             step = self.node.properties.number("angular_delta_limit", math.radians(2.0))
             if (most := math.degrees(step * count)) < 180.0:
-                self.note(f"being deterministic, Godot turns no joint over {most:.0f}°. We do")
+                self.note(f"its angular_delta_limit stops joints at {most:.0f}° in Godot, not here")
         if constraints := dict(self._constraints(tail)):
             keys["constraints"] = constraints
         return keys | self._near(0.001)
@@ -201,8 +213,10 @@ class Modifier:
 
     def _written(self, key: str) -> str:
         """Since 4.6 the key itself holds an index, and the name is beside it."""
-        is_old = self.node.type == "SkeletonIK3D"
-        return self.setting.text(key if is_old else f"{key}_name")
+        own = self.setting
+        if self.node.type == "SkeletonIK3D":
+            return own.text(key)
+        return own.text(f"{key}_name") or self.model.name_at(own.integer(key, -1))
 
     def _joint(self, key: str) -> int | None:
         return self.model.find_bone(self._written(key))

@@ -40,15 +40,33 @@ class Project:
                 return path
         raise InputError(f"{quoted(written)} is outside the project's folder, {self.root}")
 
+    def moved(self, written: str, folder: Path, uid: str) -> str:
+        """Godot goes by the uid, so a scene may still have the path from before a file moved."""
+        with suppress(InputError):
+            if uid and not os.path.lexists(self.locate(written, folder)):
+                return self._paths_by_uid.get(uid, written)
+        return written
+
+    @cached_property
+    def version(self) -> tuple[int, ...] | None:
+        """That of the editor which last saved the project."""
+        with suppress(InputError):
+            text = read_text(self.root / "project.godot")
+            if found := re.search(r'^config/features=.*?"(\d\d?)\.(\d\d?)"', text, re.M):
+                return tuple(map(int, found.groups()))
+        return None
+
     @cached_property
     def _paths_by_uid(self) -> dict[str, str]:
-        """Since Godot 4.4 an .import may name a resource by its uid alone."""
+        """A text resource has its uid in its header, and a model in its .import."""
         found = {}
-        for path in self.root.rglob("*.tres"):
+        files = self.root.rglob("*") if (self.root / "project.godot").is_file() else ()
+        for path in sorted(it for it in files if it.suffix in (".tres", ".tscn", ".import")):
             if path.is_file() and not path.is_symlink():
-                with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
-                    for uid in re.findall(r'uid="(.*?)"', file.readline(1000)):
-                        found[uid] = f"res://{path.relative_to(self.root).as_posix()}"
+                with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+                    if own := re.search(r'^(?:\[gd_.* )?uid="(.*?)"', file.read(300), re.M):
+                        inside = path.relative_to(self.root).as_posix()
+                        found[own[1]] = f"res://{inside.removesuffix('.import')}"
         return found
 
     def read(self, path: Path, text: str | None = None) -> "File":
@@ -77,8 +95,10 @@ class File:
         """The path, as written, of an `ExtResource(…)` or a `Resource(…)`."""
         if isinstance(value, Call) and value.name == "Resource" and value.arguments:
             return str(value.arguments[-1])
-        section = self._declaration(value, "ExtResource")
-        return str(section.attributes.get("path", "")) if section else None
+        if (section := self._declaration(value, "ExtResource")) is None:
+            return None
+        written, uid = (str(section.attributes.get(key, "")) for key in ("path", "uid"))
+        return self.project.moved(written or uid, self.path.parent, uid)
 
     def resource(self, value: Any) -> "Properties | None":
         """The resource that `value` holds or refers to, in this file or in another."""

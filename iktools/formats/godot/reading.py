@@ -13,7 +13,7 @@ from iktools.formats.godot.imported import ImportedModel
 from iktools.formats.godot.modifiers import IK_TYPES, Keys, Modifier, settings_of
 from iktools.formats.godot.project import NO_PROPERTIES, Project
 from iktools.formats.godot.skeletons import Skeletons, is_skeleton, transform_keys
-from iktools.formats.godot.tree import Node, read_tree
+from iktools.formats.godot.tree import Instance, Node, read_tree
 from iktools.formats.text import read_text
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
@@ -25,7 +25,8 @@ from iktools.rig.skeleton import NO_PARENT
 _SETS_UP_IK = re.compile(
     rf'type="({"|".join(IK_TYPES)}|SkeletonIK)"|^(settings/\d+/(target|pole)_node|magnet) =', re.M
 )
-_OTHER_MODIFIERS = re.compile(r"(Modifier|IK|Disperser|Simulator)3D$")
+# The second kind is an add-on's, such as GodotIK.
+_OTHER_MODIFIERS = re.compile(r"(Modifier|Disperser|Simulator)3D$|IK(3D)?$")
 
 
 def translate(
@@ -34,8 +35,16 @@ def translate(
     """The scene, and the project's text files that it was read from. `model` replaces its rig."""
     project = Project(path)
     root = read_tree(project.read(path, text))
-    entities = _Translation(root, Skeletons(project, load, model), path.parent).entities()
+    stand_ins = dict.fromkeys(_solved_models(root), model) if model else {}
+    entities = _Translation(root, Skeletons(project, load, stand_ins), path.parent).entities()
     return {"version": 1, "entities": entities}, frozenset(project.files)
+
+
+def _solved_models(root: Node) -> list[Instance]:
+    """The models that have IK nodes, and not the props that they hold. With no IK, all."""
+    nodes = list(root.walk())
+    holders = [it.parent.instance for it in nodes if it.type in IK_TYPES and it.parent]
+    return [*filter(None, holders)] or [it.instance for it in nodes if it.instance]
 
 
 def may_have_ik(path: Path) -> bool:
@@ -85,7 +94,8 @@ class _Translation:
                 components = list(self._components(node, holder))
             entities[holder or node].setdefault("components", []).extend(components)
         if not entities:
-            raise InputError("the scene has no IK node and no skeleton")
+            is_flat = any(node.type == "Skeleton2D" for node in self._root.walk())
+            raise InputError(f"the scene has no IK node and no skeleton{' in 3D' * is_flat}")
         if notes := [*self._general_notes(), *self._notes]:
             next(iter(entities.values()))["notes"] = notes
         return [*entities.values(), *self._extra]
@@ -209,9 +219,9 @@ class _Translation:
 
 
 def _is_not_modelled(node: Node) -> bool:
-    if node.type in IK_TYPES:
-        return False
-    return bool(_OTHER_MODIFIERS.search(node.type)) or node.properties.flag("override_pose")
+    if node.type not in IK_TYPES and _OTHER_MODIFIERS.search(node.type):
+        return node.properties.flag("active", True)
+    return node.properties.flag("override_pose")
 
 
 def _is_unread_scene(node: Node) -> bool:

@@ -1,6 +1,6 @@
 """The skeletons of a Godot scene, and where its nodes are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,8 @@ from iktools.rig.skeleton import NO_PARENT, build_skeleton
 
 _ONES = np.ones((3, 1))
 _FOLLOW_A_BONE = ("BoneAttachment3D", "ModifierBoneTarget3D")
-_NOT_IN_SPACE = ("Node", "SubViewport")  # their children start again from the world's origin
+# The children of these start again from the world's origin.
+_NOT_IN_SPACE = ("Node", "SubViewport", "AnimationPlayer", "AnimationTree", "WorldEnvironment")
 
 
 def is_skeleton(node: Node) -> bool:
@@ -29,12 +30,14 @@ def is_skeleton(node: Node) -> bool:
 
 
 class Skeletons:
-    """Reads a model when something needs it. `stand_in` replaces one that cannot be read."""
+    """Reads a model when something needs it, or the file that stands in for it."""
 
-    def __init__(self, project: Project, load: Callable[[Path], Rig], stand_in: Path | None):
+    def __init__(
+        self, project: Project, load: Callable[[Path], Rig], stand_ins: Mapping[Instance, Path]
+    ) -> None:
         self._project = project
         self._load = load
-        self._stand_in = stand_in
+        self._stand_ins = stand_ins
         self._models: dict[Instance | Node, ImportedModel] = {}
 
     def model(self, node: Node) -> ImportedModel:
@@ -52,15 +55,18 @@ class Skeletons:
         written = instance.written
         path = self._project.locate(written, instance.folder)
         settings = import_settings(self._project, written, instance.folder)
-        if self._stand_in:
-            return ImportedModel(self._load(self._stand_in.absolute()), settings)
+        if instance in self._stand_ins:
+            return ImportedModel(self._load(self._stand_ins[instance].absolute()), settings)
         if path.suffix.lower() in (".blend", ".dae", ".scn"):
-            cause = f"is a {path.suffix} file. Export it as glTF, and pass that as --model."
+            cause = f"is a {path.suffix} file"
+            way_on = "Export it as glTF, and pass that as --model"
         elif not is_file(path):
-            cause = f"is not in {self._project.root}. Pass the rig's file as --model."
+            cause, way_on = f"is not in {self._project.root}", "Pass the rig's file as --model"
         else:
             return ImportedModel(self._load(path), settings)
-        raise InputError(f"the model {quoted(written)} {cause}")
+        if self._stand_ins:
+            way_on = "It holds a target, and --model replaces only the model that has the IK"
+        raise InputError(f"the model {quoted(written)} {cause}. {way_on}.")
 
     def exists(self, node: Node) -> bool:
         """Any path into a model gives a node, so the model is asked whether it has one."""
@@ -77,14 +83,16 @@ class Skeletons:
             return None
         if node.type not in _FOLLOW_A_BONE and not node.is_inner:
             return None
-        joint = self.model(skeleton).find_bone(own.text("bone_name") or node.name)
+        model = self.model(skeleton)
+        name = own.text("bone_name") or model.name_at(own.integer("bone_idx", -1))
+        joint = model.find_bone(name or node.name)
         return None if joint is None else (skeleton, joint)
 
     def place(self, node: Node) -> tuple[tuple[Node, int] | None, Floats]:
         """The bone that `node` hangs from, and its transform (3, 4, 1) there or in the world."""
         transform = transforms.IDENTITY
         for above in reversed(node.lineage):
-            if above.type in _NOT_IN_SPACE:
+            if not self._is_in_space(above):
                 break
             if bone := self.bone_under(above):
                 frame = self.model(bone[0]).bone_frame(bone[1])
@@ -102,6 +110,11 @@ class Skeletons:
         model = self.model(skeleton)
         scaled = transforms.compose(vectors.ZERO, quaternions.IDENTITY, _ONES * model.applied_scale)
         return transforms.multiply(transforms.inverse(scaled), self._as_imported(skeleton))
+
+    def _is_in_space(self, node: Node) -> bool:
+        if node.type == "SkeletonIK3D":  # a plain Node, until it became a modifier
+            return (self._project.version or (4, 3)) >= (4, 3)
+        return node.type not in _NOT_IN_SPACE
 
     def _local(self, node: Node) -> Floats:
         usual = transforms.IDENTITY

@@ -58,7 +58,10 @@ class Node:
     def find(self, path: str) -> "Node | None":
         """The node that a NodePath leads to from here."""
         node: Node | None = self
-        for name in path.partition(":")[0].split("/"):
+        names = path.partition(":")[0].split("/")
+        if names[:3] == ["", "root", self.lineage[0].name]:  # as when this scene is the one run
+            node, names = self.lineage[0], names[3:]
+        for name in names:
             node = node._step(name) if node and name else None
         return node
 
@@ -67,7 +70,11 @@ class Node:
             return self if name == "." else self.parent
         if name.startswith("%"):  # a name that is unique in its scene
             unique = (node for node in (self.owner or self).walk() if node.name == name[1:])
-            return next((it for it in unique if it.properties.flag("unique_name_in_owner")), None)
+            # What is unique inside a model, such as GeneralSkeleton, is not marked in the text.
+            marked = (
+                it for it in unique if it.properties.flag("unique_name_in_owner", it.is_inner)
+            )
+            return next(marked, None)
         if name not in self.children and self.instance:
             capacity.JSON_NESTING.require(len(self.lineage))
             self.children[name] = Node(name, self, instance=self.instance, owner=self.owner)

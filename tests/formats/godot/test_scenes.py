@@ -7,11 +7,13 @@ import pytest
 
 import iktools
 from tests.support import cli
+from tests.support.gltf import GltfBuilder
 from tests.support.godot import (
     HEADER,
     HERO,
     LEG,
     MARKERS,
+    MODEL,
     SKELETON,
     WALKER,
     boom,
@@ -30,6 +32,7 @@ ENTRIES = dict(zip(PROFILE, LEG, strict=True)) | {"Head": "mixamorig_Head", "Jaw
 INLINE_MAP = ",".join(f'"bone_map/{name}":&"{bone}"' for name, bone in ENTRIES.items())
 MAPPED = import_file(f'"retarget/bone_map": Object(BoneMap,"resource_name":"",{INLINE_MAP})')
 BOOM = ["b0", "b1", "b2"]
+OLD_LEG = [f'root_bone = &"{LEG[0]}"', f'tip_bone = &"{LEG[2]}"']
 GENERAL = "hero/Armature/GeneralSkeleton"
 
 
@@ -57,7 +60,7 @@ def test_a_two_bone_node_puts_the_foot_on_its_marker(tmp_path):
 
 
 def test_a_magnet_is_in_the_skeletons_space_and_a_target_in_the_worlds(tmp_path):
-    ik = [f'root_bone = &"{LEG[0]}"', f'tip_bone = &"{LEG[2]}"', "interpolation = 0.5"]
+    ik = [*OLD_LEG, "interpolation = 0.5"]
     ik += [moved(2, 0.3, 0).replace("transform", "target"), "use_magnet = true"]
     scene = HERO + node("hero", None, ".", moved(2, 0, 0, QUARTER_TURN))
     scene += node("IK", "SkeletonIK3D", SKELETON, *ik, "magnet = Vector3(0, 50, 100)")
@@ -178,6 +181,7 @@ def test_a_virtual_end_lies_in_the_middle_bone(tmp_path):
         (node("IK", "TwoBoneIK3D", SKELETON, *two_bone(LEG, pole=None)), "no pole_node"),
         (node("IK", "TwoBoneIK3D", SKELETON, *two_bone(LEG, None)), "no target_node"),
         (node("IK", "TwoBoneIK3D", "hero/Armature", *two_bone(LEG)), "parent is no Skeleton3D"),
+        (node("IK", "SkeletonIK3D", SKELETON, *OLD_LEG), "pulls to the origin"),
     ],
 )
 def test_what_godot_skips_is_a_finding_and_moves_nothing(tmp_path, ik, cause):
@@ -207,6 +211,82 @@ def test_what_is_not_modelled_is_said_and_no_script_is_opened(tmp_path):
     assert 'scripts of "Foot"' in notes
     assert '"Aim"' in notes
     assert sum('"Aim"' in it.reason for it in iktools.check(path).skipped) == 1
+
+
+def test_a_look_at_that_would_turn_about_its_own_aim_is_a_finding(tmp_path):
+    look = ['bone_name = "mixamorig_Head"', 'target_node = NodePath("/root/Player/Knee")']
+    scene = HERO + MARKERS + node("Look", "LookAtModifier3D", SKELETON, *look, "forward_axis = 2")
+    assert rules(project(tmp_path, scene)) == ["engine-setup"]
+    path = project(tmp_path, scene + "primary_rotation_axis = 0")
+    assert (rules(path), components(path)["Look"].target_name) == ([], "Knee")
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        (node("LegIK", None, SKELETON, "influence = 0.0"), "switched off"),
+        (node("Legs", "GodotIK", SKELETON), '"Legs"'),
+        (node("A", "SkeletonIK3D", SKELETON, *OLD_LEG, "magnet = Vector3(0, 1, 1)"), "use_magnet"),
+    ],
+)
+def test_what_has_no_effect_here_is_not_called_fine(tmp_path, more, words):
+    assert any(words in it.reason for it in iktools.check(project(tmp_path, WALKER + more)).skipped)
+
+
+@pytest.mark.parametrize(("version", "x"), [("4.2", 0.1), ("4.3", 5.1)])
+def test_a_skeleton_ik_carries_its_children_only_since_4_3(tmp_path, version, x):
+    scene = HERO + node("hero", None, ".", moved(5, 0, 0))
+    scene += node("Armature", None, "hero", moved(0, 0, 0))
+    scene += node("IK", "SkeletonIK3D", SKELETON, *OLD_LEG, 'target_node = NodePath("T")')
+    scene += node("T", "Marker3D", f"{SKELETON}/IK", moved(0.1, 0, 0))
+    features = f'config/features=PackedStringArray("{version}", "Mobile")'
+    assert components(project(tmp_path, scene, project_godot=features))["IK"].target[0] == x
+
+
+def test_an_embedded_bone_may_go_by_its_number(tmp_path):
+    scene = iterating("CCDIK3D", (1, 1, 0)).replace('end_bone_name = "b2"', "end_bone = 2")
+    assert components(project(tmp_path, scene))["IK"].bones == BOOM
+
+
+def test_files_that_have_moved_are_found_by_their_uids(tmp_path):
+    walker = WALKER.replace('path="res://', 'uid="uid://m" path="res://old/')
+    level = HEADER + '[ext_resource type="PackedScene" uid="uid://w" path="res://a.tscn" id="1"]\n'
+    files = {
+        "walker_tscn": walker.replace("format=3", 'format=3 uid="uid://w"'),
+        "hero_glb_import": '[remap]\n\nuid="uid://m"\n',
+    }
+    path = project(tmp_path, level + node("Level", None, None, instance="1"), **files)
+    assert components(path)["LegIK"].code == "reached"
+
+
+def test_another_model_replaces_the_body_and_not_its_prop(tmp_path):
+    prop = GltfBuilder()
+    prop.node("Grip", translation=[0.1, 0.3, 0.2])
+    prop.save(tmp_path / "prop.glb")
+    declared = MODEL.replace("hero", "prop").replace('"1"', '"2"')
+    scene = HERO.replace(HEADER, HEADER + declared).replace("hero.glb", "hero.blend") + MARKERS
+    scene += node("Prop", instance="2")
+    scene += node("IK", "TwoBoneIK3D", SKELETON, *two_bone(LEG, "../../../../Prop/Grip"))
+    state = components(project(tmp_path, scene), model=HUMANOID)["IK"]
+    assert state.target == pytest.approx((0.1, 0.3, 0.2))
+
+
+def test_bones_of_one_name_are_numbered_depth_first(tmp_path):
+    gltf, names = GltfBuilder(), ["bone_13", "bone_14", "bone_15"]
+    bones = [gltf.node()]
+    for count in (11, 3):
+        for index in range(count):
+            bones.append(gltf.node(None, bones[-1] if index else 0, translation=[0, 1, 0]))
+    gltf.skin(bones)
+    scene = HERO + MARKERS + node("IK", "TwoBoneIK3D", SKELETON, *two_bone(names))
+    path = project(tmp_path, scene)
+    gltf.save(tmp_path / "hero.glb")
+    assert components(path)["IK"].bones == ["@12", "@13", "@14"]
+
+
+def test_a_command_that_needs_a_rig_says_so(tmp_path):
+    arguments = project(tmp_path, WALKER), HUMANOID, "-o", tmp_path / "out.glb"
+    assert "Give its model" in cli.refusal("retarget", *arguments)
 
 
 def test_init_writes_the_same_scene(tmp_path):

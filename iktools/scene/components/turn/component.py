@@ -14,11 +14,11 @@ from iktools.diagnose.units import Units, degrees_text
 from iktools.errors import quoted
 from iktools.ik.gaze import rate_limited
 from iktools.maths import batches, quaternions, transforms, vectors
-from iktools.maths.arrays import TINY, Bools, Floats, Ints
-from iktools.records import OMIT_NONE, Record
+from iktools.maths.arrays import TINY, Bools, Floats, Ints, spread
+from iktools.records import OMIT_NONE, Point, Record
 from iktools.rig.pose import Marker, Pose
 from iktools.scene.codes import first_that_applies, idle_codes, is_code
-from iktools.scene.model import Target
+from iktools.scene.model import Attachment, Target
 from iktools.scene.reading import (
     ComponentState,
     Context,
@@ -46,6 +46,9 @@ class Share(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class TurnState(ComponentState):
+    bones: Sequence[str]
+    target: Point
+    target_name: str | None  # None for a plain position
     angle_wanted: float
     angle_applied: float
     angle_to_target: float
@@ -157,7 +160,15 @@ class TurnComponent(IKComponent):
         clamp = clamping(self.eye.joint, "turn", clamped, turned.wanted, allowed, 0.0, limit)
         rotations = run.after.rotation[:, list(self.turned_joints)]
         path = TurnPath(self._turns(run.before, turned.pose), rotations, facing)
-        measures = turned.wanted, applied, left, lagging, spoilt_by, path
+        measures = (
+            spread(target, actor.stage.frames),
+            turned.wanted,
+            applied,
+            left,
+            lagging,
+            spoilt_by,
+            path,
+        )
         return TurnReading(run.weight, run.ready, code, (clamp,), *measures)
 
 
@@ -187,6 +198,7 @@ class TurnPath:
 class TurnReading(Reading):
     """Angles are (frames,), in radians."""
 
+    target: Floats  # (3, frames)
     wanted: Floats
     applied: Floats
     left: Floats  # in the final pose
@@ -276,8 +288,12 @@ class TurnReading(Reading):
     ) -> TurnState:
         applied, parts = reported_degrees(self.applied[frame]), context.component.shares.items()
         shares = [Share(context.bone(joint), share, share * applied) for joint, share in parts]
+        target = context.component.target
         return TurnState(
             **common,
+            bones=[context.bone(joint) for joint in context.component.turned_joints],
+            target=context.units.point(self.target[:, frame]),
+            target_name=target.label if isinstance(target, Attachment) else None,
             angle_wanted=reported_degrees(self.wanted[frame]),
             angle_applied=applied,
             angle_to_target=reported_degrees(self.left[frame]),
