@@ -70,7 +70,8 @@ def sketch_rig(
     pictures: Pictures = {}
     for repeats in _worth_sketching(findings):
         worst = repeats.worst
-        clip = None if worst.clip is None else measured[worst.clip]
+        label = worst.clip or worst.shown_in
+        clip = None if label is None else measured.get(label)
         (shot,) = motion_shots(clip.motion if clip else at_rest, np.array([worst.time or 0.0]))
         drawn: list[Picture] = [_photo(shot, worst, shot.caption if clip else "rest pose")]
         if clip and worst.rule in (FOOT_SLIDE.name, FOOT_PENETRATION.name):

@@ -35,6 +35,7 @@ class Finding(Record):
     unit: str | None = None
     frame: int | None = None  # of its worst moment, at the clip's or the scene's frame rate
     time: float | None = field(default=None, metadata=NOT_IN_JSON)  # that moment
+    shown_in: str | None = field(default=None, metadata=NOT_IN_JSON)  # a rig's fault, at `time`
     fixable: bool | None = field(default=None, compare=False, metadata=OMIT_NONE)  # by `fix`
 
     @property

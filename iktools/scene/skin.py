@@ -11,8 +11,9 @@ from iktools.diagnose.findings import Finding
 from iktools.diagnose.skin.rules import SkinMeter, SkinReadings
 from iktools.errors import quoted
 from iktools.ik.twist import twist_share
-from iktools.maths import batches, transforms
-from iktools.maths.arrays import TINY, Bools, Floats, Ints
+from iktools.maths import batches
+from iktools.maths.arrays import Bools, Floats, Ints, spread
+from iktools.rig.hulls import depths_in_skin
 from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.model import Component
 from iktools.scene.reading import Context
@@ -93,12 +94,15 @@ def _advice(context: Context[Any], meter: SkinMeter, finding: Finding) -> str:
 
 
 def depth_in_body(actor: Actor, meter: SkinMeter, component: ChainComponent) -> Floats:
-    """(hulls, frames): how far inside each the chain's target is, in the world; else 0."""
+    """(hulls, frames): how far in the body the target is, in the world, where deepest; else 0."""
     assert component.target is not None
     world, joints = actor.world(), meter.hulls.joints
-    depths = meter.hulls.depths(world, actor.stage.position(component.target)[:, None])[:, 0]
-    at_rest = meter.character.rig.rest_world[:, :, joints]
-    growth = transforms.mean_scale(world[:, :, joints]) / (transforms.mean_scale(at_rest) + TINY)
-    own = np.isin(joints, component.setup.bones.bones)[:, None]
-    inside: Floats = np.maximum(depths, 0.0) * growth * ~own
+    target = actor.stage.position(component.target)
+    depths = meter.hulls.depths(world, target[:, None])[:, 0]
+    depths[np.isin(joints, component.setup.bones.bones)] = 0.0
+    inside = np.zeros_like(depths)
+    if depths.max(initial=0.0) > 0.0:
+        hull, frame = np.unravel_index(depths.argmax(), depths.shape)
+        world, target = (spread(it, depths.shape[1])[..., [frame]] for it in (world, target))
+        inside[hull, frame] = depths_in_skin(meter.character, world, target)[0]
     return inside

@@ -11,12 +11,20 @@ import iktools
 from iktools.diagnose.clip_rules import ClipSettings, check_motions
 from iktools.diagnose.rig_diff import diff_rigs
 from iktools.edits.transfer import transfer
+from iktools.formats import load
 from iktools.maths import quaternions
 from iktools.rig.motion import Motion
 from tests.support import cli
 from tests.support.faults import AHEAD, LEFT, UP, Draft, sample_walker, tiny_body, turn_of
 from tests.support.projects import save, write
-from tests.support.real_rigs import REAL_WALKS, SHARED, each_real_walk, needs_shared, real_rig
+from tests.support.real_rigs import (
+    REAL_WALKS,
+    SAMPLES,
+    SHARED,
+    each_real_walk,
+    needs_shared,
+    real_rig,
+)
 
 SECOND = np.linspace(0.0, 1.0, 31)
 HUMP = np.sin(np.pi * SECOND)
@@ -80,6 +88,12 @@ def test_a_body_that_stands_in_the_air_floats_and_a_jump_does_not(heights, float
     draft = tiny_body()
     draft.key_shifts("up", "hips", 2 * SECOND, UP * heights)
     assert [it.bone for it in found(draft, "foot-float")] == ["Hips"] * floats
+
+
+def test_a_crouch_that_floats_is_blamed_on_the_hips_though_they_are_below_their_rest():
+    draft = Draft(load(SAMPLES / "humanoid.glb")).keep("crouch")
+    draft.key_shifts("crouch", "hips", draft.key_times("crouch"), 0.2 * UP)
+    assert [it.bone for it in found(draft, "foot-float")] == ["mixamorig:Hips"]
 
 
 def test_dangling_toes_of_a_swimmer_are_not_sunk():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import iktools
+from iktools.checking.pictures import sketch_rig
 from iktools.diagnose.clip_rules import ClipSettings, check_motions
 from iktools.diagnose.rig_diff import diff_rigs
 from iktools.diagnose.rig_rules import check_rig
@@ -96,6 +97,17 @@ def test_strays_are_counted_and_their_lag_is_that_of_the_skinned_mesh():
     assert found.bone == "mixamorig:LeftHand"
     assert found.message.startswith(f"{len(faulty.vertices_of('lefthand'))} vertices")
     assert float(found.message.split()[-3]) == pytest.approx(lag, rel=0.05)
+
+
+def test_the_report_shows_strays_at_the_moment_that_its_text_names():
+    leave_hand_behind(body := Skinned())
+    body.draft.key_turns("drop", "leftarm", AHEAD, [0, 1, 2], [0, -80, -85])
+    character = body.character()
+    (found,) = findings(character, "stray-vertices")
+    clips = [(Motion.of_clip(character, character.rig.clips[0]), ClipSettings())]
+    (photo,) = sketch_rig(character, [found], clips)[found]
+    assert 'In "drop" at 2.00 s' in found.message
+    assert photo.caption.startswith("2.00 s")
 
 
 def test_a_part_of_the_weight_on_a_far_bone_is_a_stray_too():

@@ -184,7 +184,13 @@ def _carrier(clip: Measured, frame: int = 0, sign: float = 1.0) -> int:
     skeleton, first = clip.character.skeleton, np.array([frame])
     line = skeleton.lineage(clip.meter.legs[0].chain.joints[0])
     rises: Floats = (clip.of_limbs.world(first) - clip.character.rig.rest_world)[1, 3, line, 0]
-    return line[int(np.diff(sign * rises, prepend=0.0).argmax())]
+    shifts = clip.of_limbs.pose(first).translation - skeleton.rest.translation
+    is_moved = vectors.length(shifts[:, line, 0]) > 1e-3 * vectors.length(
+        skeleton.rest.translation[:, line, 0]
+    )
+    # A thigh rises a little as a crouch tilts the hips, but has no keys for it.
+    lifts = np.where(is_moved | ~is_moved.any(), np.diff(sign * rises, prepend=0.0), -np.inf)
+    return line[int(lifts.argmax())]
 
 
 def is_upright(clip: Measured) -> bool:

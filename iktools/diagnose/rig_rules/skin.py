@@ -137,16 +137,22 @@ def stray_vertices(placed: PlacedRig) -> Iterator[Finding]:
             flesh.shares[pairs],
             _home(placed, homes),
         )
-        left, clip = _worst_in_clips(rig, len(pairs), _lag(rig, points, bone, homes, shares))
+        left, clip, time = _worst_in_clips(rig, len(pairs), _lag(rig, points, bone, homes, shares))
         count = f"{len(pairs):,} vertices" if len(pairs) > 1 else "A vertex"
         cause = "with no weight, left on" if unweighted else "weighted to"
-        effect = f" In {quoted(clip)} that leaves skin up to {left:.3g} m behind." if clip else ""
+        effect = (
+            f" In {quoted(clip)} at {time:.2f} s that leaves skin {left:.3g} m behind."
+            if clip
+            else ""
+        )
         yield STRAY_VERTICES.finding(
             f"{count} {cause} {placed.name(bone)}{',' * unweighted} should follow "
             f"{placed.name(home)}.{effect}",
             measured=float((shares * _distances(rig, bone, points)).max()) / size,
             limit=0.0 if unweighted else limit,
             unit="ratio",
+            shown_in=clip,
+            time=time,
             **placed.at(home),
         )
 
@@ -240,17 +246,16 @@ def _lag(
 
 def _worst_in_clips(
     rig: Rig, vertices: int, measure: Callable[[Floats], Floats]
-) -> tuple[float, str | None]:
-    """The most that `measure` of a pose (3, 4, joints) comes to, and in which clip."""
+) -> tuple[float, str | None, float | None]:
+    """The most that `measure` of a pose (3, 4, joints) comes to, in which clip, and when."""
     poses = _MOST_POSED_VERTICES // (max(vertices, 1000) * max(len(rig.clips), 1))
     phases = np.linspace(0.0, 1.0, min(max(poses, 2), _POSES_A_CLIP))
-    worst: tuple[float, str | None] = 0.0, None
+    worst: tuple[float, str | None, float | None] = 0.0, None, None
     for clip in rig.clips:
         worlds = world_transforms(rig.skeleton, clip.sample(clip.duration * phases))
-        if (most := max(float(measure(it).max()) for it in np.moveaxis(worlds, -1, 0))) > worst[
-            0
-        ] + 1e-6:
-            worst = most, clip.label
+        values = [float(measure(it).max()) for it in np.moveaxis(worlds, -1, 0)]
+        if max(values) > worst[0] + 1e-6:
+            worst = max(values), clip.label, float(clip.duration * phases[np.argmax(values)])
     return worst
 
 
@@ -286,7 +291,7 @@ def extra_influences(placed: PlacedRig) -> Iterator[Finding]:
         (False, "If an engine drops the rest"),
         (True, "if it rescales the four"),
     ):
-        moved, clip = _worst_in_clips(rig, count, partial(_shifts_with_four, parts, rescaled))
+        moved, clip, _ = _worst_in_clips(rig, count, partial(_shifts_with_four, parts, rescaled))
         effects += [f"{how}, they move up to {moved:.3g} m in {quoted(clip)}"] if clip else []
     yield EXTRA_INFLUENCES.finding(
         f"{count:,} vertices have up to {most:.0%} of their weight past the first four bones, "
