@@ -58,7 +58,7 @@ def _meets_edge(foot: Foot, stance: Stance, frames: int) -> Bools:
 def _onto_one_tread(foot: Foot, stance: Stance, frames: slice) -> Floats | None:
     """(3, frames): the least move, ahead or aside, that keeps the sole on one level tread.
 
-    A foot that is longer than the treads overhangs a lower one.
+    A foot that is longer than the treads overhangs a lower one, with as little as it can.
     """
     ground, length = batches.take(foot.ground, frames), foot.length[frames.start]
     if any(np.ptp(it.to_world, axis=-1).any() for it in ground.supports):
@@ -70,8 +70,9 @@ def _onto_one_tread(foot: Foot, stance: Stance, frames: slice) -> Floats | None:
         hits = stance.ground_under(ground, points)  # (points, moves, frames)
         for tread in np.unique(np.round(hits.height[hits.hit] / flat)) * flat:
             over = np.where(hits.hit, hits.height - tread, -np.inf)
-            whole, borne = (np.abs(over) <= flat).all(axis=0), np.abs(over.max(axis=0)) <= flat
-            for overhangs, on_tread in enumerate((whole, borne)):
+            on, borne = np.abs(over) <= flat, np.abs(over.max(axis=0)) <= flat
+            fits = on.all(axis=0), on[SOLE].all(axis=0), on[SOLE].any(axis=0), borne
+            for overhangs, on_tread in enumerate(fit & borne for fit in fits):
                 if on_tread.any(axis=0).all() and not on_tread.all():
                     move = _least_move(on_tread)
                     # Holding back a slide is worse than landing a little further off.

@@ -171,7 +171,7 @@ def test_planted_soles_of_real_clips_stay_on_the_surface(name, clip, speed, terr
     rest, leg = solved({"name": "rig", "model": model}), iktools.reach(model, "leftleg").reach_world
     ahead = iktools.bones(model).facing[2]
     points = [role for role in ("leftfoot", "lefttoebase") if role in iktools.bones(model).roles]
-    tread, slope = (1.5 if name == "kaykit-barbarian" else 0.45) * leg, 0.25  # its boots are long
+    tread, slope = 0.45 * leg, 0.25
 
     def surface(z):
         return slope * (
