@@ -65,6 +65,7 @@ def check(
     model: PathLike | None = None,
     clip_file: PathLike | Sequence[PathLike] = (),
     retarget: bool = False,
+    pose_file: PathLike | None = None,
     roles: Roles = None,
     unit: str | float | None = None,
     up: str | None = None,
@@ -78,12 +79,17 @@ def check(
     `baseline` is a file, or whether to use the config's. `jobs` is the number of processes; with
     None, all cores are used if the work is long. `on_progress` gets the files done, and in all.
     The clips of each `clip_file`, or folder of them, are judged on the one rig in `paths`.
+    A `pose_file` is judged on the one rig or scene there, in place of its own clips.
     With `cache`, results are kept in the user's cache folder, as the command line keeps them.
     """
     run = CheckRun.open(paths, fail_on, config, isolated, select, ignore, baseline, write_baseline)
     configs, files = run.configs, run.files
     stated = stated_by(unit, up)
     job = Job(configs, typed_path(model) if model else None, read_roles(roles), pictures, stated)
+    if pose_file:
+        if len(files) > 1 or clip_file:
+            raise InputError("--pose-file is judged on one rig or scene, with no --clip-file")
+        job = replace(job, pose=typed_path(pose_file))
     if borrowed := _clip_files(clip_file, files, configs):
         job = replace(job, played_by={shown(it): files[0] for it in borrowed}, retargets=retarget)
         files = list(dict.fromkeys((*files, *borrowed)))

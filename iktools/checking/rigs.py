@@ -49,6 +49,7 @@ class Job:
     stated: Stated = UNSTATED
     played_by: Mapping[str, Path] = field(default_factory=dict)  # {--clip-file: its model}
     retargets: bool = False  # those files' clips
+    pose: Path | None = None  # a capture, which the one rig or scene is judged in
 
 
 @dataclass(frozen=True)

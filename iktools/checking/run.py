@@ -13,7 +13,7 @@ from iktools.diagnose.catalogue import RULES
 from iktools.diagnose.clip_rules.seams import LOOP_SEAM
 from iktools.diagnose.findings import SEVERITIES, Finding, Skipped
 from iktools.errors import InputError, located
-from iktools.formats import load_rig_or_scene
+from iktools.formats import SceneFile, load_rig_or_scene
 from iktools.formats.files import recorded_reads, shown
 from iktools.rig.model import Rig
 
@@ -50,6 +50,8 @@ def check_file(job: Job, path: Path) -> FileResult:
 
 def _checked(job: Job, path: Path) -> FileResult:
     source = load_rig_or_scene(path, job.stated, job.model)
+    if isinstance(source, Rig) and job.pose:
+        source = SceneFile(path, {"entities": [{"name": path.stem, "model": path.name}]})
     if isinstance(source, Rig):
         with located(path):
             return check_rig_file(job, path, source)

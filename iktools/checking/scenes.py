@@ -17,7 +17,7 @@ from iktools.diagnose.rig_rules.scales import IMPLAUSIBLE_SIZE, MODEL_UNITS
 from iktools.diagnose.solve_rules import NO_EFFECT, UNRESOLVED
 from iktools.diagnose.units import Units
 from iktools.errors import located
-from iktools.formats import STANDARD_INPUT, SceneFile
+from iktools.formats import RIG_SUFFIXES, STANDARD_INPUT, SceneFile
 from iktools.formats.files import shown
 from iktools.formats.text import read_text
 from iktools.maths.arrays import Floats
@@ -33,15 +33,16 @@ from iktools.scene.stage import Playback, Stage
 from iktools.scene.survey import Surveyed
 
 # A recording has no floor, loop or keys of its own for the other clip rules to judge.
-_RECORDING_RULES = (
-    "foot-slide",
-    "hyperextension",
-    "joint-twist",
-    "rotation-pop",
-    "jitter",
-    "bone-stretch",
-    "self-penetration",
-)
+# Its faults are mended in the game, so each rule has other advice.
+_RECORDING_RULES = {
+    "foot-slide": "Move the body at the speed that `iktools clips` gives, or lock planted feet.",
+    "hyperextension": "Keep the pole before the knee or behind the elbow, or limit the joint.",
+    "joint-twist": "Turn the target to suit the limb, or share the twist along the limb.",
+    "rotation-pop": "Blend IK weights and clips in over time, and keep poles off the limb's line.",
+    "jitter": "Smooth the target, and update it once a frame, before the IK runs.",
+    "bone-stretch": "Turn off the solver's stretching, or bring the target in reach.",
+    "self-penetration": "Move the target or the pole further from the body.",
+}
 
 
 class _ConfiguredLibrary(Library):
@@ -67,10 +68,10 @@ class _ConfiguredLibrary(Library):
 
 def check_scene_file(job: Job, source: SceneFile) -> FileResult:
     path, library = source.path, _ConfiguredLibrary(job.configs, job.stated)
-    override = (
-        ModelOverride(None, job.model, tuple(job.roles.items())) if job.model or job.roles else None
+    override = ModelOverride(None, job.model, tuple(job.roles.items()), job.pose)
+    scene = build_scene(
+        source.data, path, library, None if override == ModelOverride() else override
     )
-    scene = build_scene(source.data, path, library, override)
     with located(path):
         times = scene.times()
         playback = Playback(scene, horizon=float(times[-1]))
@@ -136,7 +137,10 @@ def _check_recording(
     found = check_motions([(motion, settings)], unjudged)
     skipped += configs.wanted(path, [it for it in unjudged if it.rule in _RECORDING_RULES])
     kept = (it for it in found if it.rule in _RECORDING_RULES)
-    return [replace(it, file=str(path), entity=entity.name) for it in kept]
+    return [
+        replace(it, file=str(path), entity=entity.name, fix=_RECORDING_RULES[it.rule])
+        for it in kept
+    ]
 
 
 def _check_entity(
@@ -177,7 +181,7 @@ def _is_among(finding: Finding, others: Sequence[Finding]) -> bool:
 def _name_lines(path: Path) -> dict[str, int]:
     """The line on which each name first stands, so that an annotation lands on its entity."""
     lines: dict[str, int] = {}
-    if path is not STANDARD_INPUT and path.is_file():
+    if path is not STANDARD_INPUT and path.suffix.lower() not in RIG_SUFFIXES and path.is_file():
         text = read_text(path)
         for number, line in enumerate(text.split("\n"), start=1):
             for name in re.findall(

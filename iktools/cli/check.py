@@ -26,7 +26,7 @@ def _file(purpose: str, *names: str) -> typer.models.OptionInfo:
     return option
 
 
-@with_flags("retarget", "model", "fail_on", "config", "isolated", "jobs")
+@with_flags("retarget", "pose_file", "model", "fail_on", "config", "isolated", "jobs")
 def command(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Rigs, scenes and folders.")],
     format_: Annotated[

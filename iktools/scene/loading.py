@@ -28,11 +28,12 @@ from iktools.scene.spec import EntitySpec, InlineBone, SceneSpec
 
 @dataclass(frozen=True)
 class ModelOverride:
-    """Another file, or other roles, for one entity: the named one, else the only rigged one."""
+    """Another file, roles or pose for one entity: the named one, else the only rigged one."""
 
     entity: str | None = None
     model: Path | None = None
     roles: tuple[tuple[str, str], ...] = ()
+    pose: Path | None = None
 
 
 def build_scene(
@@ -76,11 +77,13 @@ def _overridden(specs: list[EntitySpec], override: ModelOverride) -> list[Entity
     names = [override.entity] if override.entity else names or [spec.name for spec in rigs]
     if len(names) != 1:
         choices = f"Name one of {listed(names)}, with --scene." if names else "This scene has none."
-        raise InputError(f"another model or other roles need one rigged entity. {choices}")
+        what = "a pose file needs" if override.pose else "another model or other roles need"
+        raise InputError(f"{what} one rigged entity. {choices}")
 
     def changed(spec: EntitySpec) -> EntitySpec:
         model = {"model": str(override.model.absolute()), "bones": None} if override.model else {}
-        return spec.model_copy(update={**model, "roles": spec.roles | dict(override.roles)})
+        pose = {"pose": str(override.pose.absolute()), "clips": []} if override.pose else {}
+        return spec.model_copy(update={**model, **pose, "roles": spec.roles | dict(override.roles)})
 
     return [changed(spec) if spec.name == names[0] else spec for spec in specs]
 

@@ -110,6 +110,7 @@ _RECORDING_COMMANDS = [
     ("bones", "humanoid.glb", "--pose-file", "{}", "--time", "0.05"),
     ("reach", "humanoid.glb", "leftarm", "knob", "--pose-file", "{}", "--sweep"),
     ("check", "recorded.json"),
+    ("check", "humanoid.glb", "--pose-file", "{}"),
 ]
 _ARM = {"type": "IKLimb", "role": "leftarm", "target": "knob", "pole": "b"}
 _HERO = {"name": "hero", "model": "humanoid.glb", "pose": "take.json", "components": [_ARM]}

@@ -11,6 +11,7 @@ from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import column
 from iktools.rig.kinematics import world_transforms
 from tests.support import cli
+from tests.support.godot import WALKER, project
 from tests.support.real_rigs import SAMPLES, SHARED, needs_shared
 from tests.support.scenes import HUMANOID, hero, limb, scene_file
 
@@ -142,6 +143,22 @@ def test_pops_and_twists_are_found_in_a_recording(pose_file, bone, axis, span, r
         entry["rotation"] = quaternions.multiply(entry["rotation"][:, None], turn)[:, 0]
     found = faults(scene_file(hero(pose=pose_file(frames=frames))))
     assert (rule, "hero") in {(it.rule, it.entity) for it in found}
+
+
+def test_check_takes_a_recording_for_a_rig_or_a_godot_scene(pose_file, tmp_path):
+    frames = walk()
+    for frame in frames:
+        frame["targets"] = {"Foot": frame["targets"]["foot"]["position"] + (0, 0.1, 0)}
+    frames[40]["bones"]["mixamorig:LeftArm"]["rotation"] = [1, 0, 0, 0]
+    take, scene = pose_file(frames=frames), project(tmp_path, WALKER)
+
+    def found(path):
+        report = cli.iktools("check", path, "--pose-file", take, "--isolated", "--json").json
+        return {it["rule"] for it in report["findings"]} & {"engine-miss", "rotation-pop"}
+
+    assert found(HUMANOID) == {"rotation-pop"}
+    assert found(scene) == {"engine-miss", "rotation-pop"}
+    assert "one rig or scene" in cli.refusal("check", scene, HUMANOID, "--pose-file", take)
 
 
 def test_an_engines_own_bone_axes_and_names_are_turned_back(pose_file):

@@ -18,6 +18,7 @@ from iktools.maths.arrays import TINY, Bools, Floats
 from iktools.scene.reading import Context, angles, frame_steps, in_both, with_frame_before
 
 _JOINTS_WATCHED = 8
+_IN_THE_ENGINE = "In the engine, give the limb a pole, and keep that off the line to the target."
 _VISIBLE_BULGE = 0.02  # of the chain's length
 _TELEPORT = 0.25  # a target that moves further in one frame is no smooth motion
 
@@ -101,7 +102,8 @@ class Bends:
             else:
                 message = f"The pose jumps by {jump[frame]:.0%} of the chain's length in one frame."
                 numbers = {"measured": float(jump[frame]), "limit": most_jump, "unit": "L"}
-            yield context.finding(rule, message, None, joint, **times, **numbers)
+            fix = _IN_THE_ENGINE if self.is_captured else None
+            yield context.finding(rule, message, fix, joint, **times, **numbers)
 
 
 def read_bends(reached: ChainSolve, is_captured: bool) -> Bends:
