@@ -21,7 +21,7 @@ from iktools.diagnose.harm import new_faults, replay_error, skating_feet
 from iktools.diagnose.units import Units
 from iktools.edits.root_motion import travels, unfold_root_motion
 from iktools.errors import InputError, located, quoted
-from iktools.formats import converts, decode, encode, load, require_savable, save
+from iktools.formats import converts, decode, encode, require_savable, save
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
@@ -146,8 +146,7 @@ def bake(
             raise _nothing_to_bake(entity, moves)
     faults = [it for job in jobs for it in _new_faults(job, path)]
     saved = save(rig, [it.motion for it in jobs], path)
-    # A pipe or a device cannot be read back.
-    written = load(path, saved.stated) if path.is_file() else decode(path, saved.data, saved.stated)
+    written = decode(path, saved.data, saved.stated)
     scale = units.length(transforms.mean_scale(jobs[0].motion.placement)[0])
     rows = {job: _row(job, written, units, scale) for job in jobs}
     jobs.sort(key=lambda it: _badness(rows[it]), reverse=True)

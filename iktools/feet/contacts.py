@@ -7,7 +7,7 @@ import numpy as np
 from iktools.feet.footholds import Foot
 from iktools.feet.ground import Ground
 from iktools.feet.locking import LOOKAHEAD_SECONDS, LockSettings
-from iktools.feet.stance import HEEL, SOLE
+from iktools.feet.stance import HEEL, SOLE, Stance
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.maths.filters import debounced, latched
@@ -28,13 +28,9 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
 
     A `grounded` foot is as high above its support as the clip lifts it.
     """
-    stance = foot.stance
-    joints = stance.points[:, :HEEL]
-    hits = stance.ground_under(foot.ground, joints)
-    moves = steps_on_support(joints, hits.support, foot.ground)[:, :, 0]
-    speed = slowest_speed(moves, fps)
-    above = np.where(hits.hit, joints[1] - hits.height, np.inf)
-    lifts = (stance.heights if grounded else above)[SOLE, 0] - stance.rest_heights[SOLE, 0]
+    speed, skids, lifts, is_over_ground = batches.piecewise(
+        _on_support, foot.frames, foot.stance, foot.ground, fps, grounded
+    )
     if settings.enter_height is None and settings.exit_height is None:
         lifts = over_own_floor(lifts, foot.length, fps)
     height = lifts.min(axis=0)
@@ -61,8 +57,9 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
     # A foot that only grazes the ground in its swing still spends longer locked.
     skating = ~contact & (height <= enter_height) & (speed > exit_speed)
     skating &= mean_nearby(1.0 * skating - contact, round(LOOKAHEAD_SECONDS * fps)) > 0.0
-    foot.steps.skating[:] = skating & hits.hit[SOLE, 0].any(axis=0)
-    _note_skids(foot, moves[::2] * fps, contact | skating)
+    foot.steps.skating[:] = skating & is_over_ground
+    for run in batches.true_runs(contact | skating):
+        foot.steps.skid[:, run] = np.median(skids[:, run], axis=-1, keepdims=True)
     return contact
 
 
@@ -73,11 +70,16 @@ def over_own_floor(lifts: Floats, leg_length: Floats, fps: float) -> Floats:
     return over
 
 
-def _note_skids(foot: Foot, velocities: Floats, down: Bools) -> None:
-    """`velocities` are ([x, z], points, frames). A foot that rolls keeps one point still."""
+def _on_support(stance: Stance, ground: Ground, fps: float, grounded: bool) -> tuple[Floats, ...]:
+    """One foot's speed, its velocity ([x, z], frames), its joints' lifts, and if it has ground."""
+    joints = stance.points[:, :HEEL]
+    hits = stance.ground_under(ground, joints)
+    moves = steps_on_support(joints, hits.support, ground)[:, :, 0]
+    above = np.where(hits.hit, joints[1] - hits.height, np.inf)
+    lifts = (stance.heights if grounded else above)[SOLE, 0] - stance.rest_heights[SOLE, 0]
+    velocities = moves[::2] * fps  # a foot that rolls keeps one point still
     slower = np.take_along_axis(velocities, vectors.length(velocities).argmin(0)[None, None], 1)
-    for run in batches.true_runs(down):
-        foot.steps.skid[:, run] = np.median(slower[:, 0, run], axis=-1, keepdims=True)
+    return slowest_speed(moves, fps), slower[:, 0], lifts, hits.hit[SOLE, 0].any(axis=0)
 
 
 def _thresholds(

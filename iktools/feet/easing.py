@@ -1,6 +1,9 @@
 """Easing feet and pelvis over an edge. The whole motion is known, so a foot can rise before it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +17,8 @@ from iktools.feet.stance import ANKLE, MARKER, Stance
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats
 from iktools.maths.filters import blurred, highest_nearby
+
+Measure = TypeVar("Measure")
 
 PLANTED = 0.025  # of the leg's length
 _CROUCH_SECONDS = 0.3
@@ -68,31 +73,26 @@ def find_easing(
     animated: Stance, ground: Ground, steps: Steps, settings: FootSettings, fps: float
 ) -> Easing:
     """Over every frame of a simulation."""
-    stance = animated.shifted(steps.shift)
-    exact = sole_normal(stance, ground, settings.max_slope)
+    lengths, frames = animated.leg_length, len(animated.heading)
+
+    def each_frame(measure: Callable[..., Measure], *more: object) -> Measure:
+        return batches.piecewise(measure, frames, animated, ground, steps, *more)
+
+    exact = each_frame(_exact_normals, settings.max_slope)
     normal = np.stack([_eased_normals(n, fps) for n in exact.swapaxes(0, 1)], axis=1)
-    placed = place(stance, ground, normal)
-    floor, natural = _floor_level(placed.stance), _natural_change(placed, ground)
-    level = floor + placed.rise
-    planted = stance.lift + steps.lift < PLANTED * stance.leg_length
-    rates = _climb_rates(stance.leg_length, floor, fps)
-    per_leg = zip(level, placed.hits.hit, planted, natural, rates, strict=True)
+    floor, level, natural, hit, planted = each_frame(_levels, normal)
+    per_leg = zip(level, hit, planted, natural, _climb_rates(lengths, floor, fps), strict=True)
     eased_level = np.array([_eased_heights(*leg, fps) for leg in per_leg])
 
-    placed = replace(placed, rise=eased_level - floor)
-    goals = ground_goals(animated, placed, steps)
-    alignment = None
+    rise, alignment = eased_level - floor, None
     if settings.align_body:
-        alignment = align_to_ground(placed, settings.align_body, settings.max_slope).smoothed(fps)
-        animated = alignment.of(animated)
-    drop = np.minimum(
-        settings.drop_wanted(animated, *goals), pelvis.most_drop(stance, settings.max_drop)
-    )
-    eased_drop = _eased_drops(drop, natural, stance.leg_length, floor, fps)
+        alignment = each_frame(partial(_alignment, settings), normal, rise).smoothed(fps)
+    drop = each_frame(partial(_drops, settings), normal, rise, alignment)
+    eased_drop = _eased_drops(drop, natural, lengths, floor, fps)
     if alignment:  # it keeps a steady crouch, rather than dip for each trailing foot
         steady = round(_CROUCH_SECONDS * fps)
         eased_drop = blurred(highest_nearby(eased_drop, steady), steady)
-    noise = 1e-6 * stance.leg_length
+    noise = 1e-6 * lengths
     return Easing(
         tilting=vectors.length(normal - exact) > 1e-9,
         normal=normal,
@@ -102,6 +102,46 @@ def find_easing(
         drop=eased_drop,
         alignment=alignment,
     )
+
+
+def _exact_normals(animated: Stance, ground: Ground, steps: Steps, max_slope: float) -> Floats:
+    return sole_normal(animated.shifted(steps.shift), ground, max_slope)
+
+
+def _levels(animated: Stance, ground: Ground, steps: Steps, normal: Floats) -> tuple[Floats, ...]:
+    """The clip's floor, where the ground takes it, its natural change; if hit, and if planted."""
+    placed = place(animated.shifted(steps.shift), ground, normal)
+    floor = _floor_level(placed.stance)
+    planted = animated.lift + steps.lift < PLANTED * animated.leg_length
+    return floor, floor + placed.rise, _natural_change(placed, ground), placed.hits.hit, planted
+
+
+def _alignment(
+    settings: FootSettings,
+    animated: Stance,
+    ground: Ground,
+    steps: Steps,
+    normal: Floats,
+    rise: Floats,
+) -> Alignment:
+    placed = replace(place(animated.shifted(steps.shift), ground, normal), rise=rise)
+    return align_to_ground(placed, settings.align_body, settings.max_slope)
+
+
+def _drops(
+    settings: FootSettings,
+    animated: Stance,
+    ground: Ground,
+    steps: Steps,
+    normal: Floats,
+    rise: Floats,
+    alignment: Alignment | None,
+) -> Floats:
+    placed = replace(place(animated.shifted(steps.shift), ground, normal), rise=rise)
+    goals = ground_goals(animated, placed, steps)
+    wanted = settings.drop_wanted(alignment.of(animated) if alignment else animated, *goals)
+    drops: Floats = np.minimum(wanted, pelvis.most_drop(animated, settings.max_drop))
+    return drops
 
 
 def _floor_level(stance: Stance) -> Floats:

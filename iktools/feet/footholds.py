@@ -1,7 +1,7 @@
 """A place on a support that a foot holds on to, and the record of a foot's holds over time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -38,26 +38,36 @@ class Steps:
         locked: Bools = self.support != NO_SUPPORT
         return locked
 
+    def of_leg(self, leg: int) -> "Steps":
+        """A view, which writes through."""
+        return Steps(*(getattr(self, it.name)[..., leg, :] for it in fields(self)))
+
 
 def no_steps(*shape: int) -> Steps:
-    flat, three = np.zeros(shape), np.zeros((3, *shape))
-    skid, skating = np.zeros((2, *shape)), np.zeros(shape, dtype=bool)
-    free = np.full(shape, NO_SUPPORT)
-    return Steps(three, skid.copy(), flat, free, three.copy(), flat.copy(), skid, skating)
+    return Steps(
+        shift=np.zeros((3, *shape)),
+        to_tread=np.zeros((2, *shape)),
+        lift=np.zeros(shape),
+        support=np.full(shape, NO_SUPPORT),
+        anchor=np.zeros((3, *shape)),
+        dragged=np.zeros(shape),
+        skid=np.zeros((2, *shape)),
+        skating=np.zeros(shape, dtype=bool),
+    )
 
 
 class Foot:
     """One foot over a whole simulation. It writes its `steps` as they are decided."""
 
-    def __init__(self, stance: Stance, ground: Ground) -> None:
-        """`stance` holds this leg only."""
+    def __init__(self, stance: Stance, ground: Ground, steps: Steps) -> None:
+        """`stance` and `steps` hold this leg only."""
         self.stance = stance
         self.ground = ground
         self.marker = stance.points[:, MARKER, 0]
         self.length = stance.leg_length[0]
         self.frames = len(self.length)
         self.free = np.array((self.marker[0], self.marker[2], stance.heading))
-        self.steps = no_steps(self.frames)
+        self.steps = steps
 
     def hold_at(self, frame: int, shift: Floats) -> Foothold:
         """The hold under the foot, when it is `shift` (3,) from where the clip has it."""

@@ -1,6 +1,6 @@
 """What feet remember: simulated once from time 0 at the scene's rate, then read at any time."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -79,19 +79,18 @@ def simulate(
     """All hold every frame from time 0. Feet take no hold while the component is not `active`."""
     steps = no_steps(*stance.leg_length.shape)
     for run in batches.true_runs(active):
-        for leg, foot in enumerate(_step(stance, ground, run, settings, fps)):
-            for field in fields(Steps):
-                getattr(steps, field.name)[..., leg, run] = getattr(foot.steps, field.name)
+        _step(*batches.take((stance, ground, steps), run), run, settings, fps)
     easing = find_easing(stance, ground, steps, settings, fps) if settings.grounding else None
     lowest = (stance.lift + steps.lift).min(axis=0)
     return History(fps, steps, easing, lowest_nearby(lowest, round(_AIRBORNE * fps)))
 
 
 def _step(
-    stance: Stance, ground: Ground, run: slice, settings: FootSettings, fps: float
-) -> list[Foot]:
-    stance, ground = batches.take((stance, ground), run)
-    feet = [Foot(stance.of_leg(leg), ground) for leg in range(len(stance.leg_length))]
+    stance: Stance, ground: Ground, steps: Steps, run: slice, settings: FootSettings, fps: float
+) -> None:
+    """Fill in the `steps` of one `run` of frames."""
+    legs = range(len(stance.leg_length))
+    feet = [Foot(stance.of_leg(leg), ground, steps.of_leg(leg)) for leg in legs]
     if settings.gait:
         gait.walk(feet, settings.gait, fps)
     elif lock := settings.lock:
@@ -104,4 +103,3 @@ def _step(
             locking.lock(foot, contact, lock, fps, is_stride=intervals is None)
     for foot in feet if settings.grounding else ():
         treads.fit_to_treads(foot, fps)
-    return feet

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from iktools.maths.arrays import Bools, Floats, Ints, spread
 Batch = TypeVar("Batch")
 
 _CACHED_NUMBERS = 8192  # of one component: a dozen such arrays fit a core's own cache
+_FRAMES_A_PIECE = 4096
 
 
 def _map_arrays(function: Callable[..., Any], *batches: Any) -> Any:
@@ -69,23 +70,50 @@ def concatenate(batches: Sequence[Batch], sizes: Sequence[int]) -> Batch:
     return joined
 
 
-def gather(sized: Iterable[tuple[Batch, int]], frames: int) -> Batch:
-    """`concatenate` for batches that come one by one, `frames` in all. None of them is kept."""
+def gather(sized: Iterable[tuple[Batch, int]], frames: int, compact: bool = False) -> Batch:
+    """`concatenate` for batches that come one by one, `frames` in all. None of them is kept.
+
+    With `compact`, an array that never changes is held as one frame, and cannot be written to.
+    """
     rest = iter(sized)
     first, start = next(rest)
     if start == frames:
         return first
-    whole: Batch = _map_arrays(lambda a: np.empty((*a.shape[:-1], frames), a.dtype), first)
-    _fill(whole, first, slice(0, start))
+
+    def blank(array: Floats) -> Floats:
+        if compact:
+            return spread(array[..., :1].copy(), frames)
+        return np.empty((*array.shape[:-1], frames), array.dtype)
+
+    whole: Batch = _map_arrays(partial(_filled, slice(0, start)), _map_arrays(blank, first), first)
     del first
     for batch, size in rest:
-        _fill(whole, batch, slice(start, start + size))
+        whole = _map_arrays(partial(_filled, slice(start, start + size)), whole, batch)
         start += size
     return whole
 
 
-def _fill(whole: Batch, part: Batch, frames: slice) -> None:
-    _map_arrays(lambda into, array: np.copyto(into[..., frames], array), whole, part)
+def _filled(frames: slice, whole: Floats, part: Floats) -> Floats:
+    if not whole.flags.writeable:
+        if (part == whole[..., :1]).all():
+            return whole
+        whole = whole.copy()
+    np.copyto(whole[..., frames], part)
+    return whole
+
+
+def piecewise(function: Callable[..., Batch], frames: int, *batches: Any) -> Batch:
+    """`function(*batches)`, a few thousand frames at a time, so that its temporaries stay small.
+
+    A frame of the result may depend on the frame before it and the one after, and on no others.
+    """
+
+    def piece(part: slice) -> tuple[Batch, int]:
+        first = max(part.start - 1, 0)
+        result = function(*take(batches, slice(first, part.stop + 1)))
+        return take(result, slice(part.start - first, part.stop - first)), part.stop - part.start
+
+    return gather(map(piece, chunks(frames, _FRAMES_A_PIECE)), frames)
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:

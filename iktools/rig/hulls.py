@@ -73,12 +73,15 @@ class Hulls:
             return np.zeros((0, *points.shape[1:]))
         to_bones = transforms.inverse(world[:, :, self.joints])
         local = transforms.apply_to_point(to_bones[:, :, :, None], points[:, None])
-        heights = self._normals @ local.reshape(3, len(self.joints), -1).swapaxes(0, 1)
-        depths: Floats = (self._extents[..., None] - heights).min(axis=1)
-        if (inside := depths > 0.0).any():
-            joined = (self._joined[..., None] - heights).min(axis=1)
-            depths[inside] = np.minimum(joined, _MOST_GAIN * depths)[inside]
-        return depths.reshape(local.shape[1:])
+        depths = np.empty(local.shape[1:])
+        for hull, normals in enumerate(self._normals):
+            heights = normals @ local[:, hull].reshape(3, -1)
+            depth = (self._extents[hull, :, None] - heights).min(axis=0)
+            inside = depth > 0.0
+            joined = (self._joined[hull, :, None] - heights[:, inside]).min(axis=0)
+            depth[inside] = np.minimum(joined, _MOST_GAIN * depth[inside])
+            depths[hull] = depth.reshape(points.shape[1:])
+        return depths
 
 
 def depths_in_skin(character: Character, world: Floats, points: Floats) -> Floats:

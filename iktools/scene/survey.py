@@ -141,7 +141,7 @@ def survey(
                 on_stage(stage)
             yield readings, stage.frames
 
-    readings = batches.gather(read_chunks(), len(times))
+    readings = batches.gather(read_chunks(), len(times), compact=True)
     common = times, paused, units, thresholds or {}, len(times) > 1, playback.memory
     return [
         Surveyed(Context(scene, entity, component, *common), reading)

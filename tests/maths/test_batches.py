@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import numpy as np
 from hypothesis import given
@@ -24,6 +25,21 @@ def test_records_are_taken_apart_and_joined_by_frame():
         assert joined.name == "a"
         assert_array_equal(joined.moving, record.moving, strict=True)
         assert_array_equal(joined.held[0], np.ones((3, 5)), strict=True)
+
+
+def test_a_compact_gathering_holds_one_frame_of_what_never_changes():
+    parts = [((np.ones(2), np.array([1.0, late])), 2) for late in (1.0, 1.0, 5.0)]
+    held, changed = batches.gather(parts, 6, compact=True)
+    assert_array_equal(held, np.ones(6), strict=True)
+    assert held.strides == (0,)
+    assert_array_equal(changed, [1, 1, 1, 1, 1, 5])
+
+
+@given(st.integers(2, 20), st.integers(1, 9))
+def test_pieces_give_what_the_whole_gives(frames, size):
+    values = np.arange(float(frames)) ** 3
+    with patch.object(batches, "_FRAMES_A_PIECE", size):
+        assert_array_equal(batches.piecewise(np.gradient, frames, values), np.gradient(values))
 
 
 @given(st.integers(0, 30), st.integers(0, 9))

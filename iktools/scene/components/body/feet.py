@@ -195,7 +195,7 @@ def _foot_history(
             sizes.append(past.frames)
             yield (stance, past.strength(actor.entity, owner) > 0.0), past.frames
 
-    stance, active = batches.gather(animated_chunks(), len(times))
+    stance, active = batches.gather(animated_chunks(), len(times), compact=True)
     memory.history = simulate(stance, _joined(grounds, sizes), active, settings, fps)
     return memory.history
 
