@@ -4,6 +4,7 @@ import numpy as np
 
 from iktools.feet import contacts
 from iktools.feet.footholds import Foot
+from iktools.feet.ground import Ground
 from iktools.feet.stance import FOOT, MARKER, SOLE, Stance
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
@@ -20,17 +21,19 @@ _NEAR_SECONDS, _BLEND_SECONDS = 0.07, 0.3
 
 def fit_to_treads(foot: Foot, fps: float) -> None:
     """Write the moves into the foot's steps."""
-    stance, steps = foot.stance.shifted(foot.steps.shift[:, None]), foot.steps
+    stance, steps, shift = foot.stance, foot.steps, foot.steps.shift[:, None]
     lifts = (stance.heights - stance.rest_heights)[SOLE, 0]
     down = contacts.over_own_floor(lifts, foot.length, fps).min(axis=0) + steps.lift
     down = (down < _DOWN * foot.length) | steps.locked
     moves, longest = np.zeros((3, foot.frames)), round(_LONGEST_FOOTFALL * fps)
-    edges = _meets_edge(foot, stance, round(_NEAR_SECONDS * fps))
+    risers = batches.piecewise(_meets_riser, foot.frames, stance, foot.ground, shift)
+    edges = ~lowest_nearby(~risers, round(_NEAR_SECONDS * fps))
     for run in batches.true_runs(down) if edges.any() else ():
         landing = slice(run.start, min(run.stop, run.start + longest))
         stands = run.start == 0 and run.stop > longest  # it has no swing in which to get there
         if edges[landing].any() and not stands:
-            move = _onto_one_tread(foot, batches.take(stance, landing), landing)
+            landed = batches.take(stance, landing).shifted(shift[..., landing])
+            move = _onto_one_tread(foot, landed, landing)
             if move is not None:
                 moves[:, run], moves[:, landing] = move[:, -1:], move
     if moves.any():
@@ -39,10 +42,10 @@ def fit_to_treads(foot: Foot, fps: float) -> None:
         _move_anchors(foot, moves)
 
 
-def _meets_edge(foot: Foot, stance: Stance, frames: int) -> Bools:
-    """(frames,): whether the sole is over a riser, or crosses one within that many `frames`."""
-    points = stance.points[:, FOOT, 0]
-    hits = stance.ground_under(foot.ground, points[:, :, None])
+def _meets_riser(stance: Stance, ground: Ground, shift: Floats) -> Bools:
+    """(frames,): whether one sole is over a riser, or has crossed one since the frame before."""
+    points = stance.shifted(shift).points[:, FOOT, 0]
+    hits = stance.ground_under(ground, points[:, :, None])
     heights = np.where(hits.hit, hits.height, np.nan)[:, 0]
     slopes = np.hypot(hits.normal[0], hits.normal[2]) / np.maximum(hits.normal[1], 0.1)
     points, heights, slopes = (
@@ -51,8 +54,8 @@ def _meets_edge(foot: Foot, stance: Stance, frames: int) -> Bools:
     )
     explained = slopes.max(axis=0) * vectors.length(np.ptp(points[::2], axis=1))
     rise = np.fmax.reduce(heights) - np.fmin.reduce(heights)
-    is_riser = rise > explained + _LEAST_RISER * foot.length
-    return ~lowest_nearby(~is_riser, frames)
+    is_riser: Bools = rise > explained + _LEAST_RISER * stance.leg_length[0]
+    return is_riser
 
 
 def _onto_one_tread(foot: Foot, stance: Stance, frames: slice) -> Floats | None:

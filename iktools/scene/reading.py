@@ -48,7 +48,9 @@ class Clamping:
 
 def clamping(joint: int, kind: ClampKind, active: Bools, *numbers: Floats | float) -> Clamping:
     """`numbers` are wanted, applied, low and high. Those that vary are kept where it is active."""
-    kept = (np.where(active, it, 0.0) if np.ndim(it) else np.full(len(active), it) for it in numbers)
+    kept = (
+        np.where(active, it, 0.0) if np.ndim(it) else np.full(len(active), it) for it in numbers
+    )
     return Clamping(joint, kind, active, *kept)
 
 
