@@ -190,7 +190,7 @@ def _row(result: Retargeted) -> RetargetedClip:
         source=str(source.character.rig.path),
         duration=float(motion.times[-1]),
         scale=scale,
-        ground_speed=ground_speed(result.take, before) * scale,
+        ground_speed=ground_speed(result, before, after),
         slide=after.slide if after else None,
         source_slide=before.slide * scale if before else None,
         direction_error=direction_error(result),

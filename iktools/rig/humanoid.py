@@ -23,9 +23,9 @@ def require_humanoid(character: Character, flag: str = "--roles") -> None:
     has_hips_and_limbs = "hips" not in missing and len(missing) < len(_NEEDED) - 1
     if missing and not (character.body.is_humanoid and has_hips_and_limbs):
         raise InputError(
-            f"retargeting needs a humanoid, and no bone has the role {listed(missing)}. If it is "
-            f'one, give {flag} a JSON file such as {{"{missing[0]}": "BONE"}}. `iktools bones` '
-            "lists the bones."
+            "retargeting needs a humanoid, and no bone has the role "
+            f"{listed(missing, most=len(missing))}. If it is one, give {flag} a JSON file such as "
+            f'{{"{missing[0]}": "BONE"}}. `iktools bones` lists the bones.'
         )
 
 

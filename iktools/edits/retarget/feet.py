@@ -15,7 +15,6 @@ from iktools.edits.retarget.travel import Carrier, Take
 from iktools.feet.clip_contacts import (
     Contacts,
     FootTracks,
-    contacts_of,
     find_contacts,
     footfalls_of,
     track_feet,
@@ -69,6 +68,7 @@ class _Footing:
         source, target = carrier.pairing.source.body, carrier.pairing.target.body
         self._motion, self._carrier, self._take = motion, carrier, take
         self._scale, self._length = carrier.pairing.scale, target.length_of("leg")
+        self._travel = quaternions.rotate(carrier.turn(take), take.travel) * self._scale
         self._given = given = _Feet.of(
             take.motion, take.stage, source.is_swapped != target.is_swapped
         )
@@ -98,8 +98,8 @@ class _Footing:
         if allowed < _MEANT_SLIDE * self._length:
             allowed = min(allowed, _UNSEEN_SLIDE * self._length)
         for last in (False,) * _ROUNDS + (True,) if self._meant.is_locomotion else ():
-            seen = contacts_of(tried, locomotion=True)
-            if seen is None or seen.slide >= least:
+            seen = self._contacts(tried)
+            if seen.slide >= least:
                 break
             best, least = tried, seen.slide
             if last or least <= allowed:
@@ -108,6 +108,13 @@ class _Footing:
             tried = self._legs.shifted(shifts).motion
         return best
 
+    def _contacts(self, gait: Motion) -> Contacts:
+        """With its travel put back, so that the feet hold at the speed which is reported."""
+        feet = gait.measure(lambda world: track_feet(gait.character.legs, world))
+        way = self._travel
+        feet = replace(feet, markers=feet.markers + way[:, None, None], hips=feet.hips + way)
+        return find_contacts(feet, gait.times, gait.character, locomotion=True)
+
     def _shifts(self, contacts: Contacts) -> Floats:
         return foot_shifts(contacts, self._legs.clock, self._legs.ends_as_it_starts)
 
@@ -115,12 +122,12 @@ class _Footing:
         """(3, feet, steps): how much further each planted foot moves than the source's does."""
         times, carrier, held = self._motion.times, self._carrier, self._meant.planted
         passing = (self._meant.ground_velocity * np.diff(times))[:, None, None]
-        travel = np.diff(spread(self._take.travel, len(times)))[:, None, None]
+        travel = np.diff(spread(self._travel, len(times)))[:, None, None]
         turn, up = carrier.turn(self._take)[:, None, None], carrier.stage.up[:, None, None]
         meant = (
             quaternions.rotate(turn, np.diff(self._given.tracks.markers) - passing) * self._scale
         )
-        ground = quaternions.rotate(turn, passing - travel) * self._scale
+        ground = quaternions.rotate(turn, passing) * self._scale - travel
         made = np.diff(self._own.tracks.markers) - ground
         if not self._own.has_toes:  # nothing of it is still once the heel has lifted
             held = held & self._heel_down

@@ -4,7 +4,7 @@ import numpy as np
 
 from iktools.edits.retarget import Retargeted
 from iktools.edits.retarget.stage import glance
-from iktools.edits.retarget.travel import Take, travel_of
+from iktools.edits.retarget.travel import travel_of
 from iktools.feet.clip_contacts import Contacts
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import TINY, Floats
@@ -34,9 +34,11 @@ def _segments(motion: Motion, body: Humanoid, names: list[str]) -> Floats:
     )
 
 
-def ground_speed(take: Take, contacts: Contacts | None) -> float:
-    """A second, in the source: over ground that passes under a gait, or that it travels."""
-    if contacts and contacts.ground_velocity.any():
-        return float(vectors.length(contacts.ground_velocity)[0])
+def ground_speed(result: Retargeted, before: Contacts | None, after: Contacts | None) -> float:
+    """A second: over the ground that passes under a gait in place, or that the source travels."""
+    take, scale = result.take, result.carrier.pairing.scale
+    if before and before.ground_velocity.any():
+        own = after and vectors.length(after.ground_velocity)[0]
+        return float(own or vectors.length(before.ground_velocity)[0] * scale)
     travel = take.travel if take.in_place else travel_of(take.motion, take.stage)
-    return float(vectors.length(np.diff(travel)).sum() / (np.ptp(take.motion.times) + TINY))
+    return float(vectors.length(np.diff(travel)).sum() * scale / (np.ptp(take.motion.times) + TINY))
