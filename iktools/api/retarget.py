@@ -116,7 +116,7 @@ def retarget(
     if preview is not None:
         from iktools.picture.strips import preview as draw
 
-        write_picture(Path(preview), draw([(it.take.motion, it.motion) for it in results]))
+        write_picture(Path(preview), draw([(it.source_beside, it.motion) for it in results]))
     return RetargetReport(
         model=str(target.rig.path),
         output=str(path),

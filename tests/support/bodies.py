@@ -8,7 +8,6 @@ from iktools.ik import posing
 from iktools.maths import quaternions, transforms, vectors
 from iktools.rig.character import Character
 from iktools.rig.humanoid import Humanoid
-from iktools.rig.kinematics import world_transforms
 from iktools.rig.model import Declared, Rig
 from iktools.rig.pose import Pose
 from iktools.rig.skin import posed_vertices
@@ -36,7 +35,12 @@ def copy_of(character, seed=None, size=1.0, facing=quaternions.IDENTITY, turns=(
         turn = getattr(character.body, axis)[:, None] * np.radians(degrees)
         above = posed.parent_transform(roles[role])[:, :, None]
         posed.pose = posing.turned_by(posed.pose, [roles[role]], above, turn)
-    given = world_transforms(skeleton, posed.pose)
+    feet = [roles[it] for it in ("leftfoot", "rightfoot") if it in roles]
+    rise = (posed.world() - rig.rest_world)[1, 3, feet].min(initial=np.inf) if feet else 0.0
+    posed.pose = posing.moved_by(
+        posed, posed.pose, Humanoid(character).pelvis[0], -vectors.UP * rise
+    )
+    given = posed.world()
 
     def placed(points):
         return quaternions.rotate(facing.reshape(4, *[1] * (points.ndim - 1)), points) * size

@@ -4,7 +4,7 @@ The pose is carried over by turns. Then what other proportions have broken is me
 swung out of the body, hands that belong together are joined, and feet are put back in their steps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from iktools.edits.retarget.travel import Carrier, Take
 from iktools.edits.retarget.twist import Twists
 from iktools.errors import located
 from iktools.ik.posing import PosedCharacter
-from iktools.maths import quaternions
+from iktools.maths import quaternions, transforms, vectors
 from iktools.rig.character import Character
 from iktools.rig.humanoid import Humanoid, require_humanoid
 from iktools.rig.motion import Frames, Motion
@@ -36,6 +36,13 @@ class Retargeted:
     motion: Motion  # of the target
     take: Take  # of the source
     carrier: Carrier
+
+    @property
+    def source_beside(self) -> Motion:
+        """The source's motion, placed with the target's leg length, up axis and facing."""
+        scale = np.full((3, 1), self.carrier.pairing.scale)
+        placement = transforms.compose(vectors.ZERO, self.carrier.turn(self.take), scale)
+        return replace(self.take.motion, placement=placement)
 
 
 class Retargeter:

@@ -58,6 +58,8 @@ class Pairing:
         followers: dict[int, list[int]] = {}
         for joint in self.links:
             followers.setdefault(leaders[joint], []).append(joint)
+            if (parent := body.skeleton.parents[joint]) not in (*body.leaders, leaders[joint]):
+                followers.setdefault(parent, []).append(joint)
         fixes: dict[int, Floats] = {}
         for joint in dict.fromkeys((body.pelvis[0], *body.leaders, *sorted(self.links))):
             is_free = joint not in body.leaders or joint in self._free_ends
@@ -92,8 +94,7 @@ class Pairing:
             back = quaternions.inverse(target.rotations[:, joint])
             return quaternions.multiply(source.rotations[:, partner], back)
         partners = [self.links[it].first for it in followers]
-        own = (target.points[:, followers] - target.points[:, [joint]])[..., 0] / self.scale
-        wanted = (source.points[:, partners] - source.points[:, [partner]])[..., 0]
+        own, wanted = _ways(target, joint, followers) / self.scale, _ways(source, partner, partners)
         before = quaternions.to_matrix(prior)[..., 0] * (_PRIOR * self.size) ** 2
         left, _, right = np.linalg.svd(wanted @ own.T + before)
         left[:, -1] *= np.linalg.det(left @ right)
@@ -175,6 +176,12 @@ class Pairing:
             if (is_beside or self.is_same_build) and is_free and wanted.skeleton.is_bone[joint]:
                 found[joint] = partner
         return found
+
+
+def _ways(pose: TPose, joint: int, ends: Sequence[int]) -> Floats:
+    """(3, ends): from `joint` to each at rest, turned with it into the T-pose."""
+    rest = pose.body.rest[..., 0]
+    return quaternions.rotate(pose.turns[:, joint], rest[:, ends] - rest[:, [joint]])
 
 
 def _twist_joints(body: Humanoid) -> list[int]:
