@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from iktools import capacity
@@ -11,11 +12,12 @@ from iktools.checking.run import as_result
 from iktools.diagnose.clip_rules.measures import LimbMeter, Measured
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.harm import added_findings
-from iktools.diagnose.mending import Attempt, is_fault, mend, mend_weights
+from iktools.diagnose.mending import Attempt, Mended, is_fault, mend, mend_weights
 from iktools.errors import InputError, located
 from iktools.formats import Encoded, decode, encode, load_rig_or_scene, output_suffix, revise
 from iktools.formats.files import read_bytes, shown
 from iktools.records import Record
+from iktools.rig.clip import Clip
 from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
 
@@ -43,6 +45,21 @@ class Repair:
     job: Job
     accepted: Baseline
     converts_to: Path | None = None  # an output in another format than the file's own
+
+    @property
+    def selected(self) -> frozenset[str]:
+        return self.job.configs.flags.select or frozenset()
+
+    def wants(self, path: Path, finding: Finding) -> bool:
+        return any(
+            (is_fault(it) or it.rule in self.selected) and not self.accepted.accepts(it)
+            for it in self.job.configs.judged(path, [finding])
+        )
+
+    def mend_clip(self, path: Path, meter: LimbMeter, clip: Clip) -> Mended:
+        settings = self.job.configs.settings(path, clip.label).for_clip_rules
+        measured = Measured(Motion.of_clip(meter.character, clip), settings, meter)
+        return mend(measured, partial(self.wants, path), self.selected)
 
 
 @dataclass(frozen=True)
@@ -87,7 +104,7 @@ def _fixed(repair: Repair, path: Path) -> FileFix:
 class _RigFile:
     def __init__(self, repair: Repair, path: Path, rig: Rig) -> None:
         self._repair, self._job, self._path, self._rig = repair, repair.job, path, rig
-        self._selected = self._job.configs.flags.select or frozenset()
+        self._is_wanted = partial(repair.wants, path)
         self.before = check_rig_file(self._job, path, rig)
 
     def attempts(self) -> tuple[dict[int | None, list[Attempt]], dict[int, Motion], Rig]:
@@ -103,11 +120,9 @@ class _RigFile:
         attempts: dict[int | None, list[Attempt]] = {None: on_weights}
         meter, motions = LimbMeter(character_of(self._job, self._path, rig)), {}
         for clip in (it for it in rig.clips if any(it.label == fault.clip for fault in wanted)):
-            settings = self._job.configs.settings(self._path, clip.label).for_clip_rules
-            motion = Motion.of_clip(meter.character, clip)
-            mended = mend(Measured(motion, settings, meter), self._is_wanted, self._selected)
+            mended = self._repair.mend_clip(self._path, meter, clip)
             attempts[clip.index] = list(mended.attempts)
-            if mended.motion is not motion:
+            if any(it.applied for it in mended.attempts):
                 motions[clip.index] = mended.motion
         return attempts, motions, reweighted
 
@@ -137,12 +152,6 @@ class _RigFile:
     def _own_clips(self) -> list[Motion]:
         character = character_of(self._job, self._path, self._rig)
         return [Motion.of_clip(character, clip) for clip in self._rig.clips]
-
-    def _is_wanted(self, finding: Finding) -> bool:
-        return any(
-            (is_fault(it) or it.rule in self._selected) and not self._repair.accepted.accepts(it)
-            for it in self._job.configs.judged(self._path, [finding])
-        )
 
 
 def _refused(findings: Sequence[Finding], reason: str) -> Iterator[Attempt]:

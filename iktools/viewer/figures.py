@@ -1,13 +1,13 @@
 """An entity's meshes as one skin, which the browser can pose from the bones alone."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats, Ints, column
-from iktools.rig.skin import Mesh, Skin, posed_vertices
+from iktools.rig.skin import Mesh, Skin, posed_vertices, shares_of
 from iktools.viewer.json_edits import Json
 from iktools.viewer.sketch import CUBE, SPHERE, Solid, joined
 
@@ -45,6 +45,15 @@ def shape_mesh(shape: Json) -> Mesh:
     """A scene's box or sphere, on joint 0."""
     unit, size = (CUBE, shape["box"]) if shape.get("box") else (SPHERE, [shape["sphere"]])
     return Mesh("", 0, unit.vertices * column(size), unit.triangles, None, None)
+
+
+def part_of(mesh: Mesh, joints: Collection[int]) -> Mesh:
+    """The triangles that mostly follow those `joints` at some corner."""
+    skin = mesh.skin or _rigid_skin(mesh)
+    follows = (np.isin(skin.joints, list(joints))[skin.influences] * shares_of(skin)).sum(
+        axis=0
+    ) > 0.5
+    return replace(mesh, triangles=mesh.triangles[:, follows[mesh.triangles].any(axis=0)])
 
 
 def figure_of(meshes: Sequence[Mesh], world: Floats) -> Figure | None:

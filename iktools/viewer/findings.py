@@ -1,17 +1,22 @@
-"""What `check` finds in the subject, and going to the clip and the moment of a finding."""
+"""What `check` finds in the subject, going to a finding, and what `fix` would make of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from iktools.checking.baseline import Baseline
 from iktools.checking.config import Configs
+from iktools.checking.fixing import Repair
 from iktools.checking.rigs import Job, check_rig_file
 from iktools.checking.scenes import check_scene_file
 from iktools.checking.settings import Section
 from iktools.diagnose.clip_rules import check_motions
+from iktools.diagnose.clip_rules.measures import LimbMeter
 from iktools.diagnose.findings import SEVERITIES, Finding, Repeats, Skipped, fold_repeats
 from iktools.formats import SceneFile
+from iktools.rig.clip import find_clip
 from iktools.rig.motion import Motion
 from iktools.scene.model import Entity, Layer
+from iktools.viewer.ghosts import Ghost, mended_ghost
 from iktools.viewer.session import Session
 from iktools.viewer.source import Source
 
@@ -23,6 +28,16 @@ class Fault:
     clip: str | None = None  # the rig's own clip that shows it; None for the scene as it opened
     layer: Layer | None = None  # whose clock its times are in, if not the scene's
 
+    @property
+    def is_mendable(self) -> bool:
+        return bool(self.clip and self.repeats.worst.fixable)
+
+
+@dataclass(frozen=True)
+class Mend:
+    words: str  # what was done about a fault, or why nothing was
+    ghost: Ghost | None = None
+
 
 @dataclass(frozen=True)
 class Checked:
@@ -32,8 +47,7 @@ class Checked:
 
 def check_source(source: Source) -> Checked:
     """The scene as it was opened, and each of its rigs in all their clips, under their configs."""
-    job = Job(Configs(None, Section()), None, {}, False, source.library.stated)
-    entities = source.build(source.data).entities
+    job, entities = _job(source), source.build(source.data).entities
     rigs = [it for it in entities if it.character and (it.is_rigged or source.is_bare)]
     faults, skipped = list[Fault](), list[Skipped]()
     if not source.is_bare or rigs[0].is_captured:
@@ -53,6 +67,10 @@ def check_source(source: Source) -> Checked:
         rules.setdefault(each.reason, {})[each.rule or ""] = None
     named = ((", ".join(filter(None, names)), why) for why, names in rules.items())
     return Checked(faults, [f"{names}, since {why}" if names else why for names, why in named])
+
+
+def _job(source: Source, select: frozenset[str] | None = None) -> Job:
+    return Job(Configs(None, Section(select=select)), None, {}, False, source.library.stated)
 
 
 def _about(finding: Finding) -> object:
@@ -80,6 +98,28 @@ def _of_borrowed_clip(
     found = check_motions([(Motion.of_clip(entity.character, clips[0]), settings)], skipped)
     judged = job.configs.judged(source.path, found)
     return [Fault(each, entity.name, layer=entity.layers[0]) for each in fold_repeats(judged)]
+
+
+def mend_of(source: Source, entity: Entity, fault: Fault) -> Mend:
+    """The fault's clip as `fix` mends it, or with `--select` where only that mends this fault."""
+    character, worst, count = entity.character, fault.repeats.worst, len(fault.repeats.findings)
+    assert character and character.rig.path and fault.clip
+    path = character.rig.path
+    clip, meter = find_clip(character.rig.clips, fault.clip), LimbMeter(character)
+    places = {(_about(it), it.severity) for it in fault.repeats.findings}
+    for select in (None, frozenset([worst.rule])):
+        job = _job(source, select)
+        mended = Repair(job, Baseline({})).mend_clip(path, meter, clip)
+        remaining = job.configs.judged(path, mended.findings)
+        left = sum((_about(it), it.severity) in places for it in remaining)
+        methods = {it.reason: None for it in mended.attempts if it.applied}
+        if methods and left < count:
+            command = f"iktools fix --select {worst.rule}" if select else "iktools fix"
+            words = f"Mended by {', '.join(methods)}" + f"; {left} of {count} left" * bool(left)
+            legend = f"{clip.label} as {command} mends it"
+            return Mend(f"{words}.", mended_ghost(legend, entity.name, clip, mended.motion))
+    refusals = (it.reason for it in mended.attempts if not it.applied)
+    return Mend(f"Not mended: {next(refusals, 'too much of it would be left')}.")
 
 
 def go_to(session: Session, fault: Fault) -> None:

@@ -78,8 +78,8 @@ def find_viewpoint(session: Session, display: Display, this_pose: bool) -> Viewp
     stage = session.shot.stage if this_pose else overview
     ghosts = (it.world(stage)[:, 3, list(it.motion.skeleton.bones)] for it in session.ghosts)
     points = np.hstack((_points(stage), *(bones.reshape(3, -1) for bones in ghosts)))
-    flat = _flat_axes(session.views)
-    back, up = flat or (_three_quarters(overview), vectors.UP[:, 0])
+    flat, is_pair = _flat_axes(session.views), any(it.offset is not None for it in session.ghosts)
+    back, up = flat or (_three_quarters(overview, is_pair), vectors.UP[:, 0])
     right = vectors.unit(np.cross(up, back))
     axes = np.array((right, np.cross(back, right), back))
     seen = axes @ points
@@ -159,7 +159,7 @@ def _flat_axes(views: Sequence[ComponentView]) -> tuple[Floats, Floats] | None:
     return axes[:, normals[0]], -axes[:, 2] if normals[0] == 1 else axes[:, 1]
 
 
-def _three_quarters(stage: Stage) -> Floats:
+def _three_quarters(stage: Stage, is_pair: bool) -> Floats:
     """From the front, a little above, and from the side that foreshortens the least."""
     ahead, spreads = vectors.Z, [_points(stage)]
     if cast := _cast(stage):
@@ -170,4 +170,5 @@ def _three_quarters(stage: Stage) -> Floats:
     sides = arc(vectors.UP[:, 0], ahead[:, 0], _SIDES)
     rights = vectors.cross(vectors.UP, sides).T
     widths = sum(np.ptp(rights @ each, axis=1) for each in spreads) * _LIKING_FOR_SIDES
-    return vectors.unit(sides[:, widths.argmax()] + 0.3 * vectors.UP[:, 0])
+    best = widths[: 2 if is_pair else None].argmax()  # from further round, one hides the other
+    return vectors.unit(sides[:, best] + 0.3 * vectors.UP[:, 0])

@@ -25,14 +25,15 @@ EDGE = Ink(MESH, (60, 72, 68))
 
 BONE = Ink(SKELETON, (10, 14, 24))
 CHAIN = Ink(SKELETON, _BLUE, width=4.5)
+LEG = Ink(SKELETON, _TEAL, width=4.0)
 JOINT = Ink(SKELETON, _BLUE)
 BEFORE = Ink(BEFORE_IK, (230, 70, 190), width=2.5)
 PASS = Ink(SKELETON, (255, 110, 0), width=4.0)
 EARLIER_PASS = Ink(SKELETON, (255, 200, 150), width=1.5)
 FAULT = Ink(SKELETON, (255, 60, 0), opacity=0.45)
 
-GHOST_BODY = Ink(GHOST, (255, 130, 20), opacity=0.25)
-GHOST_BONE = Ink(GHOST, (225, 95, 0))
+GHOST_BODY = Ink(GHOST, (255, 130, 20), opacity=0.35)
+GHOST_BONE = Ink(GHOST, (225, 95, 0), width=3.0)
 
 SPAN = Ink(TARGETS, (70, 80, 100), width=1.5)
 MET, MISSED = Ink(TARGETS, _GREEN, width=2.5), Ink(TARGETS, _RED, width=3.0)

@@ -29,11 +29,17 @@ def draw_overlay(session: Session, size: float) -> Sketch:
             moved = np.abs(before - bones).max(axis=(0, 2)) > 0.2 * sketch.mark
             sketch.segments(inks.BEFORE, before[:, moved])
     held = session.handles.get(session.held) if session.held else None
+    for handle in session.handles.values():
+        if handle.adds and "role" in handle.adds:  # a creature's leg, which has no component yet
+            leg = shot.stage.actor(handle.owner).character.limbs[handle.part]
+            sketch.line(inks.LEG, leg.chain.points(shot.world(handle.owner))[..., 0])
     for view in session.views:
         if not view.component.error:
             view.draw(sketch, held.part if held else None)
     for ghost, world in session.ghosts_now:
-        sketch.segments(inks.GHOST_BONE, world[:, 3][:, _links(ghost.motion.skeleton)])
+        links = _links(ghost.motion.skeleton)
+        links = links[ghost.differing(world, shot)[links[:, 1]]]
+        sketch.segments(inks.GHOST_BONE, world[:, 3][:, links])
     return sketch
 
 

@@ -62,6 +62,7 @@ class Session:
         self.playing = False
         self.keeps_drags = True
         self.reload_error: str | None = None
+        self.mended: Ghost | None = None  # the clip on view; a load may change that, and drops it
         self._watcher = Watcher(self.source)
         self._drag: _Drag | None = None
         self._undos: deque[_Version] = deque(maxlen=_MOST_UNDOS)
@@ -99,7 +100,7 @@ class Session:
 
     @property
     def ghosts(self) -> list[Ghost]:
-        return [] if self.at_rest else self._ghosts
+        return [] if self.at_rest else [*self._ghosts, *filter(None, [self.mended])]
 
     @property
     def ghosts_now(self) -> list[tuple[Ghost, Floats]]:
@@ -210,7 +211,7 @@ class Session:
         pairs = zip(scene.entities, version.data["entities"], strict=False)
         ghosts = [ghost for pair in pairs if (ghost := ghost_of(source, *pair))]
         self._show(version, scene, {})
-        self._ghosts = ghosts
+        self._ghosts, self.mended = ghosts, None
 
     def _show(self, version: _Version, scene: Scene, memory: dict[object, Any]) -> None:
         held = version.knobs.over(scene) if version.knobs else None

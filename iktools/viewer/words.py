@@ -8,13 +8,14 @@ from iktools.render.text import printable, time_range
 from iktools.scene.codes import MISSES, Code
 from iktools.scene.survey import Timeline
 from iktools.viewer.components.plain import ComponentView
-from iktools.viewer.findings import Checked, Fault
+from iktools.viewer.findings import Checked, Fault, Mend
 from iktools.viewer.session import Session
 
 _COLOURS = {"green": "#16803c", "yellow": "#b26a00", "red": "#d21f1f", "blue": "#2864d2"}
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 _MOST_SPANS = 40
 _FEW = 2
+_BUTTON = "all:unset;cursor:pointer;outline:revert"
 _CARD = (
     "position:fixed;left:8px;z-index:9;box-sizing:border-box;overflow:auto;padding:6px 0 2px;"
     "background:#fffe;color:#222;border:1px solid #ddd;border-radius:6px;font:13px sans-serif"
@@ -51,8 +52,12 @@ def note_blocks(session: Session) -> str:
         notes += entity.character.rig.notes if entity.character and not entity.is_ground else ()
         notes += entity.notes
     legend = '<b style="color:#e15f00">Orange</b>: '
-    ghosts = (block("ghost", legend + text(ghost.words)) for ghost in session.ghosts)
-    return "".join((*ghosts, *(block("note", dim(note)) for note in dict.fromkeys(notes))))
+    ghosts = "".join(block("ghost", legend + text(ghost.words)) for ghost in session.ghosts)
+    listed = "".join(block("note", dim(note)) for note in dict.fromkeys(notes))
+    if listed and session.views:  # or with the status, they would cover the rig
+        summary = f'<summary style="padding:0 12px 4px">{dim("How the files were read")}</summary>'
+        listed = f"<details>{summary}{listed}</details>"
+    return ghosts + listed
 
 
 def status_blocks(views: Sequence[ComponentView], size: float) -> str:
@@ -92,7 +97,7 @@ def timeline_blocks(timelines: Sequence[Timeline]) -> str:
 
 def findings_list(checked: Checked) -> str:
     """A button for each fault, with its index as `data-fault`."""
-    look = "all:unset;display:block;width:100%;cursor:pointer;outline:revert"
+    look = f"{_BUTTON};display:block;width:100%"
     rows = [
         block("finding", f'<button data-fault="{index}" style="{look}">{_heading(it)}</button>')
         for index, it in enumerate(checked.faults)
@@ -101,9 +106,11 @@ def findings_list(checked: Checked) -> str:
     return f'<div style="max-height:16em;overflow-y:auto">{"".join(rows)}</div>'
 
 
-def fault_block(fault: Fault) -> str:
+def fault_blocks(fault: Fault, mend: Mend | None) -> str:
     finding = fault.repeats.worst
-    return block("fault", f"{_heading(fault)}<br>{text(finding.message)}<br>{dim(finding.fix)}")
+    close = f'<button data-fault="-1" aria-label="Close" style="{_BUTTON};float:right">✕</button>'
+    lines = close + _heading(fault), text(finding.message), dim(finding.fix)
+    return block("fault", "<br>".join(lines)) + (block("mend", text(mend.words)) if mend else "")
 
 
 def dim(words: str) -> str:

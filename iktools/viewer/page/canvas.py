@@ -1,7 +1,7 @@
 """The 3D picture. Nodes are numbered and never named by the user, whose slashes would nest them."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,11 @@ import viser
 from iktools.maths.arrays import Floats
 from iktools.render.text import printable
 from iktools.rig.model import Rig
+from iktools.rig.skin import Mesh
 from iktools.viewer import inks
-from iktools.viewer.figures import creases, draped_net, figure_of, shape_mesh
+from iktools.viewer.figures import creases, draped_net, figure_of, part_of, shape_mesh
 from iktools.viewer.framing import Display
+from iktools.viewer.ghosts import Ghost
 from iktools.viewer.json_edits import Json
 from iktools.viewer.overlay import shows_bones
 from iktools.viewer.page.camera import WORLD
@@ -20,12 +22,20 @@ from iktools.viewer.page.meshes import ShownFigure, looks
 from iktools.viewer.session import Session
 from iktools.viewer.sketch import Ink, Sketch, Solid
 
+_NUDGE = 1e-3  # of the rig's size: two surfaces in one place would flicker
+
+
+@dataclass(frozen=True)
+class _Part:
+    rig: Rig
+    joints: frozenset[int]  # whose skin is drawn
+
 
 @dataclass(frozen=True, eq=False)
 class _Body:
     name: str  # of its entity
     ink: Ink
-    made_from: Rig | Json  # or a shape
+    made_from: Rig | _Part | Json  # or a shape
     world: Floats  # (3, 4, joints)
     is_there: bool
 
@@ -36,7 +46,8 @@ class Canvas:
         self._hidden: set[str] = set()  # layers
         self._scene = scene
         self._names = (f"{WORLD}/drawn-{number}" for number in itertools.count())
-        self._figures: dict[tuple[str, Ink], tuple[Rig | Json, ShownFigure | None]] = {}
+        self._figures: dict[tuple[str, Ink], tuple[object, ShownFigure | None]] = {}
+        self._ghosted: dict[Ghost, frozenset[int]] = {}
         self._lines: dict[Ink, viser.LineSegmentsHandle] = {}
         self._solids: dict[Ink, viser.MeshHandle] = {}
         self._labels: list[viser.LabelHandle] = []
@@ -50,7 +61,9 @@ class Canvas:
         self._hidden = self._hidden - {layer} if shown else self._hidden | {layer}
 
     def show(self, session: Session, sketch: Sketch) -> None:
-        bodies = {(body.name, body.ink): body for body in _bodies(session)}
+        bodies = {
+            (body.name, body.ink): body for body in (*_bodies(session), *self._ghosts(session))
+        }
         for key, (made_from, _) in list(self._figures.items()):
             if key not in bodies or bodies[key].made_from != made_from:
                 self._remove(key)
@@ -73,12 +86,18 @@ class Canvas:
             for ink, node in nodes.items():
                 node.visible = ink in drawn and ink.layer not in self._hidden
 
+    def _ghosts(self, session: Session) -> Iterator[_Body]:
+        """The part that is drawn only grows, so that playing seldom sends a new mesh."""
+        before, self._ghosted = self._ghosted, {}
+        for ghost, world in session.ghosts_now:
+            differing = np.flatnonzero(ghost.differing(world, session.shot)).tolist()
+            self._ghosted[ghost] = joints = before.get(ghost, frozenset()).union(differing)
+            world[:, 3] += _NUDGE * self.display.size
+            part = _Part(ghost.motion.character.rig, joints)
+            yield _Body(ghost.entity, inks.GHOST_BODY, part, world, True)
+
     def _figure_of(self, body: _Body, world: Floats) -> ShownFigure | None:
-        made_from = body.made_from
-        meshes = (
-            [shape_mesh(made_from)] if isinstance(made_from, dict) else made_from.readable_meshes
-        )
-        if (figure := figure_of(meshes, world)) is None:
+        if (figure := figure_of(_meshes(body.made_from), world)) is None:
             return None
         shown = ShownFigure(self._scene, next(self._names), figure, body.ink)
         if body.ink in inks.GROUNDS:
@@ -134,5 +153,9 @@ def _bodies(session: Session) -> Iterator[_Body]:
             yield _Body(name, ink, entity.character.rig, shot.world(name)[..., 0], is_there)
         elif shape := described.get("shape"):
             yield _Body(name, ink, shape, stage.placement(name), is_there)
-    for ghost, world in session.ghosts_now:
-        yield _Body(ghost.entity, inks.GHOST_BODY, ghost.motion.character.rig, world, True)
+
+
+def _meshes(made_from: Rig | _Part | Json) -> Sequence[Mesh]:
+    if isinstance(made_from, _Part):
+        return [part_of(mesh, made_from.joints) for mesh in made_from.rig.readable_meshes]
+    return [shape_mesh(made_from)] if isinstance(made_from, dict) else made_from.readable_meshes

@@ -39,12 +39,18 @@ class Gizmos:
         self._under_mouse: set[HandleKey] = set()
 
     def show(
-        self, session: Session, display: Display, misses: Sequence[tuple[Floats, Floats]]
+        self,
+        session: Session,
+        display: Display,
+        misses: Sequence[tuple[Floats, Floats]],
+        offers: bool,
     ) -> None:
+        """Without `offers`, only the targets and poles that the scene has."""
+        kinds = {"target": offers, "pole": offers and self.offers_poles}
         wanted = {
             (key, handle.plane_normal): handle
             for key, handle in session.handles.items()
-            if self.visible and (handle.target or handle.kind == "target" or self.offers_poles)
+            if self.visible and (handle.target or kinds[handle.kind])
         }
         for gone in self._nodes.keys() - wanted.keys():
             self._nodes.pop(gone).remove()

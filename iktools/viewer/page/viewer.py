@@ -117,7 +117,8 @@ class Viewer:
             if bone := self._findings.bone():
                 sketch.encircle(inks.FAULT, *bone)
             self.canvas.show(session, sketch)
-            self._gizmos.show(session, display, sketch.misses)
+            # The arrows on a hand or foot would cover what a finding is about.
+            self._gizmos.show(session, display, sketch.misses, offers=not self._findings.visited)
 
     def _build_panel(self, controls: Controls) -> None:
         session, gui = self.session, controls.gui
@@ -172,10 +173,10 @@ class Viewer:
     def _status_html(self) -> str:
         session, fault = self.session, self._findings.visited
         views = sorted(session.views, key=lambda view: not self._was_dragged(view))
-        status = words.status_blocks(views, self.canvas.display.size) or self._hint()
-        found = words.fault_block(fault) if fault else ""
+        status = words.status_blocks(views, self.canvas.display.size)
+        found = words.fault_blocks(fault, self._findings.mend) if fault else ""
         parts = (status, found) if session.held else (found, status)
-        return "".join(parts) + words.note_blocks(session)
+        return ("".join(parts) or self._hint()) + words.note_blocks(session)
 
     def _was_dragged(self, view: ComponentView) -> bool:
         handle = self.session.handles.get(self._last_dragged) if self._last_dragged else None
