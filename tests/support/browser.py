@@ -1,5 +1,6 @@
 """`iktools view` in a process of its own, and headless Chromium to look at it."""
 
+import io
 import json
 import shutil
 import signal
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
@@ -32,6 +34,15 @@ _HIDE_WARNING = """
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(".mantine-Notifications-root { display: none }");
     document.adoptedStyleSheets = [sheet];
+"""
+
+# Drawing in software would take most of the tests' time, so it waits until a picture is wanted.
+_DRAW_ON_DEMAND = """
+    const gl = WebGL2RenderingContext.prototype;
+    for (const name of Object.keys(gl).filter(it => /^(draw(Arrays|Elements)|clear$)/.test(it))) {
+        const draw = gl[name];
+        gl[name] = function (...all) { if (window.isWatched) draw.apply(this, all); };
+    }
 """
 
 
@@ -115,14 +126,50 @@ class Tab:
         return sorted(names, key=lambda name: int(name.rpartition("-")[2]))
 
     def settled(self, read):
-        """What `read` gives once it has stayed the same for a few frames."""
+        """What `read` gives once the server has caught up, and a frame changes it no more."""
+        self.catch_up()
         seen = [read()]
-        while len(seen) < 4 or seen[-4:] != [seen[-1]] * 4:
+        while len(seen) < 2 or seen[-2] != seen[-1]:
             assert len(seen) < 200, "it never settles"
-            self.page.evaluate("() => new Promise(requestAnimationFrame)")
-            self.page.wait_for_timeout(60)
+            self._draw()
             seen.append(read())
         return seen[-1]
+
+    def catch_up(self):
+        """Wait until the page shows all that was done so far.
+
+        A download waits its turn among the events, and a second one for the picture after them.
+        """
+        for _ in range(2):
+            with self.page.expect_download():
+                self.press("Download scene")
+        self._draw()
+
+    def picture(self, **box):
+        """(height, width, 3), of that part of the window."""
+        from PIL import Image
+
+        self.catch_up()
+        self.page.evaluate("window.isWatched = true")
+        self._draw()
+        png = self.page.screenshot(clip=box)
+        self.page.evaluate("window.isWatched = false")
+        return np.array(Image.open(io.BytesIO(png)).convert("RGB"), dtype=int)
+
+    def lines(self, ink):
+        """(points, 3): the ends of the lines of that ink that are shown, in the display."""
+        ends = self.page.evaluate(
+            """([colour, width]) => {
+                const found = [];
+                window.__viserMutable.scene.traverseVisible(({ geometry, material }) => {
+                    if (material?.linewidth === width && material.color.getHexString() === colour)
+                        found.push(...geometry.attributes.instanceStart.data.array);
+                });
+                return found;
+            }""",
+            [bytes(ink.colour).hex(), ink.width],
+        )
+        return np.reshape(ends, (-1, 3))
 
     def control(self, label):
         """The panel's row of that label."""
@@ -164,15 +211,27 @@ class Tab:
 
     def is_in_sight(self, block):
         """Whether its first line is in the window, with nothing over it."""
-        return self.page.locator(f".iktools-{block}").first.evaluate(
-            """block => {
-                const box = block.getBoundingClientRect();
+        return self.page.evaluate(
+            """name => {
+                const block = document.querySelector(name), box = block.getBoundingClientRect();
                 return block.contains(document.elementFromPoint(box.x + 20, box.y + 10));
+            }""",
+            f".iktools-{block}",
+        )
+
+    def _draw(self):
+        self.page.evaluate(
+            """async () => {
+                window.__viserMutable.requestRender();
+                for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
             }"""
         )
 
     def _pause(self):
-        """Of the inputs that change within 50 ms, viser sends only the first and the last."""
+        """Of the inputs that change within 50 ms, viser sends only the first and the last.
+
+        A page's timers fire in order, so this one follows viser's on a machine of any speed.
+        """
         self.page.evaluate("() => new Promise(done => setTimeout(done, 60))")
 
 
@@ -188,7 +247,11 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        flags = [
+            "--use-angle=swiftshader",
+            "--enable-unsafe-swiftshader",
+            "--disable-gpu-compositing",
+        ]
         with playwright.chromium.launch(executable_path=CHROMIUM, args=flags) as browser:
             yield browser
 
@@ -203,6 +266,6 @@ def opened(browser, address, sharpness=0.25):
         context.on("request", lambda sent: tab.hosts.add(urlsplit(sent.url).hostname))
         page.on("websocket", lambda socket: tab.hosts.add(urlsplit(socket.url).hostname))
         page.on("pageerror", lambda error: tab.errors.append(str(error)))
-        page.add_init_script(_HIDE_WARNING)
+        page.add_init_script(_HIDE_WARNING + _DRAW_ON_DEMAND)
         page.goto(f"{address}{'&' if '?' in address else '?'}fixedDpr={sharpness}")
         yield tab

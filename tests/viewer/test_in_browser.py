@@ -1,6 +1,5 @@
 """The page as a user works it. The tests share one tab, which follows `view` through restarts."""
 
-import io
 import itertools
 import json
 import re
@@ -8,6 +7,7 @@ import shutil
 import socket
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import version
 from urllib.parse import urlsplit
@@ -16,10 +16,12 @@ import numpy as np
 import pytest
 
 from iktools.formats import load, save
+from iktools.maths import vectors
 from iktools.rig.character import Character
 from iktools.rig.clip import find_clip
 from iktools.rig.motion import Motion
-from iktools.rig.pose import Pose
+from iktools.viewer import inks
+from tests.support import godot, planting
 from tests.support.browser import chromium, expect, needs_browser, opened, served
 from tests.support.cli import iktools
 from tests.support.real_rigs import SAMPLES
@@ -123,6 +125,10 @@ def grab(tab, by, which=0):
     tab.page.mouse.move(x, y + by, steps=2)
 
 
+def visit(tab, rule):
+    tab.page.locator(".iktools-finding button", has_text=rule).click()
+
+
 def holding_crane(desk, turret):
     tab = desk.open(sample("crane"))
     tab.tick("Joint knobs")
@@ -216,8 +222,8 @@ def test_each_change_is_one_undo(desk):
         tab.page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 0.5 * box["height"])
         tab.page.mouse.down()
         tab.page.mouse.move(box["x"] + end * box["width"], box["y"], steps=3)
-        tab.page.mouse.up()
         angles.append(tab.settled(tab.control("Turret").locator("input:visible").input_value))
+        tab.page.mouse.up()
     assert float(angles[0]) < -40 < 40 < float(angles[1])
     tab.press("Undo")
     tab.until_value("Turret", angles[0])
@@ -264,6 +270,14 @@ def test_errors_and_the_dragged_chain_stay_in_sight(desk):
     assert "OUT OF REACH" in tab.text_of("status")
 
 
+def test_a_download_that_fails_says_so_in_sight(desk):
+    tab = desk.open({"entities": [{"name": "point"}]})
+    tab.page.get_by_role("button", name="Frame this pose").scroll_into_view_if_needed()
+    tab.press("Download baked clip")
+    tab.until_text("error", "nothing to bake")
+    assert tab.is_in_sight("error")
+
+
 def test_a_chain_is_added_only_once(desk):
     tab = desk.open({"entities": [{"name": "crane", "model": "crane.glb"}]})
     assert "Drag" not in tab.text_of("hint")
@@ -299,39 +313,58 @@ def test_holding_the_time_slider_holds_the_time(desk):
     tab.page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 0.5 * box["height"])
     tab.page.mouse.down()
     held = tab.settled(shown.input_value)
-    tab.page.wait_for_timeout(500)
     assert 45 < float(held) < 55
-    assert shown.input_value() == held
+    assert tab.settled(shown.input_value) == held
     tab.page.mouse.up()
     expect(shown).not_to_have_value(held)
     tab.press("Pause")
 
 
 def test_bumps_show_in_the_picture(desk):
-    from PIL import Image
-
     hero, land = {"name": "hero", "model": "humanoid.glb"}, {"name": "land", "model": "bumps.glb"}
     tab = desk.open({"entities": [hero, land | {"ground": True}]})
-    below_the_rig = {"x": 100, "y": 560, "width": 300, "height": 100}
-    picture = tab.settled(lambda: tab.page.screenshot(clip=below_the_rig))
-    shades = np.array(Image.open(io.BytesIO(picture)).convert("L"))
+    shades = tab.picture(x=100, y=560, width=300, height=100).mean(axis=2)
     assert shades.max() < 250  # all of it is ground
     assert shades.std() > 4.0
+
+
+def test_a_retargeted_clip_has_its_source_beside_it(desk):
+    played = {"source": "walk.bvh", "retarget": True}
+    tab = desk.open({"entities": [{"name": "hero", "model": "humanoid.glb", "animation": played}]})
+    tab.until_text("ghost", "as walk.bvh has it")
+    tab.catch_up()
+    source, rig = tab.lines(inks.GHOST_BONE), tab.lines(inks.BONE)
+    assert source[:, 0].min() > rig[:, 0].max()
+    assert np.ptp(source[:, 1]) == pytest.approx(np.ptp(rig[:, 1]), rel=0.2)
+
+
+def test_a_recording_lies_over_our_solve(desk):
+    """The game left the arm out at rest, above the target."""
+    frames = [{"time": time, "bones": {"head": {"scale": [1, 1, 1]}}} for time in (0.0, 0.1)]
+    (desk.folder / "game.json").write_text(json.dumps({"frames": frames}))
+    scene = reaching(height=1.1)
+    scene["entities"][0]["pose"] = "game.json"
+    tab = desk.open(scene)
+    tab.until_text("ghost", "the recording")
+    tab.catch_up()
+    recorded, solved = tab.lines(inks.GHOST_BONE), tab.lines(inks.CHAIN)
+    assert np.ptp(recorded[:, 1]) < 0.1
+    assert recorded[:, 1].min() > solved[:, 1].min() + 0.2
 
 
 def test_a_link_cannot_point_the_page_at_another_server(desk):
     """The other server is a socket of this test's own."""
     tab = desk.open(reaching())
     with socket.create_server(("127.0.0.1", 0)) as other:
-        refused = tab.page.evaluate(
-            """port => new Promise(done => {
-                addEventListener("securitypolicyviolation", event => done(event.blockedURI));
-                new WebSocket(`ws://127.0.0.1:${port}`);
-                setTimeout(done, 5000);
-            })""",
-            other.getsockname()[1],
+        address = f"ws://127.0.0.1:{other.getsockname()[1]}/"
+        tab.page.evaluate(
+            """address => {
+                addEventListener("securitypolicyviolation", it => window.refused = it.blockedURI);
+                new WebSocket(address);
+            }""",
+            address,
         )
-        assert refused == f"ws://127.0.0.1:{other.getsockname()[1]}/"
+        assert tab.until("() => window.refused") == address
 
 
 def test_a_page_of_another_origin_is_refused(desk):
@@ -350,23 +383,13 @@ def test_a_page_of_another_origin_is_refused(desk):
 
 @pytest.fixture
 def faulty_rig(desk):
-    """The sample humanoid with a clip that walks away, and has a pop in its left forearm."""
-    path = desk.folder / "faulty.glb"
+    """The sample FBX with a clip that walks away, and has a pop in its left forearm."""
+    path = desk.folder / "faulty.fbx"
     if not path.exists():
-        rig = load(SAMPLES / "humanoid.glb")
-        character = Character(rig)
-        walk = Motion.of_clip(character, find_clip(rig.clips, "walk"))
-        pose, hips = walk.pose(slice(None)), character.find("hips")
-        rotation, translation = pose.rotation.copy(), pose.translation.copy()
-        rotation[:, character.find("leftforearm"), np.abs(walk.times - 0.3).argmin()] = [
-            0.0,
-            0.6,
-            0.0,
-            0.8,
-        ]
-        translation[2, hips] += 900.0 * walk.times
-        away = Pose(translation, rotation, pose.scale)
-        save(rig, [Motion.of_poses(character, walk.times, away, "away")], path)
+        rig = load(SAMPLES / "humanoid.fbx")
+        walk = Motion.of_clip(Character(rig), find_clip(rig.clips, "walk"))
+        away = planting.shift(walk, vectors.Z * 10.0 * walk.times)
+        save(rig, [replace(planting.pop(away, "leftforearm", 70.0), name="away")], path)
     return path
 
 
@@ -395,16 +418,53 @@ def test_a_finding_leads_to_its_clip_moment_and_bone(desk, faulty_rig):
     tab = desk.view(faulty_rig)
     found = iktools("check", faulty_rig, "--json").json["findings"]
     (pop,) = (each for each in found if each["rule"] == "rotation-pop")
-    tab.page.locator(".iktools-finding button", has_text="rotation-pop").click()
+    visit(tab, "rotation-pop")
     tab.until_text("fault", pop["message"])
     tab.until_value("Clip", "away")
     time = float(tab.control("Seconds").locator("input:visible").input_value())
-    assert time == pytest.approx(0.3, abs=0.02)
+    assert time == pytest.approx(pop["from"], abs=0.01)
     assert "LeftForeArm" in pop["bone"]
-    hand, label = tab.position_of(tab.handles()[0]), tab.position_of("/world/label-0")
+    label = tab.position_of("/world/label-0")
+    tab.page.get_by_label("Close", exact=True).click()
+    tab.until_text("hint", "Drag the arrows")
+    hand = tab.settled(lambda: tab.position_of(tab.handles()[0]))
     assert 0.05 < np.hypot(*np.subtract(hand, label)[::2]) < 0.35
-    tab.press("Undo")
-    expect(tab.page.locator(".iktools-fault")).to_have_count(0)
+
+
+def test_a_mended_clip_lies_over_its_original(desk, faulty_rig):
+    tab = desk.view(faulty_rig)
+    visit(tab, "rotation-pop")
+    tab.until_text("mend", "Mended by")
+    tab.until_text("ghost", "away as iktools fix")
+    picture = tab.picture(x=330, y=0, width=700, height=680)
+    assert 0.001 < (picture[..., 0] > picture[..., 2] + 40).mean() < 0.05  # the orange of one arm
+    mended, original = tab.lines(inks.GHOST_BONE), tab.lines(inks.BONE)
+    gaps = np.linalg.norm(mended[:, None] - original, axis=2).min(axis=1)
+    assert gaps.min() < 1e-3  # at the elbow
+    assert gaps.max() > 0.1
+    tab.choose("Clip", "(none)")
+    expect(tab.page.locator(".iktools-fault, .iktools-ghost")).to_have_count(0)
+    assert tab.settled(lambda: tab.lines(inks.GHOST_BONE).size) == 0
+
+
+def test_each_leg_of_a_creature_in_a_bvh_is_marked_and_can_be_dragged(desk):
+    rig, path = load(SAMPLES / "fox.glb"), desk.folder / "fox.bvh"
+    save(rig, [Motion.of_clip(Character(rig), find_clip(rig.clips, "walk"))], path)
+    tab = desk.view(path)
+    legs = iktools("bones", path, "--json").json["legs"]
+    assert tab.settled(lambda: len(tab.handles())) == len(legs) == 4
+    assert len(tab.lines(inks.LEG)) == sum(2 * (len(leg["bones"]) - 1) for leg in legs)
+    grab(tab, -20)
+    tab.until_text("status", "IKLimb")
+    tab.page.mouse.up()
+
+
+def test_a_godot_scene_is_solved_and_can_be_dragged(desk, tmp_path):
+    tab = desk.view(godot.project(tmp_path, godot.WALKER))
+    tab.until_text("status", "REACHED Foot")
+    grab(tab, 150)
+    tab.until_text("status", "OUT OF REACH")
+    tab.page.mouse.up()
 
 
 def test_the_recorded_page_needs_no_server(desk):
@@ -422,3 +482,11 @@ def test_the_recorded_page_needs_no_server(desk):
         assert tab.page.title() == "recorded.json · iktools"
         assert tab.hosts - {None} == set()
         assert tab.errors == []
+
+
+def test_the_recorded_page_of_a_bare_rig_names_no_component(desk):
+    page = desk.folder / "bare.html"
+    assert iktools("view", desk.folder / "fox.glb", "--clip", "walk", "--html", page).code == 0
+    with opened(desk.browser, page.as_uri()) as tab:
+        expect(tab.page.locator("body > details")).to_have_text("fox.glb · walk")
+        assert tab.page.title() == "fox.glb · iktools"

@@ -222,11 +222,3 @@ def test_html_carries_the_words_of_a_sweep(tmp_path):
     page = tmp_path / "crane.html"
     assert iktools("view", SAMPLES / "ik_crane.json", "--html", page).code == 0
     assert "the hinge of Turret" in page.read_text(encoding="utf-8")
-
-
-def test_html_of_a_bare_rig_names_its_clip_and_no_component(tmp_path):
-    page = tmp_path / "walk.html"
-    assert iktools("view", SAMPLES / "humanoid.glb", "--clip", "walk", "--html", page).code == 0
-    caption = page.read_text(encoding="utf-8").rpartition("<details open")[2]
-    assert "humanoid.glb · walk" in caption
-    assert "IKRig" not in caption

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import viser
-from viser._messages import RunJavascriptMessage
+from viser._messages import GuiUpdateMessage, RunJavascriptMessage
 
 from iktools.render.text import printable
 
@@ -49,11 +49,13 @@ class Controls:
         self.on_fault: Callable[[int], object] = lambda index: None
         self._pressed: str | None = None  # the slider that is under the mouse button
         self._gestures, self._slid_at = 0, 0.0
+        self._echoed: Hashable = None  # the last gesture whose first value was sent back
+        self._send = server._websock_server.queue_message
         channel = self.gui.add_text("", "", visible=False)
         channel.on_update(self._heard)
         script = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
         settings = json.dumps({"channel": channel._impl.uuid, "title": title})
-        server._websock_server.queue_message(RunJavascriptMessage(f"{script}\nstart({settings});"))
+        self._send(RunJavascriptMessage(f"{script}\nstart({settings});"))
 
         @server.on_client_disconnect
         async def gone(_: viser.ClientHandle) -> None:
@@ -106,6 +108,10 @@ class Controls:
             value, now = min(max(event.target.value, slider.min), slider.max), time.monotonic()
             self._gestures += not self._pressed and now > self._slid_at + _PAUSE_SECONDS
             gesture, self._slid_at = (slid, self._gestures), now
+            if self._pressed and gesture != self._echoed:
+                # A value from playing may be on its way, and would take the thumb back.
+                self._echoed = gesture
+                self._send(GuiUpdateMessage(slider._impl.uuid, {"value": value}))
             self.inbox.post(lambda: act(value, gesture), stream=gesture)
 
         return slider
