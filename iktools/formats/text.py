@@ -26,13 +26,25 @@ def read_text(path: Path) -> str:
 
 def decode_text(data: bytes) -> str:
     """UTF-8, UTF-16 or UTF-32, with or without a mark, or Windows-1252. Lines end in LF."""
+    text = _plain_utf8(data) or _detected(data)
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _plain_utf8(data: bytes) -> str:
+    """Nearly every file, and it needs no detector. UTF-16 can pass as UTF-8 with NULs."""
+    try:
+        return "" if b"\0" in data else data.decode()
+    except UnicodeDecodeError:
+        return ""
+
+
+def _detected(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     readings = from_bytes(data, threshold=_MOST_MESS, cp_isolation=_ENCODINGS)
     if not readings:
         raise InputError("not text in UTF-8, UTF-16, UTF-32 or Windows-1252. Is it cut short?")
-    text = str(min(readings, key=lambda it: (it.encoding != "utf_8", it.encoding != "cp1252")))
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return str(min(readings, key=lambda it: (it.encoding != "utf_8", it.encoding != "cp1252")))
 
 
 def parse_exported_json(text: str) -> Any:

@@ -34,6 +34,12 @@ def clamp(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
     return clamped
 
 
+def quantile(values: Floats, share: float = 0.5) -> float:
+    """`np.quantile`, whose first call imports `numpy.ma`: a thirtieth of a short command."""
+    ranks = np.arange(values.size)
+    return float(np.interp(share * ranks[-1], ranks, np.sort(values, axis=None)))
+
+
 def split(array: Floats) -> Any:
     """The components of `array`: rows for a batch, and floats for a batch of one.
 

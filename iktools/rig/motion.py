@@ -198,7 +198,7 @@ def times_of_keys(tracks: Iterable[Track], fps: float) -> Floats:
     timelines = {id(track.times): track.times for track in tracks}
     if not timelines:
         return np.zeros(1)
-    keys = np.unique(np.concatenate(list(timelines.values())))
+    keys = np.sort(np.concatenate(list(timelines.values())))
     slots = np.rint(keys / SAME_TIME)
     keys = keys[np.append(slots[1:] != slots[:-1], True)]
     counts = np.maximum(np.rint(np.diff(keys) * fps - 0.01), 1.0)

@@ -11,7 +11,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from iktools.maths import vectors
-from iktools.maths.arrays import TINY, Floats
+from iktools.maths.arrays import TINY, Floats, quantile
 from iktools.rig.roles.body import SIDES
 from iktools.rig.roles.labels import TRUNK_PARTS, name_tokens
 from iktools.rig.roles.shape import COINCIDENT, RestShape
@@ -128,7 +128,7 @@ class Mirror:
     """The plane through the middle of a body that is square to `across`."""
 
     def __init__(self, rest: RestShape, across: Floats) -> None:
-        self.across, self._middle = across, float(np.median(rest.bone_points @ across))
+        self.across, self._middle = across, quantile(rest.bone_points @ across)
 
     def offsets(self, points: Floats) -> Floats:
         """How far `points` (3, n) are to the side."""

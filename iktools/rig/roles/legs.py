@@ -8,7 +8,7 @@ import numpy as np
 
 from iktools.errors import InputError
 from iktools.maths import transforms, vectors
-from iktools.maths.arrays import TINY, Bools, Floats
+from iktools.maths.arrays import TINY, Bools, Floats, quantile
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.roles.body import FoundLeg
 from iktools.rig.roles.branches import (
@@ -146,14 +146,14 @@ class _Creature:
         spans = np.array([vectors.length(it.points[:, -1] - it.points[:, 0]) for it in self.limbs])
         drop = float(np.mean(((high - low) / (spans + TINY))[down]))
         heights, length = up @ self.body, self.lengths[down].max()
-        size = float(np.median(np.ptp(self.body, axis=1)) + np.ptp(heights)) / 2.0
+        size = (quantile(np.ptp(self.body, axis=1)) + float(np.ptp(heights))) / 2.0
         return bool(
             count > 1
             and (up[1] > 0.5 or abs(low[down].min()) < 0.15 * length)  # as it stands on its origin
             and (count > 2 or all(self.limbs[at].kind != "arm" for at in standing))
             and drop >= (0.72 if count < 4 else 0.2 if count < 6 else 0.0)
             and length > (0.3 if count < 4 else 0.1) * size
-            and low[down].min() <= np.quantile(heights, 0.15) + (0.02 + 0.2 * (count > 4)) * length
+            and low[down].min() <= quantile(heights, 0.15) + (0.02 + 0.2 * (count > 4)) * length
         )
 
     def merit(self, up: Floats, legs: Mapping[int, str]) -> float:
@@ -192,7 +192,7 @@ class _Creature:
             it for it in doubtful if gaits and len(legs) < 6 and gaps[it].min() > _NAMED_DOWN
         }
         put_down = [
-            it for it in others if np.median(gaps[it]) < 0.6 * _DOWN and self.lengths[it] > shortest
+            it for it in others if quantile(gaps[it]) < 0.6 * _DOWN and self.lengths[it] > shortest
         ]
         kept = {at: reason for at, reason in legs.items() if at not in held_up}
         return kept | dict.fromkeys(put_down, "the clips put it on the floor")
