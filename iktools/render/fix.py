@@ -19,7 +19,7 @@ def print_fix(report: FixReport, terminal: Terminal, verbose: bool = False) -> N
         if applied := [it for it in fixes if it.applied]:
             terminal.table(("clip", "mended", ">before", ">after", ">moved"), map(_row, applied))
         for it in (it for it in fixes if not it.applied):
-            place = " · ".join(filter(None, (it.clip, it.rule)))
+            place = " · ".join(filter(None, (it.clip, it.rule, ", ".join(it.bones[:2]))))
             terminal.line(("not mended ", "yellow"), (place, "cyan"), indent=2)
             terminal.line(f"{it.reason[:1].upper()}{it.reason[1:]}.", indent=4)
         terminal.blank()

@@ -16,7 +16,7 @@ from iktools.rig.clip import find_clip
 from iktools.rig.motion import Motion
 from tests.support import planting
 from tests.support.planting import distance
-from tests.support.real_rigs import SAMPLES
+from tests.support.real_rigs import SAMPLES, SHARED, needs_shared
 
 
 @cache
@@ -105,6 +105,13 @@ def test_a_snap_to_a_new_pose_is_mended_only_when_selected():
     assert not attempt.applied
     assert "--select rotation-pop" in attempt.reason
     assert "rotation-pop" not in rules_of(mended(punch, "rotation-pop").motion)
+
+
+@needs_shared("cases/real/library.glb")
+def test_a_spike_that_other_bones_make_up_for_is_left():
+    (attempt,) = mended(sample("Roll", SHARED / "cases/real/library.glb")).attempts
+    assert not attempt.applied
+    assert "jolt" in attempt.reason
 
 
 def test_a_sound_clip_is_given_back():

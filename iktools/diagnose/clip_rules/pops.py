@@ -13,8 +13,8 @@ from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, Ints
 from iktools.maths.batches import chunks
 from iktools.rig.kinematics import world_transform
-from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, chunk_size, times_of_keys
-from iktools.rig.pose import Marker
+from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, Motion, chunk_size, times_of_keys
+from iktools.rig.pose import Marker, Pose
 from iktools.rig.tracks import Track, TrackBundle, linear_track
 
 ROTATION_POP = Rule(
@@ -39,6 +39,8 @@ ROTATION_POP = Rule(
 )
 
 _STRAY = 0.5  # of the jolt: a key is a stray if so little is left without it
+_MOST_DETOURS = 100  # that are looked into: a clip with more has plain spikes too
+_ROUGHER = 1.3  # times the jolt that the pop gave
 _HAND = 0.25  # limb lengths at which the turn of a hand or foot is seen
 _DETOUR = 2.0  # times the steps before and after it
 _SOFTENED = 0.8  # of the limit
@@ -82,7 +84,11 @@ def _pops(clip: Measured, tracks: Sequence[Track], times: Floats) -> Iterator[Fi
         return
     thresholds = clip.settings.thresholds
     steps, nets = _turns(TrackBundle(tracks), times)
-    sizes = {"limit": _spikes(steps, nets, thresholds), "jump": _jumps(steps, thresholds)}
+    spikes, detours = _spikes(steps, nets, thresholds)
+    large = np.argwhere(detours > ROTATION_POP.threshold(thresholds, "limit"))
+    for row, frame in large[:_MOST_DETOURS].tolist():
+        spikes[row, frame] = detours[row, frame] * _is_stray(clip, tracks[row], times, frame)
+    sizes = {"limit": spikes, "jump": _jumps(steps, thresholds)}
     for kind, angles in sizes.items():
         limit = ROTATION_POP.threshold(thresholds, kind)
         for row in np.flatnonzero((angles > limit).any(axis=1)).tolist():
@@ -113,17 +119,26 @@ def _degrees(quaternion_dots: Floats) -> Floats:
     return angles
 
 
-def _spikes(steps: Floats, nets: Floats, thresholds: Thresholds) -> Floats:
+def _spikes(steps: Floats, nets: Floats, thresholds: Thresholds) -> tuple[Floats, Floats]:
     """(tracks, frames): the smaller step at each frame that the bone leaves the way it came.
 
-    In a fast move the steps cannot cancel, so there it is the detour from the way it was going.
+    In a fast move the steps cannot cancel, so there is also the detour from the way it was going.
     """
     into, out = steps[:, :-1], steps[:, 1:]
     smaller, edged = np.minimum(into, out), np.pad(steps, ((0, 0), (1, 1)), constant_values=np.inf)
     allowed = ROTATION_POP.threshold(thresholds, "net") * smaller
-    around, detour = edged[:, :-3] + edged[:, 3:], 0.5 * (into + out - nets)
-    is_stray = (np.abs(nets - around) < allowed) & (into + out > _DETOUR * around)
-    return np.pad(np.where(nets < allowed, smaller, detour * is_stray), ((0, 0), (1, 1)))
+    around, returns = edged[:, :-3] + edged[:, 3:], nets < allowed
+    runs_on = ~returns & (np.abs(nets - around) < allowed) & (into + out > _DETOUR * around)
+    sizes = smaller * returns, 0.5 * (into + out - nets) * runs_on
+    spikes, detours = np.pad(sizes, ((0, 0), (0, 0), (1, 1)))
+    return spikes, detours
+
+
+def _is_stray(clip: Measured, track: Track, times: Floats, frame: int) -> bool:
+    start = max(frame - 2 * _SPARSEST, 0)
+    near = times[start : frame + 2 * _SPARSEST + 1]
+    keys = TrackBundle([track]).sample(near)[:, 0]
+    return _without_stray(clip, track.joint, near, keys, frame - start) is not None
 
 
 def _jumps(steps: Floats, thresholds: Thresholds) -> Floats:
@@ -159,7 +174,17 @@ def redraw_pops(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
                 replace(new, interpolation="STEP") if old.interpolation == "STEP" else new
             )
             explains += clip.sweep(joint, 2.0 * (fault.measured or 0.0))
-        yield Remedy("redrawing the keys", clip.motion.rekeyed(tracks.values()), explains)
+        motion = clip.motion.rekeyed(tracks.values())
+        if all(_jolt(clip, motion, it) <= _ROUGHER * _jolt(clip, clip.motion, it) for it in faults):
+            yield Remedy("redrawing the keys", motion, explains)
+    raise NotJudged("other bones make up for it, so redrawing it would jolt the hand or foot")
+
+
+def _jolt(clip: Measured, motion: Motion, fault: Finding) -> float:
+    """How unevenly the end of the limb moves around a pop."""
+    frame = int(clip.times.searchsorted((fault.time or 0.0) - SAME_TIME))
+    pose = motion.as_clip().sample(clip.times[max(frame - 3, 0) : frame + 4])
+    return float(vectors.length(np.diff(_end_of_limb(clip, clip.joint_of(fault), pose), 2)).sum())
 
 
 def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread: bool) -> Floats:
@@ -197,7 +222,10 @@ def _without_stray(
     near = _keys_around(keys, key)
     first, last = near[near < key][-1] + 1, near[near > key][0] - 1
     curves = [inbetweens.redrawn(keys, times, first, last, bulge) for bulge in (1.0, 0.0, 2.0, 3.0)]
-    old, *paths = (_end_of_limb(clip, joint, times[near], it[:, near]) for it in (keys, *curves))
+    pose = clip.of_limbs.as_clip().sample(times[near])
+    old, *paths = (
+        _end_of_limb(clip, joint, pose.with_rotation(joint, it[:, near])) for it in (keys, *curves)
+    )
     best = int(np.argmin([vectors.length(np.diff(it, 4)).sum() for it in paths]))
     was, now = (vectors.length(np.diff(it, 2)).sum() for it in (old, paths[0]))
     return curves[best] if now < _STRAY * was else None
@@ -217,12 +245,11 @@ def _keys_around(keys: Floats, frame: int) -> Ints:
     return np.extract((near >= 0) & (near < keys.shape[1]), near)
 
 
-def _end_of_limb(clip: Measured, joint: int, times: Floats, keys: Floats) -> Floats:
-    """(3, 3, frames): three points that ride on it, if `joint` has these keys."""
+def _end_of_limb(clip: Measured, joint: int, pose: Pose) -> Floats:
+    """(3, 3, frames): three points that ride on the end of the limb that `joint` is in."""
     chains = (limb.chain for limb in clip.meter.limbs)
     skeleton = clip.character.skeleton
     tip = next((it.tip for it in chains if skeleton.is_below(it.tip.joint, joint)), Marker(joint))
-    pose = clip.of_limbs.as_clip().sample(times).with_rotation(joint, keys)
     end = world_transform(skeleton, pose, tip.joint)
     return tip.position(end)[:, None] + _HAND * clip.size * vectors.unit(end[:, :3])
 
