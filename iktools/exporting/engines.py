@@ -16,8 +16,6 @@ from iktools.maths.arrays import Floats, column
 from iktools.maths.spaces import SPACES
 from iktools.rig.character import Character
 from iktools.rig.hinges import rest_joint
-from iktools.rig.model import Rig
-from iktools.rig.skeleton import NO_PARENT
 
 
 def engine_file(
@@ -41,7 +39,7 @@ def engine_file(
 
 def _blender_script(character: Character, limbs: Sequence[LimbSetup]) -> str:
     skeleton, to_blender = character.skeleton, SPACES["blender"].point_out
-    rest, bind = character.rig.rest_world, _bind_world(character.rig)
+    rest, bind = character.rig.rest_world, character.rig.bind_world
 
     def pose(limb: LimbSetup, world: Floats) -> dict[str, Any]:
         points, normal = limb.chain.points(world)[..., 0], None
@@ -69,19 +67,6 @@ def _blender_script(character: Character, limbs: Sequence[LimbSetup]) -> str:
         }
 
     return _filled("blender_ik.py", [*map(entry, limbs)], ascii, "    ")
-
-
-def _bind_world(rig: Rig) -> Floats:
-    """(3, 4, joints, 1): the bind pose, which Blender's importers make the armature's rest."""
-    skeleton, world = rig.skeleton, rig.rest_world.copy()
-    local = skeleton.rest.transforms()
-    for joint, parent in enumerate(skeleton.parents):
-        if parent != NO_PARENT:
-            own = local[:, :, joint]
-            if (binds := rig.skin.inverse_binds(parent, joint)).size:
-                own = transforms.multiply(binds[..., :1], transforms.inverse(binds[..., 1:]))
-            world[:, :, joint] = transforms.multiply(world[:, :, parent], own)
-    return world
 
 
 def _three_script(character: Character, limbs: Sequence[LimbSetup]) -> str:

@@ -11,6 +11,8 @@ from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
 from iktools.rig.tracks import PROPERTIES
 
+_CLOSE_FIT = 1e-3
+
 
 def nothing_given(joints: int, frames: int) -> Pose:
     """A pose of NaN, which here stands for a part that is left out."""
@@ -56,9 +58,17 @@ class EngineRest:
 
 
 def fit_rest(rig: Rig, rest: Pose) -> EngineRest:
+    """An importer rests in the file's rest pose, or else in its bind pose."""
+    fit = _fit(rig.rest_world, rest)
+    if fit.misfit < _CLOSE_FIT:
+        return fit
+    return min(fit, _fit(rig.bind_world, rest), key=lambda it: it.misfit)
+
+
+def _fit(world: Floats, rest: Pose) -> EngineRest:
     """Kabsch's fit, from the world positions and rotations of at least one joint."""
     known = ~np.isnan(rest.translation[0, :, 0])
-    own, theirs = rig.rest_world[:, 3, known, 0], rest.translation[:, known, 0]
+    own, theirs = world[:, 3, known, 0], rest.translation[:, known, 0]
     centres = own.mean(axis=1, keepdims=True), theirs.mean(axis=1, keepdims=True)
     own, theirs = own - centres[0], theirs - centres[1]
     sizes = float(np.linalg.norm(own)), float(np.linalg.norm(theirs))
@@ -68,7 +78,7 @@ def fit_rest(rig: Rig, rest: Pose) -> EngineRest:
     axes = turn * (sizes[1] / sizes[0] if min(sizes) > 0.0 else 1.0)
     misfit = vectors.length(theirs - axes @ own).max() / (vectors.extent(theirs) + TINY)
     placement = np.hstack((axes, centres[1] - axes @ centres[0]))[:, :, None]
-    placed = transforms.rotation_of(transforms.multiply(placement[:, :, None], rig.rest_world))
+    placed = transforms.rotation_of(transforms.multiply(placement[:, :, None], world))
     offsets = quaternions.relative(rest.rotation, placed)
     offsets = np.where(np.isnan(offsets), quaternions.IDENTITY[:, None], offsets)
     return EngineRest(placement, offsets, float(misfit))

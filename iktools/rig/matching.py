@@ -204,6 +204,11 @@ def _by_node(names: dict[int, CapturedName], character: Character) -> list[tuple
     skeleton = character.skeleton
     matches = []
     for index, captured in names.items():
+        if numbered := re.fullmatch("Node_([0-9]{1,6})", captured.name):  # Blender's, for no name
+            joint = skeleton.joint_of_node.get(int(numbered[1]))
+            if joint is not None and not skeleton.names[joint]:
+                matches.append((index, joint))
+                continue
         if captured.node in skeleton.joint_of_node:
             joint = skeleton.joint_of_node[captured.node]
             own = _as_three_js(skeleton.names[joint])

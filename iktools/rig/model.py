@@ -11,6 +11,7 @@ import numpy as np
 
 from iktools.capacity import LARGEST_PRODUCT
 from iktools.errors import InputError, quoted
+from iktools.maths import transforms
 from iktools.maths.arrays import Floats
 from iktools.rig.clip import Clip
 from iktools.rig.kinematics import world_transforms
@@ -106,6 +107,22 @@ class Rig:
     def rest_world(self) -> Floats:
         """(3, 4, joints, 1): the rest pose in the file's own space."""
         return world_transforms(self.skeleton, self.skeleton.rest)
+
+    @cached_property
+    def bind_world(self) -> Floats:
+        """The same of the bind pose, which Blender's importers make an armature's rest pose.
+
+        A joint stays at rest in its parent unless one skin is bound to both. Then it has no scale.
+        """
+        world, local = self.rest_world.copy(), self.skeleton.rest.transforms()
+        for joint, parent in enumerate(self.skeleton.parents):
+            if parent != NO_PARENT:
+                own = local[:, :, joint]
+                if (binds := self.skin.inverse_binds(parent, joint)).size:
+                    own = transforms.multiply(binds[..., :1], transforms.inverse(binds[..., 1:]))
+                    own = transforms.compose(*transforms.decompose(own)[:2], np.ones((3, 1)))
+                world[:, :, joint] = transforms.multiply(world[:, :, parent], own)
+        return world
 
     def require_sane_size(self) -> None:
         with np.errstate(all="ignore"):

@@ -12,7 +12,8 @@ from tests.support.node import needs_node, run_script
 from tests.support.real_rigs import MANIFEST, SAMPLES, needs_real_rigs, real_path
 from tests.support.scenes import FOX, HUMANOID, hero, limb, rope, scene_file
 
-REAL = ["soldier", "vincent", "cesium-man", "godot-player", "kaykit-barbarian", "robot-expressive"]
+POSED = "robot-expressive"  # it does not rest in its bind pose
+REAL = ["soldier", "vincent", "cesium-man", "godot-player", "kaykit-barbarian", POSED]
 ROLLED = {
     "as imported": {},
     "rolled 40": {"roll": 40},
@@ -74,6 +75,9 @@ def blender(folder, models):
     for fault in FAULTS:
         output = {"fault": fault, "output": folder / f"{fault}.json"}
         jobs[fault] = jobs["humanoid"] | ROLLED["rolled -125, moved"] | recorder | output
+    if POSED in models:
+        output = {"fault": "healthy", "output": folder / "posed.json"}
+        jobs["posed"] = jobs[POSED] | recorder | output
     results = run_jobs(jobs, folder)
     return {name: (reports.get(name, reports["humanoid"]), it) for name, it in results.items()}
 
@@ -112,10 +116,10 @@ def test_three_js_reaches_its_targets_with_the_knee_where_we_put_it(folder, mode
             assert apart(knee, ours) < 0.01 * length
 
 
-def assert_diagnosed(recording, target, fault):
-    scene = scene_file(hero(limb("leftleg", target), pose=str(recording)))
+def assert_diagnosed(recording, target, fault, model=HUMANOID):
+    scene = scene_file(hero(limb("leftleg", target), pose=str(recording), model=str(model)))
     report = iktools.check(scene, isolated=True)
-    found = {it.rule for it in report.findings if it.severity != "note"}
+    found = {it.rule for it in report.findings if it.severity != "note" and it.entity}
     assert found & {"engine-miss", "bend-flip"} == FAULTS[fault]
     assert fault != "healthy" or not (found or report.skipped)
 
@@ -124,6 +128,12 @@ def assert_diagnosed(recording, target, fault):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_run_recorded_in_blender_is_diagnosed(blender, folder, fault):
     assert_diagnosed(folder / f"{fault}.json", "leftleg target", fault)
+
+
+@needs_blender
+@needs_real_rigs
+def test_a_run_is_quiet_where_blender_rests_in_the_bind_pose(blender, folder, models):
+    assert_diagnosed(folder / "posed.json", "leftleg target", "healthy", models[POSED])
 
 
 @needs_blender

@@ -111,6 +111,10 @@ def _moved(chain: ChainWording) -> Iterator[Finding]:
         words = f"the target {chain.name} hangs from a bone that this chain moves"
         yield _finding(chain, rules.TARGET_IN_CHAIN, words, None)
         overridden &= measure.spoilt_by != NOBODY
+    if measure.captured_residual is not None:  # the engine has placed any detached foot itself
+        overridden &= (measure.spoilt_by != NOBODY) | (
+            measure.captured_residual > measure.tolerance
+        )
     for frame, times in context.ranges(overridden & chain.at_full, measure.residual):
         fix = "Let the target follow something that this pose does not move."
         if measure.spoilt_by[frame] != NOBODY:
