@@ -11,7 +11,7 @@ from iktools.ik.end_effector import Goal
 from iktools.ik.reaching import ChainSetup, solve_chain
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, clamp
-from iktools.rig.chains import comfortable_span
+from iktools.rig.chains import comfortable_span, segment_lengths
 from iktools.rig.limbs import Limb, limb_points
 from iktools.rig.pose import Pose
 from iktools.scene.components.body.trunk import Lean
@@ -19,10 +19,12 @@ from iktools.scene.model import Target
 from iktools.scene.stage import Actor
 
 _SQUAT_ROUNDS = 8
-_DEEPEST = 0.38  # of the leg: the least height of a hip over its ankle
+_DEEPEST = np.radians(135.0)  # the most that a knee bends
 _SQUAT_SHARE = 0.75  # of the way down to a low target. The trunk's lean does the rest
-_HIP_HINGE = np.radians(35.0)  # how far the pelvis tips towards the target in the deepest squat
-_SUPPORT = 0.04  # of the leg: how far the centre of mass may be from the line between the feet
+_HIP_HINGE = np.radians(80.0)  # how far the pelvis tips towards the target, for a drop of one leg
+_SIDEWAYS = 0.3  # the share of that for a target to the side
+_EASE = 0.1  # of the leg: the squat sets in gently over this, or straight knees would pop
+_SUPPORT = 0.06  # of the leg: how far the centre of mass may be from the line between the feet
 # Shares of the body's mass, after Dempster.
 _TRUNK, _HEAD, _ARM, _THIGH, _SHANK = 0.50, 0.08, 0.05, 0.10, 0.06
 
@@ -65,16 +67,21 @@ class Hips:
         up = actor.up
         sockets, ankles, lengths = limb_points([leg.limb for leg in self.legs], world)
         leg, heights = lengths.mean(axis=0), vectors.dot(sockets - ankles, up[:, None])
-        most = np.maximum((heights - _DEEPEST * lengths).min(axis=0), 0.0)
+        lowest = np.array([_folded_span(it.limb, world) for it in self.legs])
         balance = _Balance.of(actor, self, world, up, _SUPPORT * leg)
 
         # A first guess from how far down the target is, and the way to tip towards it.
         shoulders, _, arm_lengths = limb_points(arms, world)
         below = vectors.dot(shoulders - wanted, up[:, None]) - 0.8 * arm_lengths
         needs = clamp(below, 0.0, 2.0 * vectors.length(_shortfalls(arms, world, wanted)))
-        drop = np.minimum(_SQUAT_SHARE * needs.max(axis=0), most)
-        ahead = vectors.reject(wanted.mean(axis=1) - world[:, 3, self.joint], up)
-        tip = vectors.cross(up, vectors.cap(ahead / (0.4 * leg), 1.0)) * _HIP_HINGE / (most + TINY)
+        need = _SQUAT_SHARE * needs.max(axis=0)
+        hips, across = world[:, 3, self.joint], vectors.unit(sockets[:, 0] - sockets[:, -1])
+        ahead = vectors.cap(vectors.reject(wanted.mean(axis=1) - hips, up) / (0.4 * leg), 1.0)
+        ahead = ahead - across * vectors.dot(ahead, across) * (1.0 - _SIDEWAYS)
+        tip = vectors.cross(up, ahead) * _HIP_HINGE / leg  # for each unit of the drop
+        sinking = 1.0 - vectors.dot(vectors.cross(tip[:, None], sockets - hips[:, None]), up[:, None])
+        most = np.maximum(((heights - lowest) / np.maximum(sinking, 1.0)).min(axis=0), 0.0)
+        drop = np.minimum(need * need / (need + _EASE * leg), most)
 
         shift = np.zeros_like(ahead)
         for _ in range(_SQUAT_ROUNDS):
@@ -113,6 +120,14 @@ class Hips:
                     pose = posing.moved_by(actor, pose, foot, gap)
                 pose = posing.oriented(actor, pose, foot, transforms.rotation_of(world[:, :, foot]))
         return pose
+
+
+def _folded_span(leg: Limb, world: Floats) -> Floats:
+    """(frames,): from the hip to the ankle in the deepest squat, by the law of cosines."""
+    lengths = segment_lengths(leg.chain.points(world))
+    thigh, rest = lengths[0], lengths[1:].sum(axis=0)
+    span: Floats = np.sqrt(thigh**2 + rest**2 + 2.0 * thigh * rest * np.cos(_DEEPEST))
+    return span
 
 
 def _shortfalls(arms: list[Limb], world: Floats, targets: Floats) -> Floats:
