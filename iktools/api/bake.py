@@ -18,7 +18,7 @@ from iktools.diagnose.clip_rules import FOOT_SLIDE
 from iktools.diagnose.clip_rules.measures import ClipSettings
 from iktools.diagnose.findings import Finding, fold_repeats
 from iktools.diagnose.harm import new_faults, replay_error, skating_feet
-from iktools.diagnose.units import Units
+from iktools.diagnose.units import Units, degrees_text
 from iktools.edits.root_motion import travels, unfold_root_motion
 from iktools.errors import InputError, located, quoted
 from iktools.formats import converts, decode, encode, require_savable, save
@@ -31,9 +31,11 @@ from iktools.rig.motion import SAME_TIME, Motion, times_of_keys
 from iktools.scene.baking import Baked, Take, bake_entity, record
 from iktools.scene.model import Component, Entity, Layer, Scene, frame_times
 from iktools.scene.stage import Playback
+from iktools.scene.strays import Stray, stray_between_keys
 from iktools.scene.survey import findings_of, survey
 
 DEFAULT_NAME = "baked"
+_FINER = (2, 4, 8)  # times as many keys
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class _Job:
     entity: Entity
     baked: Baked
     motion: Motion  # as it is written
+    stray: Stray | None
 
 
 def bake(
@@ -138,7 +141,7 @@ def bake(
         broken = [it for it in surveyed if it.context.component in _errors(entity)]
         return replace(report, findings=findings_of(broken))
 
-    jobs = [_solved(*it, lock_feet, root_motion, fps, start, end) for it in named]
+    jobs = [_solved(*it, lock_feet, root_motion, fps, start, end, bool(clips)) for it in named]
     moves = any(travels(it.motion) for it in jobs)
     is_asked = lock_feet or (fps, start, end) != (None,) * 3 or (root_motion and moves)
     if not (is_asked or converts(rig, path) or _is_new(opened, jobs[0].entity, bool(clips))):
@@ -152,7 +155,7 @@ def bake(
     jobs.sort(key=lambda it: _badness(rows[it]), reverse=True)
     if preview is not None:
         _write_preview(Path(preview), jobs, root_motion)
-    advice = {it.motion.label: [*it.entity.notes, *_notes(it, root_motion)] for it in jobs}
+    advice = {it.motion.label: [*it.entity.notes, *_notes(it, units, root_motion)] for it in jobs}
     return replace(
         report,
         **vars(rows[jobs[0]]),
@@ -173,16 +176,30 @@ def _solved(
     fps: float | None,
     start: float | None,
     end: float | None,
+    adds_keys: bool,
 ) -> _Job:
     entity = opened.rigged()
     times = _times(opened, entity, fps, start, end)
     playback = opened.playback(times)
-    with located(opened.path):
-        baked = bake_entity(playback, entity, times, opened.units, lock_feet, root_motion)
+
+    def keyed_at(times: Floats) -> tuple[Baked, Stray | None]:
+        with located(opened.path):
+            baked = bake_entity(playback, entity, times, opened.units, lock_feet, root_motion)
+            played = unfold_root_motion(baked.after.motion) if root_motion else baked.after.motion
+            return baked, stray_between_keys(playback.scene, entity, played)
+
+    baked, stray = keyed_at(times)
+    for factor in _FINER if adds_keys and stray and fps is None else ():
+        finer = np.interp(
+            np.arange((len(times) - 1) * factor + 1) / factor, range(len(times)), times
+        )
+        if (tried := keyed_at(finer))[1] is None:
+            (baked, stray), times = tried, finer
+            break
     motion = replace(baked.after.motion, name=name)
     if start or fps:
         motion = motion.picked(np.arange(len(times)), times - (times[0] if start else 0.0))
-    return _Job(playback, entity, baked, motion)
+    return _Job(playback, entity, baked, motion, stray)
 
 
 def _row(job: _Job, written: Rig, units: Units, scale: float) -> BakedClip:
@@ -336,7 +353,7 @@ def _figures(take: Take, solved: Take, scale: float) -> BakeFigures:
     return replace(figures, slide=contacts.slide * scale, ground_speed=speed or None)
 
 
-def _notes(job: _Job, root_motion: bool) -> Iterator[str]:
+def _notes(job: _Job, units: Units, root_motion: bool) -> Iterator[str]:
     baked = job.baked
     motion, before, after = baked.before.motion, baked.before.contacts, baked.after.contacts
     if baked.locked and before and after:
@@ -351,6 +368,13 @@ def _notes(job: _Job, root_motion: bool) -> Iterator[str]:
             yield "A leg cannot reach its pin, and the foot lifts. Match the speed to the stride."
         elif is_judged and after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
             yield "A foot still slides by more than `check` allows."
+    if stray := job.stray:
+        off = units.length_text(stray.distance, stray.reach)
+        off += f" and {degrees_text(stray.angle)}" * bool(stray.angle)
+        yield (
+            f"Between two keys, at {stray.time:.2f} s, {quoted(stray.component)} is {off} off its "
+            "target. A higher --fps keeps it nearer."
+        )
     if travels(job.motion) and not root_motion:
         yield "The entity moves, and the clip leaves that out. --root-motion folds it in."
 

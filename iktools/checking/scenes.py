@@ -43,6 +43,7 @@ _RECORDING_RULES = {
     "bone-stretch": "Turn off the solver's stretching, or bring the target in reach.",
     "self-penetration": "Move the target or the pole further from the body.",
 }
+_OF_ANY_CLIP = UNRESOLVED.name, NO_EFFECT.name  # so they are judged once
 
 
 class _ConfiguredLibrary(Library):
@@ -76,6 +77,9 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
         times = scene.times()
         playback = Playback(scene, horizon=float(times[-1]))
         surveyed, found = _check_solves(playback, times, job.configs, path)
+        # With clips listed and none playing, the rest pose is not one that the game will show.
+        idle = {it.name for it in scene.entities if it.checked_clips and not it.layers}
+        found = [it for it in found if it.entity not in idle or it.rule in _OF_ANY_CLIP]
         start, findings = playback.at(times[:1]), []
         pictures: Pictures = {}
         skipped = [] if surveyed else [Skipped(shown(path), None, None, "it has no IK component")]
@@ -109,9 +113,7 @@ def _check_over_clip(
     times = scene.times()
     playback = Playback(scene, horizon=float(times[-1]))
     surveyed, found = _check_solves(playback, times, job.configs, scene.path)
-    # Neither of these depends on the clip, and a weight may well rise after a short one has ended.
-    general = UNRESOLVED.name, NO_EFFECT.name
-    found = [it for it in found if it.entity == entity.name and it.rule not in general]
+    found = [it for it in found if it.entity == entity.name and it.rule not in _OF_ANY_CLIP]
     new = [it for it in job.configs.judged(scene.path, found) if it not in known]
     if job.wants_pictures:
         pictures |= sketch_scene(playback, surveyed, new)

@@ -132,6 +132,17 @@ class Context(Generic[AnyComponent]):
         joint = self.scene.carrier(target, self.entity.name)
         return joint is not None and moves(joint)
 
+    def moves_no_skin(self, *joints: int) -> bool:
+        """Whether the rig has a skin, and these bones and all below them move no mesh."""
+        assert self.entity.character is not None
+        rig, is_below = self.entity.character.rig, self.skeleton.is_below
+        if not (rig.has_skin and rig.skin) or rig.skin.deforms[list(joints)].any():
+            return False
+        carriers = {it.joint for it in rig.meshes if it.skin is None}
+        for skin in filter(None, (it.skin for it in rig.meshes)):
+            carriers.update(skin.joints[np.unique(skin.influences[skin.weights > 0.0])].tolist())
+        return not any(it == joint or is_below(it, joint) for it in carriers for joint in joints)
+
     def name_of(self, index: int) -> str:
         return self.entity.components[index].name
 
@@ -139,6 +150,11 @@ class Context(Generic[AnyComponent]):
         later, own = quoted(self.name_of(culprit)), quoted(self.component.name)
         if self.component.runs_first:
             return f"An IKRig always runs first. Keep {later} off the bones that carry its targets."
+        if (
+            self.component.chains
+            and self.component.chains == self.entity.components[culprit].chains
+        ):
+            return f"Both solve the same bones. Remove {later}, or let their weights take turns."
         return f"List {later} before {own}, or keep it off these bones."
 
     def finding(

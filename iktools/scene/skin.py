@@ -22,6 +22,7 @@ from iktools.scene.survey import Surveyed
 from iktools.scene.trials import staged
 
 _SHARES = (0.5, 0.7, 0.35, 1.0)  # of the "twist" key, in the order that they are tried
+_MOST_TRIED = 500  # frames
 _ROLL_LESS = "Turn the target or move the pole, so that the limb has less far to roll."
 
 
@@ -63,8 +64,9 @@ class SkinWatch:
             if chunks := self._chunks.get(context.component):
                 meter = self.meter(context.entity.character)
                 readings = batches.concatenate(chunks, [it.twists.shape[-1] for it in chunks])
-                for finding in meter.wrung_joints(readings, context.times, context.thresholds):
-                    yield context.placed(replace(finding, fix=_advice(context, meter, finding)))
+                wrung = list(meter.wrung_joints(readings, context.times, context.thresholds))
+                fix = _advice(context, meter, wrung) if wrung else ""
+                yield from (context.placed(replace(it, fix=fix)) for it in wrung)
                 buried = meter.buried_arms(
                     readings, context.times, context.thresholds, partial(_world, context)
                 )
@@ -75,17 +77,21 @@ def _world(context: Context[Any], frames: Ints) -> Floats:
     return staged(context, frames).actor(context.entity.name).world()
 
 
-def _advice(context: Context[Any], meter: SkinMeter, finding: Finding) -> str:
-    """The first value of "twist" that clears the limb in the finding's worst frame, if any does."""
-    component, frame = context.component, context.times.searchsorted([finding.time or 0.0])
+def _advice(context: Context[Any], meter: SkinMeter, findings: list[Finding]) -> str:
+    """The first value of "twist" that clears the limb in all its frames, if any does."""
+    component, full = context.component, np.flatnonzero(context.at_full_weight)
     if not isinstance(component, ChainComponent):
-        return f'{_ROLL_LESS} Or solve it with an IKLimb, which has the key "twist".'
+        if component.runs_first:
+            return f'{_ROLL_LESS} Or solve it with an IKLimb, which has the key "twist".'
+        return 'Lower "maxAngle", or share the turn among more "bones".'
+    worst = context.times.searchsorted([it.time or 0.0 for it in findings])
+    frames = np.union1d(full[:: len(full) // _MOST_TRIED + 1], worst)
     chain = component.setup.bones
     for share in _SHARES if chain.end is not None else ():
         end = replace(component.end, twist=twist_share(meter.character, chain, share))
-        actor = staged(context, frame, replace(component, end=end)).actor(context.entity.name)
+        actor = staged(context, frames, replace(component, end=end)).actor(context.entity.name)
         left = meter.wrung_joints(
-            meter.read(actor.world()), context.times[frame], context.thresholds
+            meter.read(actor.world()), context.times[frames], context.thresholds
         )
         joints = (context.skeleton.joint_of_node[it.node or 0] for it in left)
         if not any(it == chain.joints[0] or chain.moves(context.skeleton, it) for it in joints):

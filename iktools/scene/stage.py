@@ -79,6 +79,10 @@ class IKComponent(Component, ABC):
     def read(self, actor: "Actor", run: "Run", search: bool) -> "Reading":
         """Judge its `run` by forward kinematics. With `search`, find the cause of each miss."""
 
+    def weighted(self, actor: "Actor", solved: Solved, strength: Floats) -> Pose:
+        """The actor's current pose, with that much of the solve."""
+        return fade(actor.pose, solved.pose, strength)
+
     def makes_room_for(self, run: "Run", other: Component) -> Bools | bool:
         """Where it would bring the target of `other` in reach, if that were at full weight."""
         return False
@@ -264,7 +268,7 @@ class Actor(PosedCharacter):
             weight, ready = self.stage.readiness(self.entity, component)
             strength = weight * ready
             solved = component.solve(self, strength > 0.0)
-            before, self.pose = self.pose, fade(self.pose, solved.pose, strength)
+            before, self.pose = self.pose, component.weighted(self, solved, strength)
             self.runs.append(Run(component, weight, ready, solved, before, self.pose))
 
     def first_to_spoil(self, run: Run, spoilt: Bools, misses: Callable[[Pose], Bools]) -> Ints:

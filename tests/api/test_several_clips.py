@@ -1,6 +1,7 @@
 """`--clips` on `state`, `reach` and `bake`, and the clips that a scene lists for `check`."""
 
 import jsonschema
+import numpy as np
 import pytest
 
 import iktools
@@ -8,7 +9,7 @@ from iktools.formats import load
 from tests.support import cli
 from tests.support.baking import positions
 from tests.support.real_rigs import SAMPLES, SHARED, needs_shared
-from tests.support.scenes import HUMANOID, Solved, hero, limb, scene_file
+from tests.support.scenes import HUMANOID, Solved, hero, keys, limb, scene_file
 
 HIGH = [0.3, 1.8, 0.1]  # which the crouch does not reach
 CARRYING = SAMPLES / "ik_two_handed.json"
@@ -94,3 +95,15 @@ def test_an_off_hand_stays_on_an_axe_through_every_two_handed_clip(tmp_path):
     for clip in clips:
         for frame in iktools.state(out, clip=clip, sweep=True, bones=True).frames[::3]:
             assert held(Solved(frame)) == pytest.approx(wanted, abs=1e-3)
+
+
+def test_a_quick_grip_gets_more_keys_or_a_note(tmp_path):
+    path = keys((0, [0.1, 1.0, 0.3]), (1, [0.6, 1.8, 0.1]))
+    scene, out = scene_file(hero(limb("leftarm", path)), fps=8), tmp_path / "out.glb"
+    assert "Between two keys" in iktools.bake(scene, out, clip="walk").notes[0]
+    report = iktools.bake(scene, out, clips="walk", force=True)
+    assert not report.notes
+    for time in (0.19, 0.69):
+        wanted = np.add([0.1, 1.0, 0.3], np.multiply([0.5, 0.8, -0.2], time))
+        played = Solved(iktools.state(out, clip="walk", time=time, bones=True))
+        assert played.miss("lefthand", wanted) < 0.01 * 0.61

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.support.scenes import FLOOR, chain, hero, keys, limb, rope, solved, swept
+from tests.support.scenes import FLOOR, box, chain, hero, keys, limb, rope, solved, swept
 
 BENT = {1: {"rotation": [30, 0, 0]}}
 
@@ -147,3 +147,32 @@ def test_the_iterations_named_serve_every_range(solver):
 
     (fix,) = {it.fix for it in run(2).findings if it.rule == "not-converged"}
     assert run(int(re.search(r"to (\d+)", fix)[1])).codes == {"reached"}
+
+
+def test_one_pelvis_drop_serves_both_feet_in_every_frame():
+    def run(drop):
+        feet = {"type": "IKRig", "grounding": True, "maxPelvisDrop": drop}
+        slope = box("slope", [9, 0.2, 9], [0, -0.4, 0], rotation=[5, 0, 15])
+        return swept(hero(feet, animation={"clip": "walk"}), slope, duration=1)
+
+    (fix,) = {it.fix for it in run(0.1).findings if it.rule == "pelvis-capped"}
+    assert run(float(re.search(r"to ([\d.]+)", fix)[1])).codes == {"grounded"}
+
+
+def test_two_solves_of_one_limb_are_not_told_to_swap():
+    first, second = limb("leftarm", [0.3, 1.2, 0.3]), limb("leftarm", [0.3, 1.5, 0.3], name="b")
+    assert 'Remove "b"' in solved(hero(first, second)).finding("overridden").fix
+
+
+@pytest.mark.parametrize("roll", [170, 250, -200])
+def test_the_twist_named_serves_every_frame(roll):
+    def run(**more):
+        turn = keys((0, [0, 0, 0]), (1, [roll, 0, 0]))
+        grip = {"name": "grip", "parent": "pivot", "rotation": [0, 0, -90]}
+        pivot = {"name": "pivot", "position": [0.75, 1.43, 0], "rotation": turn}
+        hand = limb("leftarm", "grip", rotationWeight=1, **more)
+        found = swept(hero(hand), grip, pivot, duration=1).findings
+        return {it.fix for it in found if it.rule == "joint-twist"}
+
+    (fix,) = run()
+    assert not run(twist=float(re.search(r'"twist": ([\d.]+)', fix)[1]))

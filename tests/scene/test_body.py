@@ -8,9 +8,11 @@ from tests.support.real_rigs import each_real_humanoid, real_path
 from tests.support.scenes import (
     FLOOR,
     FOX,
+    Solved,
     degrees_turned,
     hero,
     keys,
+    limb,
     solved,
     swept,
     track,
@@ -128,3 +130,45 @@ def test_a_real_humanoid_sits_and_squats(name):
     assert squatting.first.code == "reached", squatting.first.status
     assert squatting.at("hips")[1] < rest.at("hips")[1] - 0.01 * leg.reach_world
     assert_feet_stay(squatting, rest, leg.reach_world)
+
+
+@pytest.mark.parametrize("more", [{}, {"grounding": True}])
+def test_the_feet_stay_while_a_seat_fades_in(more):
+    result = solved(hero(body({"hips": [0, 0.5, -0.3]}, weight=0.5, **more)), FLOOR)
+    assert result.at("hips")[1] == pytest.approx(0.735, abs=0.02)
+    assert_feet_stay(result, solved(hero(body({}, weight=0.5, **more)), FLOOR))
+
+
+def test_a_crouch_also_serves_an_arm_that_another_component_solves():
+    arm = limb("rightarm", LEVER, effector=[0, 8, 0], weight=keys((0, 0), (2, 1)))
+    sweep = swept(hero(body({}, crouch=True), arm), duration=2, bones=True)
+    assert [it.code for it in sweep.timelines[1].spans] == ["off", "blending", "reached"]
+    hips = track(sweep, "hips")[:, 1]
+    assert hips[0] - hips[-1] > 0.25 and np.abs(np.diff(hips)).max() < 0.03
+    assert Solved(sweep.frames[-1]).miss("righthand", LEVER) == pytest.approx(0.08, abs=1e-3)
+
+
+def test_a_crouch_is_offered_only_where_it_arrives():
+    def fix(target):
+        return solved(hero(body({"righthand": target}))).finding("out-of-reach").fix
+
+    assert fix(LEVER).startswith('Set "crouch": true.')
+    assert "crouch" not in fix([0, 0.3, 3])
+
+
+def test_hips_that_chase_their_own_target_have_not_reached_it():
+    mark = {"name": "mark", "parent": "hero/spine", "position": [0, -40, 0]}
+    result = solved(hero(body({"hips": "mark"})), mark)
+    assert result.first.code == "outOfReach"
+    assert result.first.effectors[0].distance_to_target == pytest.approx(0.3)
+
+
+@each_real_humanoid
+def test_the_knees_of_a_real_humanoid_do_not_pop_in_a_squat(name):
+    model = str(real_path(name))
+    arm, leg = (iktools.reach(model, it) for it in ("rightarm", "leftleg"))
+    high = arm.root + np.array(iktools.bones(model).facing) * 0.6 * arm.reach_world
+    low = [high[0], leg.tip[1] + 0.3 * leg.reach_world, high[2]]
+    entity = hero(body({"righthand": keys((0, high), (2, low))}, crouch=True), model=model)
+    knee = track(swept(entity, duration=2, bones=True), "leftleg")
+    assert np.linalg.norm(np.diff(knee, axis=0), axis=1).max() < 3 * (high[1] - low[1]) / 60

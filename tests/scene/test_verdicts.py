@@ -6,6 +6,7 @@ import pytest
 import iktools
 from tests.support.real_rigs import SHARED, needs_shared
 from tests.support.scenes import (
+    FLOOR,
     chain,
     degrees_between,
     hero,
@@ -129,3 +130,33 @@ def test_the_search_for_a_cause_says_when_its_budget_ran_out():
 
     assert "ran out" in run(40)
     assert "ran out" not in run(4)
+
+
+def test_a_tolerance_that_hides_a_visible_miss_is_named():
+    result = solved(hero(limb("leftarm", [0.3, 1.4, 1.0], tolerance=1)))
+    assert f"within {result.miss('lefthand', [0.3, 1.4, 1.0]):.3f} m" in result.first.status
+
+
+def test_feet_that_all_follow_targets_are_not_called_grounded():
+    raised = {"leftfoot": [0.1, 0.5, 0.3], "rightfoot": [-0.1, 0.5, 0.3]}
+    result = solved(hero({"type": "IKRig", "grounding": True, "targets": raised}), FLOOR)
+    assert result.first.code == "reached"
+
+
+def test_a_foot_that_no_drop_brings_down_is_a_finding():
+    result = solved(hero({"type": "IKRig", "grounding": True}, rotation=[180, 0, 0]), FLOOR)
+    assert "cannot stretch" in result.finding("foot-float").message
+    assert "alignBody" not in result.finding("foot-penetration").fix
+
+
+@needs_shared("cases")
+def test_a_solve_that_turns_only_a_socket_or_a_control_bone_says_so():
+    def status(component):
+        model = str(SHARED / "rigs/files/kaykit-barbarian.glb")
+        return solved(hero(component, model=model), GRIP).first.status
+
+    socket = {"type": "IKChain", "rootBone": "upperarm.l", "tipBone": "handslot.l"}
+    assert "only handslot.l" in status(socket | {"target": "grip", "rotationWeight": 1})
+    assert "no skin" in status({"type": "IKAim", "bone": "handIK.l", "target": FAR})
+    for bone in ("wrist.l", "handslot.r", "root"):
+        assert "no skin" not in status({"type": "IKAim", "bone": bone, "target": FAR})

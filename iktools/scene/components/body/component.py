@@ -1,6 +1,6 @@
 """The feet find the ground, the trunk leans, and each limb goes to its target; and the reading."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from iktools.diagnose.findings import Finding
+from iktools.diagnose.solve_rules import OUT_OF_REACH
 from iktools.diagnose.units import Units, degrees_text
 from iktools.errors import InputError, unknown
 from iktools.feet.soles import Soles
@@ -20,17 +21,22 @@ from iktools.records import OMIT_NONE, Record
 from iktools.rig.chains import BoneChain
 from iktools.rig.character import Character
 from iktools.rig.limbs import LIMB_ROLES
-from iktools.rig.pose import Pose
+from iktools.rig.pose import Pose, fade
 from iktools.rig.references import fold
 from iktools.scene import keyed
-from iktools.scene.codes import CODES, Code, first_that_applies, idle_codes
+from iktools.scene.codes import CODES, MISSES, Code, first_that_applies, idle_codes
 from iktools.scene.components.body.feet import FeetSolve, FootIK
 from iktools.scene.components.body.feet_findings import FeetWording, FootState, feet_findings
 from iktools.scene.components.body.feet_measure import FeetMeasure, measure_feet
 from iktools.scene.components.body.hips import Hips
 from iktools.scene.components.body.points import PointMeasure, measure_point
 from iktools.scene.components.body.trunk import Lean, find_lean, lean_angle
-from iktools.scene.components.body.two_hands import drawn_in, holding_arm
+from iktools.scene.components.body.two_hands import (
+    drawn_in,
+    holding_arm,
+    is_solved_later,
+    wrist_offset,
+)
 from iktools.scene.components.chain.component import ChainComponent, goal_of
 from iktools.scene.components.chain.findings import chain_findings
 from iktools.scene.components.chain.measure import ChainMeasure, measure_chain
@@ -45,8 +51,10 @@ from iktools.scene.reading import (
     reported_degrees,
     target_name,
 )
-from iktools.scene.stage import Actor, IKComponent, Run
+from iktools.scene.stage import Actor, IKComponent, Run, Solved
 from iktools.scene.trials import try_out
+
+_MOST_TRIED = 600  # frames
 
 PART_OF_ROLE = {roles[-1]: limb for limb, roles in LIMB_ROLES.items()} | {
     "head": "head",
@@ -100,6 +108,7 @@ class BodySolved:
     limbs: Mapping[str, ChainSolve]  # by part
     squat: Floats  # (frames,): how far `crouch` lowers the hips
     drawn_in: Mapping[str, Floats]  # by arm: how far it was moved for the other hand
+    fading: Mapping[Component, Bools]  # those that it crouches for, and where only partly
 
     @property
     def targets(self) -> dict[str, Floats]:
@@ -112,7 +121,10 @@ class FullBody(IKComponent):
     lean: Lean
     foot_ik: FootIK | None
     hips: Hips | None = None  # with no target, they crouch
-    grips: tuple[ChainComponent, ...] = ()  # later components that keep an offset
+    crouching: Callable[[], Hips] | None = None  # what `hips` would be with the key "crouch"
+    grips: tuple[ChainComponent, ...] = ()  # later components that hold something
+    # By arm: the later components that it crouches for.
+    helped: Mapping[str, ChainComponent] = field(default_factory=dict)
     arm_poles: Mapping[str, Target] = field(default_factory=dict)
 
     runs_first = True
@@ -137,7 +149,20 @@ class FullBody(IKComponent):
             if claim and claim.component is other and run.solved.feet_solve:
                 reaches: Bools = run.solved.feet_solve.reached_by_drop[leg]
                 return reaches & (run.weight * run.ready >= 1.0)
-        return False
+        return run.solved.fading.get(other, False)
+
+    def weighted(self, actor: Actor, solved: Solved, strength: Floats) -> Pose:
+        """A blend of the legs' rotations would push the feet into the floor as the hips sink."""
+        assert isinstance(solved, BodySolved)
+        pose, partly = (
+            super().weighted(actor, solved, strength),
+            (strength > 0.0) & (strength < 1.0),
+        )
+        if self.hips is None or not partly.any():
+            return pose
+        standing = fade(actor.pose, solved.feet_solve.pose, strength) if solved.feet_solve else None
+        planted = self.hips.over_feet(actor, pose, actor.world(standing or actor.pose), partly)
+        return fade(pose, planted, partly * 1.0)
 
     def solve(self, actor: Actor, active: Bools) -> BodySolved:
         scene, name = actor.stage.scene, actor.entity.name
@@ -150,9 +175,9 @@ class FullBody(IKComponent):
         fixed = [effector for effector in self.effectors if effector not in riding]
         goals = {effector.part: effector.goal(actor) for effector in fixed}
         feet_solve = self.foot_ik.solve(actor, self, active) if self.foot_ik else None
-        leaned, squat = self._trunk(
-            actor, feet_solve.pose if feet_solve else actor.pose, goals, active
-        )
+        wrists, fading = self._later_wrists(actor)
+        start = feet_solve.pose if feet_solve else actor.pose
+        leaned, squat = self._trunk(actor, start, goals, wrists, active)
         limbs, pose = {}, leaned
         drawn: dict[str, Floats] = {}
         if len(self.effectors) > 2:
@@ -179,14 +204,33 @@ class FullBody(IKComponent):
         for grip in self.grips:
             strength = actor.stage.strength(actor.entity, grip) * active
             pose = self._with_room(actor, pose, grip, strength, drawn)
-        return BodySolved(pose, feet_solve, goals, limbs, squat, drawn)
+        return BodySolved(pose, feet_solve, goals, limbs, squat, drawn, fading)
+
+    def _later_wrists(self, actor: Actor) -> tuple[dict[str, Floats], dict[Component, Bools]]:
+        """Where the `helped` components will want their wrists, and where those are fading."""
+        stage, entity, wrists = actor.stage, actor.entity, {}
+        fading: dict[Component, Bools] = {}
+        for arm, hand in self.helped.items():
+            if stage.scene.carrier(hand.target, entity.name) is None:
+                strength = np.multiply(*stage.readiness(entity, hand))
+                alone = hand.solve_for(actor, hand.goal(actor), strength > 0.0)
+                wanted = alone.view.root + wrist_offset(alone)
+                now = actor.position(hand.setup.bones.tip)
+                wrists[arm] = now + (wanted - now) * strength
+                fading[hand] = ~stage.scene.at_full_weight(entity, hand, stage.times)
+        return wrists, fading
 
     def _trunk(
-        self, actor: Actor, start: Pose, goals: Mapping[str, Goal], active: Bools
+        self,
+        actor: Actor,
+        start: Pose,
+        goals: Mapping[str, Goal],
+        wrists: Mapping[str, Floats],
+        active: Bools,
     ) -> tuple[Pose, Floats]:
         """The pose once the hips have moved and the trunk has leaned, and the depth of a squat."""
         pose, squat = start, np.zeros(start.frames)
-        targets = {part: goal.position for part, goal in goals.items()}
+        targets = {part: goal.position for part, goal in goals.items()} | dict(wrists)
         if self.hips and "hips" in goals:
             pose = self.hips.placed(actor, start, goals["hips"], active)
         elif self.hips:
@@ -204,7 +248,7 @@ class FullBody(IKComponent):
         drawn: dict[str, Floats],
     ) -> Pose:
         """Notes in `drawn` how far the arm that holds the target of `hand` had to come in."""
-        if holder := holding_arm(actor, hand):
+        if (holder := holding_arm(actor, hand)) and not is_solved_later(actor.entity, holder):
             pole = self.arm_poles.get(holder)
             pose, drawn[holder] = drawn_in(actor, pose, hand, holder, pole, strength)
         return pose
@@ -217,7 +261,7 @@ class FullBody(IKComponent):
 
         def measured(effector: Effector) -> ChainMeasure | PointMeasure:
             if not effector.setup:
-                return measure_point(actor, run, effector.role, solved.goals[effector.part])
+                return measure_point(actor, run, effector.role, effector.goal(actor))
             reached, drawn = solved.limbs[effector.part], solved.drawn_in.get(effector.part)
             had_arrived = reached.solution.residual <= reached.problem.tolerance
             excused = False if drawn is None else had_arrived & (drawn > 0.0)
@@ -227,8 +271,8 @@ class FullBody(IKComponent):
         if self.foot_ik and solved.feet_solve:
             feet = measure_feet(actor, run, self.foot_ik, solved.feet_solve, search)
         parts = [part.code for part in (*effectors, feet) if part]
-        # With no feet and no targets it has nothing to do, unless it helps a grip.
-        idle: Code = "reached" if solved.drawn_in else "off"
+        # With no feet and no targets it has nothing to do, unless it helps a later hand.
+        idle: Code = "reached" if solved.drawn_in or solved.fading else "off"
         code = (
             np.min(parts, axis=0)
             if parts
@@ -240,6 +284,20 @@ class FullBody(IKComponent):
         moves = lean, solved.squat * strength, drawn, next(iter(solved.drawn_in), None)
         clamps = feet.clamps if feet else ()
         return BodyReading(run.weight, run.ready, code, clamps, effectors, feet, *moves)
+
+
+def _offer_crouch(context: Context[FullBody], effector: Effector, finding: Finding) -> Finding:
+    """For a hand that falls short, if with that key it arrives throughout the finding."""
+    component, times = context.component, context.times
+    if finding.rule != OUT_OF_REACH.name or not effector.part.endswith("arm"):
+        return finding
+    if component.hips or component.crouching is None or len(times) > _MOST_TRIED:
+        return finding
+    frames = np.flatnonzero((times >= (finding.from_ or 0.0)) & (times <= (finding.to or 0.0)))
+    tried = try_out(context, frames, replace(component, hips=component.crouching()))
+    if np.isin(tried.code, [CODES.index(it) for it in MISSES]).any():
+        return finding
+    return replace(finding, fix=f'Set "crouch": true. Or {finding.fix[0].lower()}{finding.fix[1:]}')
 
 
 def effector_for(
@@ -306,7 +364,7 @@ class BodyReading(Reading):
             parts.insert(0 if self.feet.code[frame] == self.code[frame] else len(parts), feet)
         if self.code_at(frame) == "blending" and "blending" not in "".join(parts):
             parts.insert(0, f"blending at weight {self.weight[frame]:.2f}")
-        return "; ".join(parts) or "reached: neither hand has to be drawn in"
+        return "; ".join(parts) or "reached: the hands need no help"
 
     def _help(self, context: Context[FullBody], frame: int) -> Iterator[str]:
         """What the body does for its hands."""
@@ -322,7 +380,8 @@ class BodyReading(Reading):
         component = context.component
         for effector, measure in zip(component.effectors, self.effectors, strict=True):
             if isinstance(measure, ChainMeasure):
-                yield from chain_findings(self._wording(context, effector, measure))
+                found = chain_findings(self._wording(context, effector, measure))
+                yield from (_offer_crouch(context, effector, it) for it in found)
             else:
                 yield from measure.findings(context, target_name(effector.target), self.strength)
         if component.foot_ik and self.feet:

@@ -20,6 +20,8 @@ from iktools.scene.components.body.feet_measure import BURIED, FLOATING, FeetMea
 from iktools.scene.reading import Context, angles, reported_degrees, sentence, weight_snaps
 from iktools.scene.stage import NOBODY
 
+_LEVEL = np.radians(2.0)
+_HANGING = 0.03  # of the leg
 _BETWEEN_STEPS = 1.2  # seconds; a fault that comes back in every step is one finding
 
 
@@ -152,7 +154,7 @@ def _off_the_ground(feet: FeetWording) -> Iterator[Finding]:
         yield context.finding(FOOT_FLOAT, message, fix, feet.ankle(0), **times, **numbers)
     for frame, times in context.ranges(measure.buried, measure.burial.depth, _BETWEEN_STEPS):
         fix = 'Let the body follow the slope with "alignBody": 1.'
-        if feet.foot_ik.settings.align_body >= 1.0:
+        if feet.foot_ik.settings.align_body >= 1.0 or measure.slope[:, frame].max() < _LEVEL:
             fix = 'Raise the entity, and check that any "legs" go right down to the feet.'
         numbers = context.lengths(measure.burial.depth[frame], BURIED * length[frame])
         message, joint = sentence(feet.burial(frame)), int(measure.burial.joint[frame])
@@ -163,12 +165,23 @@ def _shortfalls(feet: FeetWording, leg: int) -> Iterator[Finding]:
     context, measure, joint = feet.context, feet.measure, feet.ankle(leg)
     for frame, times in context.ranges(measure.capped[leg], measure.drop_wanted[leg]):
         wanted, message = measure.drop_wanted[leg, frame], sentence(feet.shortfall(leg, frame))
-        enough = Units(scene_unit=context.scene.unit).length_text(
-            wanted, measure.leg_length[0, frame]
-        )
+        # One value serves both feet, in every frame.
+        units, size = Units(scene_unit=context.scene.unit), measure.leg_length[0, frame]
+        most, digit = measure.drop_wanted[measure.capped].max(), units.last_digit(size)
+        enough = units.length_text(np.ceil(most / digit - 1e-6) * digit, size)
         fix = f'Raise "maxPelvisDrop" to {enough}, or lower the entity.'
         numbers = context.lengths(wanted, measure.most_drop[frame])
         yield context.finding(rules.PELVIS_CAPPED, message, fix, joint, **times, **numbers)
+    # No drop of the pelvis helps these. A locked foot is reported as a slip.
+    explained = measure.capped | measure.cramped | measure.locked | measure.claimed
+    limit = _HANGING * measure.leg_length[leg]
+    hangs = measure.short[leg] & ~explained[leg] & (measure.residual[leg] > limit)
+    for frame, times in context.ranges(
+        hangs & context.at_full_weight, measure.residual[leg], _BETWEEN_STEPS
+    ):
+        message, fix = sentence(feet.shortfall(leg, frame)), "Move the body over its feet."
+        numbers = context.lengths(measure.residual[leg, frame], limit[frame])
+        yield context.finding(FOOT_FLOAT, message, fix, joint, **times, **numbers)
     for frame, times in context.ranges(measure.cramped[leg], measure.residual[leg]):
         message, fix = sentence(feet.shortfall(leg, frame)), "Raise the entity, or lower the step."
         tolerance = DEFAULT_TOLERANCE * measure.leg_length[leg, frame]

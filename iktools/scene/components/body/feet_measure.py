@@ -114,8 +114,9 @@ def measure_feet(
             "noGround": np.any(~placed.hits.hit & ~claimed, axis=0) | floating,
             "blending": off_target & (run.weight < 1.0),
             "overridden": off_target,
+            "grounded": np.logical_or.reduce(~claimed),
         },
-        "grounded",
+        "reached",
     )
     return FeetMeasure(
         code=code,

@@ -79,7 +79,9 @@ class Hips:
         ahead = vectors.cap(vectors.reject(wanted.mean(axis=1) - hips, up) / (0.4 * leg), 1.0)
         ahead = ahead - across * vectors.dot(ahead, across) * (1.0 - _SIDEWAYS)
         tip = vectors.cross(up, ahead) * _HIP_HINGE / leg  # for each unit of the drop
-        sinking = 1.0 - vectors.dot(vectors.cross(tip[:, None], sockets - hips[:, None]), up[:, None])
+        sinking = 1.0 - vectors.dot(
+            vectors.cross(tip[:, None], sockets - hips[:, None]), up[:, None]
+        )
         most = np.maximum(((heights - lowest) / np.maximum(sinking, 1.0)).min(axis=0), 0.0)
         drop = np.minimum(need * need / (need + _EASE * leg), most)
 
@@ -110,6 +112,10 @@ class Hips:
             parent, place = actor.parent_transform(joint, start), world[:, 3, joint]
             pose = posing.turned_by(pose, [joint], parent[:, :, None], turn[:, None])
             pose = posing.moved_by(actor, pose, joint, carried(place) + shift - place)
+        return self.over_feet(actor, pose, world, active)
+
+    def over_feet(self, actor: Actor, pose: Pose, world: Floats, active: Bools) -> Pose:
+        """`pose`, with the standing feet put back where `world` has them."""
         for leg in self.legs:
             chain, pole = leg.setup.bones, actor.stage.position(leg.pole) if leg.pole else None
             ankle = chain.tip.position(world[:, :, chain.tip.joint])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -32,6 +33,7 @@ from iktools.rig.references import fold
 from iktools.scene.components.body.component import Effector, FullBody, effector_for, full_body
 from iktools.scene.components.body.feet import Claim, FootIK
 from iktools.scene.components.body.hips import Hips, StandingLeg
+from iktools.scene.components.body.trunk import find_lean
 from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.components.spec import Binding, ComponentBase
 from iktools.scene.model import Attachment, Component, Target
@@ -134,12 +136,25 @@ class IKRig(ComponentBase):
             hips = _hips(character, self, poles, claims)
         if self.grounding or self.foot_lock or self.gait or self.align_body:
             foot_ik = _foot_ik(character, self, poles, claims)
-        chains = (it for it in binding.others if isinstance(it, ChainComponent))
+        chains = [it for it in binding.others if isinstance(it, ChainComponent) and it.target]
+        arms = {it.chain: name for name, it in character.limbs.items() if it.kind == "arm"}
+        helped = {
+            arms[it.setup.bones]: it for it in chains if it.setup.bones in arms and self.crouch
+        }
+        body = full_body(character, effectors, foot_ik)
+        shoulders = {name: it.setup.bones.joints[0] for name, it in helped.items()}
         return replace(
-            full_body(character, effectors, foot_ik),
+            body,
+            lean=find_lean(character, {**body.lean.carried, **shoulders}) if helped else body.lean,
             hips=hips,
+            crouching=partial(_hips, character, self, poles, claims)
+            if _has_hips(character)
+            else None,
+            helped=helped,
             grips=tuple(
-                it for it in chains if isinstance(it.target, Attachment) and it.target.grip
+                it
+                for it in chains
+                if isinstance(it.target, Attachment) and (it.target.grip or it.end.effector)
             ),
             arm_poles={
                 name: poles[it.chain] for name, it in character.limbs.items() if it.chain in poles
@@ -157,6 +172,10 @@ def _require_rotations(effectors: Sequence[Effector], roles: Iterable[str]) -> N
             raise InputError(f'the target of "{role}" is a position. Name an entity or a bone.')
 
 
+def _has_hips(character: Character) -> bool:
+    return "hips" in character.role_joints and len(character.legs) <= 2
+
+
 def _hips(
     character: Character,
     spec: IKRig,
@@ -164,7 +183,7 @@ def _hips(
     claims: dict[Marker, Claim],
 ) -> Hips:
     legs = character.legs
-    if "hips" not in character.role_joints or len(legs) > 2:
+    if not _has_hips(character):
         raise InputError('"crouch" and a target for the hips need a humanoid. Override the roles.')
     with located("pelvis"):
         pelvis = [character.find(spec.pelvis)] if spec.pelvis else character.pelvis_joints(legs)

@@ -4,13 +4,13 @@ import numpy as np
 
 from iktools.ik import posing
 from iktools.ik.chain import nearest_within
-from iktools.ik.reaching import free_setup, solve_chain
+from iktools.ik.reaching import ChainSolve, free_setup, solve_chain
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.limbs import limb_points
 from iktools.rig.pose import Pose
 from iktools.scene.components.chain.component import ChainComponent
-from iktools.scene.model import Target
+from iktools.scene.model import Entity, Target
 from iktools.scene.stage import Actor
 
 
@@ -23,6 +23,19 @@ def holding_arm(actor: Actor, off_hand: ChainComponent) -> str | None:
         return None
     held_by = actor.skeleton.lineage(joint)
     return next((arm.name for arm in others if arm.chain.end in held_by), None)
+
+
+def is_solved_later(entity: Entity, arm: str) -> bool:
+    """Then an IKRig, which runs first, has no say in where that hand ends up."""
+    assert entity.character is not None
+    hand = entity.character.limbs[arm].chain.end
+    chains = (it for it in entity.components if isinstance(it, ChainComponent))
+    return any(it.setup.bones.end == hand and it.weight.values.min() > 0.0 for it in chains)
+
+
+def wrist_offset(solve: ChainSolve) -> Floats:
+    """(3, frames): from the shoulder to where the wrist has to be, for its effector to arrive."""
+    return transforms.apply_to_vector(solve.view.to_world, solve.problem.target)
 
 
 def drawn_in(
@@ -41,7 +54,7 @@ def drawn_in(
     with actor.posed_as(pose):
         alone = off_hand.solve_for(actor, off_hand.goal(actor), strength > 0.0)
     shoulder, wrist, length = (it[..., 0, :] for it in limb_points([arm], actor.world(pose)))
-    wanted = transforms.apply_to_vector(alone.view.to_world, alone.problem.target)
+    wanted = wrist_offset(alone)
     shift = nearest_within(np.zeros_like(wrist), (-wanted, alone.reach), (shoulder - wrist, length))
     shift = shift * strength
     moving = vectors.length(shift) > 1e-9 * length

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.scene.components.chain.measure import ALIGNED, ChainMeasure
 from iktools.scene.components.chain.wording import ChainWording
-from iktools.scene.model import Attachment
+from iktools.scene.model import Attachment, Entity
 from iktools.scene.reading import Clamping
 from iktools.scene.trials import staged
 
@@ -34,9 +35,8 @@ def moves_into_band(chain: ChainWording, worst_frames: Sequence[int], too_far: b
     vague = f"Move the target {way} the root, or fade the weight out there."
     if isinstance(target, Attachment) and target.grip:
         vague = 'Fade the weight out there, or take "keepOffset" from another frame.'
-        if too_far and not any(it.runs_first for it in context.entity.components):
-            in_a_hand = context.scene.carrier(target, context.entity.name) is not None
-            vague += " An IKRig beside it draws both hands in." * in_a_hand
+        if too_far and context.carries(target, partial(_is_in_a_hand, context.entity)):
+            vague += " An IKRig draws both hands in, unless another component places the other."
         return [vague] * len(worst_frames)
     ranked = sorted(worst_frames, key=lambda frame: -measure.full_residual[frame])
     if ranked and not np.ptp(measure.target, axis=1).any():
@@ -49,6 +49,12 @@ def moves_into_band(chain: ChainWording, worst_frames: Sequence[int], too_far: b
         when = f"For {context.times[frame]:.2f} s, move" if len(context.times) > 1 else "Move"
         moves[frame] = fix and fix.replace("Move", when, 1)
     return [moves.get(frame) or vague for frame in worst_frames]
+
+
+def _is_in_a_hand(entity: Entity, joint: int) -> bool:
+    assert entity.character is not None
+    line, limbs = entity.character.skeleton.lineage(joint), entity.character.limbs.values()
+    return any(it.kind == "arm" and it.chain.end in line for it in limbs)
 
 
 def _move(chain: ChainWording, worst: int, frames: Ints, too_far: bool) -> str | None:

@@ -17,6 +17,7 @@ from iktools.scene.model import Attachment, Target
 from iktools.scene.reading import Clamping, Context, target_name
 from iktools.scene.stage import NOBODY
 
+_VISIBLE_MISS = 0.01  # of the reach
 _RAN_OUT = "the search for a cause ran out of its budget, since the chain is so long"
 
 
@@ -58,7 +59,20 @@ class ChainWording:
             parts.append("rotationWeight does nothing, since a position has no rotation")
         elif self.has_rotation_weight and self.setup.bones.end is None:
             parts.append("rotationWeight does nothing, since there is no tip bone to turn")
+        elif self.has_rotation_weight and (socket := self._socket()):
+            parts.append(f'only {socket} takes the rotation, not the hand: make it the "effector"')
+        if self.context.moves_no_skin(*self.setup.bones.bones):
+            parts.append("no skin moves with these bones")
         return "; ".join(parts)
+
+    def _socket(self) -> str | None:
+        """The end bone, if it hangs from a hand and is no part of the body."""
+        character, end = self.context.entity.character, self.setup.bones.end
+        if character is None or end is None or end in character.role_joints.values():
+            return None
+        hands = (character.role_joints.get(it) for it in ("lefthand", "righthand"))
+        is_held = any(it in character.skeleton.lineage(end) for it in hands)
+        return self.context.bone(end) if is_held and not self.end.effector else None
 
     def _verdict(self, frame: int) -> str:
         measure, name = self.measure, self.name
@@ -86,6 +100,8 @@ class ChainWording:
                 )
             case "overridden":
                 return f"overridden: {self.spoilt(frame)}"
+        if measure.residual[frame] > _VISIBLE_MISS * measure.reach[frame]:
+            name += f", to within {self.length(measure.residual[frame], frame)} by its tolerance"
         if (turned := measure.alignment) and turned.angle[frame] > ALIGNED:
             left, weight = degrees_text(turned.angle[frame]), turned.weight[frame]
             name += f", {left} off its rotation at rotationWeight {weight:.2f}"

@@ -225,7 +225,8 @@ class TurnReading(Reading):
                 culprit = self.spoilt_by[frame]
                 cause = "its own turn" if culprit == NOBODY else quoted(context.name_of(culprit))
                 return f"overridden: it faced {name}, then {cause} left it {left} off"
-        return f"tracking {name}, turned {applied}"
+        is_unseen = context.moves_no_skin(*context.component.turned_joints)
+        return f"tracking {name}, turned {applied}" + "; no skin moves with it" * is_unseen
 
     def findings(self, context: Context[TurnComponent]) -> Iterator[Finding]:
         component = context.component
