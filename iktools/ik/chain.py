@@ -104,9 +104,10 @@ class Chain:
 
         A limited joint aims the tip as well, or a turntable along its own bone would never turn.
         """
+        if self.is_free:
+            return self._swung_onto(points)
         turns = np.empty((4, len(self), points.shape[-1]))
-        frame, position = quaternions.IDENTITY, vectors.ZERO
-        tips = [] if self.is_free else self._tips_from_joints()
+        frame, position, tips = quaternions.IDENTITY, vectors.ZERO, self._tips_from_joints()
         for joint, limit in enumerate(self.limits):
             base = quaternions.multiply(frame, self.bases[:, joint])
             turn, offset = self.turns[:, joint], self.offsets[:, joint]
@@ -116,10 +117,19 @@ class Chain:
             current, wanted = quaternions.rotate(turn, lever), quaternions.unrotate(base, goal)
             turns[:, joint] = aimed(turn, current, wanted, limit)
             frame = quaternions.multiply(base, turns[:, joint])
-            # Free bones land on their points, so there is no need to work out where they are.
-            position = (
-                position + quaternions.rotate(frame, offset) if tips else points[:, joint + 1]
-            )
+            position = position + quaternions.rotate(frame, offset)
+        return self.turned(turns)
+
+    def _swung_onto(self, points: Floats) -> "Chain":
+        """Free bones land on their points, so there is no need to work out where they are."""
+        turns, frame = np.empty((4, len(self), points.shape[-1])), quaternions.IDENTITY
+        local = quaternions.multiply(self.bases, self.turns)
+        for joint in range(len(self)):
+            frame = quaternions.multiply(frame, local[:, joint])
+            wanted = quaternions.unrotate(frame, points[:, joint + 1] - points[:, joint])
+            swing = quaternions.between(self.offsets[:, joint], wanted)
+            turns[:, joint] = quaternions.multiply(self.turns[:, joint], swing)
+            frame = quaternions.multiply(frame, swing)
         return self.turned(turns)
 
     def _tips_from_joints(self) -> list[Floats]:

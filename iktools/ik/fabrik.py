@@ -20,7 +20,7 @@ def solve_fabrik(
     if chain.is_free:
         start = _FreePass(points, chain.lengths, target, residual, stuck)
         outcome = iterate(start, problem.tolerance, most, watch)
-        turns = chain.following(outcome.values).turns
+        turns = problem.chain.following(outcome.values).turns
     else:
         chain = chain.turned(spread(chain.turns, problem.frames))
         limited = _LimitedPass(chain, points, target, residual, stuck)

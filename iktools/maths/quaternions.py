@@ -10,6 +10,10 @@ IDENTITY = column((0, 0, 0, 1))
 
 def multiply(a: Floats, b: Floats) -> Floats:
     """The rotation that applies `b`, then `a`."""
+    if a.shape == (4, 1) and _is_long(b):  # the product is linear in each, so it is one matrix
+        return _times(multiply(a, np.eye(4)), b)
+    if b.shape == (4, 1) and _is_long(a):
+        return _times(multiply(np.eye(4), b), a)
     ax, ay, az, aw = split(a)
     bx, by, bz, bw = split(b)
     product = (
@@ -19,6 +23,15 @@ def multiply(a: Floats, b: Floats) -> Floats:
         aw * bw - ax * bx - ay * by - az * bz,
     )
     return join(product, max(a.ndim, b.ndim))
+
+
+def _is_long(track: Floats) -> bool:
+    return track.ndim == 2 and track.shape[1] > 2000
+
+
+def _times(matrix: Floats, track: Floats) -> Floats:
+    product: Floats = matrix @ track
+    return product
 
 
 def inverse(rotation: Floats) -> Floats:

@@ -7,6 +7,9 @@ from iktools.maths.arrays import Floats
 
 IDENTITY = np.eye(3, 4)[:, :, None]
 
+# At these numbers of frames one einsum copies through its buffer, and takes twice as long.
+_ROW_BY_ROW = range(500, 2400)
+
 
 def compose(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
     """`T × R × S`"""
@@ -26,7 +29,12 @@ def decompose(transform: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def multiply(parent: Floats, child: Floats, out: Floats | None = None) -> Floats:
-    product: Floats = np.einsum("ij...,jk...->ik...", parent[:, :3], child, out=out)
+    if out is not None and out.ndim == 3 and out.shape[-1] in _ROW_BY_ROW:
+        for row in range(3):
+            np.einsum("j...,jk...->k...", parent[row, :3], child, out=out[row])
+        product = out
+    else:
+        product = np.einsum("ij...,jk...->ik...", parent[:, :3], child, out=out)
     product[:, 3] += parent[:, 3]
     return product
 

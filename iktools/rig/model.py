@@ -132,7 +132,8 @@ class Rig:
 
 def has_sane_scales(skeleton: Skeleton, pose: Pose) -> bool:
     """Whether the scales down every line of joints stay small enough to calculate with."""
-    largest = np.maximum(pose.scale.max(axis=(0, 2)), -pose.scale.min(axis=(0, 2)))
+    scales = pose.scale if pose.scale.strides[-1] else pose.scale[..., :1]  # one frame, repeated
+    largest = np.maximum(scales.max(axis=(0, 2)), -scales.min(axis=(0, 2)))
     products: list[float] = []
     for parent, scale in zip(skeleton.parents, largest.tolist(), strict=True):
         products.append(scale if parent == NO_PARENT else scale * products[parent])
