@@ -12,12 +12,14 @@ from importlib import metadata
 from pathlib import Path
 
 from benchmarks import commands, dragging, kernels, needs, retargeting, rows, scaling, solving
+from iktools.cli import keep_freed_memory
 
 PAGE = needs.ROOT / "docs" / "performance.md"
 
 BENCHMARKS: dict[str, Callable[[], Iterator[rows.Row]]] = {
     "fox": commands.fox,
     "barbarian": commands.barbarian,
+    "fix": commands.fix,
     "sheet": commands.sheet,
     "fbx": commands.fbx,
     "bvh": commands.bvh,
@@ -33,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[rows.Row]]] = {
     "bake": commands.bake,
     "tenfold": scaling.tenfold,
     "cache": scaling.cached,
+    "take": scaling.long_take,
     "memory": scaling.memory,
     "far": scaling.far,
 }
@@ -51,22 +54,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if options.install:
         needs.install_peers()
     os.environ["IKTOOLS_NO_CACHE"] = "1"  # or every round but the first would do no work
-    lines = []
-    for line in _table(options.names or list(BENCHMARKS)):
-        print(line, flush=True)
-        lines.append(line)
+    keep_freed_memory()  # as every command does
+    print(rows.heading())
+    measured = []
+    for row in _rows(options.names or list(BENCHMARKS)):
+        print(rows.line(row), flush=True)
+        measured.append(row)
+    print(machine := f"\nMeasured on {_hardware()}, with {', '.join(_versions())}.")
     if options.write:
-        PAGE.write_text(rows.with_figures(PAGE.read_text("utf-8"), "\n".join(lines)), "utf-8")
+        figures = f"{rows.table(measured)}\n{machine}"
+        PAGE.write_text(rows.with_figures(PAGE.read_text("utf-8"), figures), "utf-8")
 
 
-def _table(names: Sequence[str]) -> Iterator[str]:
-    yield rows.heading()
+def _rows(names: Sequence[str]) -> Iterator[rows.Row]:
     for name in names:
         try:
-            yield from map(rows.line, BENCHMARKS[name]())
+            yield from BENCHMARKS[name]()
         except needs.NotMeasured as reason:
-            yield rows.line(rows.unmeasured(name, reason))
-    yield f"\nMeasured on {_hardware()}, with {', '.join(_versions())}."
+            yield rows.unmeasured(name, reason)
 
 
 def _hardware() -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import fixtures
 from benchmarks.measuring import Command, iktools, processes
 from benchmarks.needs import node_command, python_peer, real_rig
-from benchmarks.rows import Row, Timing, memory_budget, multiple, race, time_budget
+from benchmarks.rows import Row, Timing, memory_budget, minor, multiple, race, time_budget
 
 _EMPTY = [sys.executable, "-c", "import numpy, rich.console, typer; typer.run(lambda: None)"]
 _EMPTY_NAME = "an empty typer command"
@@ -33,7 +33,7 @@ def fox() -> Iterator[Row]:
     bones, empty = processes([iktools("bones", path), _EMPTY], rounds=15)
     work, ours = "`bones` on `fox`", Timing(bones.seconds)
     yield race(work, ours, _INSPECT_NAME, _inspect(path), 1.5)
-    yield multiple(work, ours, _EMPTY_NAME, Timing(empty.seconds), 1.3)
+    yield minor(multiple(work, ours, _EMPTY_NAME, Timing(empty.seconds), 1.3))
 
 
 def barbarian() -> Iterator[Row]:
@@ -44,17 +44,24 @@ def barbarian() -> Iterator[Row]:
     def pygltflib() -> Timing:
         python_peer("pygltflib")
         load = "import sys, pygltflib; pygltflib.GLTF2.load(sys.argv[1])"
-        return _seconds([sys.executable, "-c", load, path], rounds=2)
+        return _seconds([sys.executable, "-c", load, path], rounds=1)
 
     work, ours = "`bones` on `kaykit-barbarian`", Timing(bones.seconds)
     yield race(work, ours, _INSPECT_NAME, inspect, 2.3)
-    yield race(work, ours, "a pygltflib load", pygltflib, 12)
-    yield multiple(work, ours, _EMPTY_NAME, Timing(empty.seconds), 1.8)
-    yield memory_budget(work, bones.megabytes, 150)
-    work = "`check` on it, every frame of 76 clips"
+    yield minor(race(work, ours, "a pygltflib load", pygltflib, 12))
+    yield minor(multiple(work, ours, _EMPTY_NAME, Timing(empty.seconds), 1.8))
+    yield minor(memory_budget(work, bones.megabytes, 150))
+    work = "`check` on `kaykit-barbarian`: every frame of 76 clips"
     yield race(work, Timing(check.seconds), _INSPECT_NAME, inspect, 1)
-    yield multiple(work, Timing(check.seconds), "`bones`", ours, 5)
-    yield memory_budget(work, check.megabytes, 400)
+    yield minor(multiple(work, Timing(check.seconds), "`bones`", ours, 5))
+    yield minor(memory_budget(work, check.megabytes, 400))
+
+
+def fix() -> Iterator[Row]:
+    path, output = real_rig("kaykit-barbarian"), fixtures.scratch("mended.glb")
+    commands = [iktools("fix", path, "-o", output, "--force"), iktools("check", path)]
+    ours, check = (Timing(it.seconds) for it in processes(commands, rounds=3))
+    yield multiple("`fix` on `kaykit-barbarian`", ours, "`check`", check, 5)
 
 
 def sheet() -> Iterator[Row]:
@@ -84,7 +91,7 @@ def terrain() -> Iterator[Row]:
     (sweep,) = processes([iktools("state", scene, "--sweep")], rounds=3)
     work = "`state --sweep`: 10,000 frames, grounded and locked, on a million triangles"
     yield time_budget(work, Timing(sweep.seconds), 5)
-    yield memory_budget(work, sweep.megabytes, 600)
+    yield minor(memory_budget(work, sweep.megabytes, 600))
 
 
 def bake() -> Iterator[Row]:

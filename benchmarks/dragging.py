@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import fixtures
 from benchmarks.needs import python_peer
-from benchmarks.rows import Row, Timing, duration, time_budget
+from benchmarks.rows import Row, Timing, duration, minor, time_budget
 from iktools.maths.arrays import Floats
 from iktools.viewer.handles import HandleKey
 from iktools.viewer.session import Session
@@ -52,11 +52,11 @@ def drag() -> Iterator[Row]:
 
     with running_server(0) as server:
         timing = _slowest_events(session, Viewer(server, session).drag)
-    yield time_budget(f"{work}: also draw and queue", timing, 0.016)
+    yield minor(time_budget(f"{work}: also draw and queue", timing, 0.016))
 
     def drag_in_next_frame(key: HandleKey, point: Floats) -> None:
         session.time = (session.time + 0.01) % session.scene.duration
         session.drag(key, point)
 
     timing = _slowest_events(session, drag_in_next_frame)
-    yield Row(f"{work}: edit and solve, the feet too", str(timing))
+    yield minor(Row(f"{work}: edit and solve, the feet too", str(timing)))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -54,6 +55,12 @@ def processes(commands: Sequence[Command], rounds: int = ROUNDS) -> list[Process
     ]
 
 
+def peaks(commands: Sequence[Command]) -> list[float]:
+    """The megabytes of each. They run two at a time, which costs them time but no memory."""
+    with ThreadPoolExecutor(2) as pool:
+        return [process.megabytes for process in pool.map(_launch, commands)]
+
+
 def _launch(command: Command) -> Process:
     # The first round leaves its bytecode for the others, as an install would have.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
@@ -61,7 +68,7 @@ def _launch(command: Command) -> Process:
     done = subprocess.run([*launcher, *command], env=environment, capture_output=True, text=True)
     done.check_returncode()
     code, seconds, peak_bytes = map(float, done.stdout.split())
-    # `check` exits 1 for its findings; a crash that exits 1 is quick, and must not count.
-    if code and (code != 1 or "check" not in command or "Traceback" in done.stderr):
+    # These exit 1 for their findings; a crash that exits 1 is quick, and must not count.
+    if code and (code != 1 or {"check", "fix"}.isdisjoint(command) or "Traceback" in done.stderr):
         raise RuntimeError(f"{' '.join(map(str, command))} exited with {code:g}:\n{done.stderr}")
     return Process(seconds, peak_bytes / 1e6)

@@ -1,7 +1,7 @@
 """A row of the table: what was measured, and whether that meets its target."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple, dataclass, replace
 
 from benchmarks.needs import NotMeasured
 
@@ -17,6 +17,11 @@ class Row:
     ratio: str = ""
     target: str = ""
     met: str = ""
+    is_minor: bool = False  # printed, but left out of the page unless it misses its target
+
+
+def minor(row: Row) -> Row:
+    return replace(row, is_minor=True)
 
 
 @dataclass(frozen=True)
@@ -73,12 +78,26 @@ def memory_budget(work: str, megabytes: float, most: float) -> Row:
     return Row(work, f"{megabytes:.0f} MB", target=f"≤ {most:g} MB", met=verdict(megabytes <= most))
 
 
+def memory_growth(work: str, megabytes: float, beside: str, ratio: float, most: float) -> Row:
+    figures = f"{megabytes:.0f} MB", beside, f"{ratio:.2f}× as much"
+    return Row(work, *figures, f"≤ {most:g}×", verdict(ratio <= most))
+
+
 def line(row: Row) -> str:
-    return _cells(astuple(row))
+    return _cells(astuple(row)[: len(_TITLES)])
 
 
 def heading() -> str:
     return f"{_cells(_TITLES)}\n{'|---' * len(_TITLES)}|"
+
+
+def table(rows: Sequence[Row]) -> str:
+    """For the page. No miss is left out, and nothing that was not measured."""
+    shown = [row for row in rows if not row.is_minor or row.met not in ("yes", "")]
+    text = "\n".join((heading(), *map(line, shown)))
+    if met := sum(row.met == "yes" for row in rows if row.is_minor):
+        text += f"\n\nThe run also prints {met} lesser targets that it met."
+    return text
 
 
 def with_figures(page: str, figures: str) -> str:

@@ -5,14 +5,24 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks import fixtures
-from benchmarks.measuring import Command, iktools, processes
-from benchmarks.rows import Row, Timing, multiple, race, verdict
+from benchmarks.measuring import Command, iktools, peaks, processes
+from benchmarks.rows import (
+    Row,
+    Timing,
+    memory_budget,
+    memory_growth,
+    minor,
+    multiple,
+    race,
+    verdict,
+)
 from iktools import state
 from iktools.cli import main
 from iktools.maths.arrays import Floats
@@ -54,7 +64,7 @@ def tenfold() -> Iterator[Row]:
         few, many = arguments_for(size), arguments_for(10 * size)
         rounds = [(_in_process(few, 10), _in_process(many, 1)) for _ in range(3)]
         small, large = (Timing(min(seconds)) for seconds in zip(*rounds, strict=True))
-        yield multiple(work.format(10 * size), large, "a tenth of them", small, 12)
+        yield minor(multiple(work.format(10 * size), large, "a tenth of them", small, 12))
 
 
 def cached() -> Iterator[Row]:
@@ -77,12 +87,40 @@ def _reach(frames: int) -> Command:
 
 
 def memory() -> Iterator[Row]:
-    for what, arguments_for in (("one arm", _reach), ("grounded and locked", _sweep)):
-        short, long = processes([iktools(*arguments_for(n)) for n in (10_000, 100_000)], rounds=1)
-        growth = long.megabytes / short.megabytes
-        figures = f"{long.megabytes:.0f} MB", f"a tenth of them: {short.megabytes:.0f} MB"
+    for what, arguments_for, most in (("one arm", _reach, 1.5), ("with locked feet", _sweep, 1.3)):
+        short, long = peaks([iktools(*arguments_for(n)) for n in (10_000, 100_000)])
         work = f"`state --sweep` of 100,000 frames, {what}"
-        yield Row(work, *figures, f"{growth:.2f}× as much", "≤ 1.5×", verdict(growth <= 1.5))
+        row = memory_growth(work, long, f"a tenth of them: {short:.0f} MB", long / short, most)
+        yield minor(row) if arguments_for is _reach else row
+
+
+def _on_take(minutes: int) -> dict[str, Command]:
+    take = fixtures.take(minutes)
+
+    def writing(name: str, *arguments: str | Path) -> Command:
+        return iktools(name, *arguments, "-o", fixtures.scratch(f"{name}.glb"), "--force")
+
+    return {
+        "`bake --lock-feet`": writing("bake", take, "--lock-feet"),
+        "`fix`": writing("fix", take),
+        "`retarget`": writing("retarget", fixtures.biped(), take),
+    }
+
+
+def long_take() -> Iterator[Row]:
+    edits, size = _on_take(30), fixtures.take(30).stat().st_size / 1e6
+    *long, check = peaks([*edits.values(), iktools("check", fixtures.take(30))])
+    short = peaks(list(_on_take(3).values()))
+    work = f"`check` on a take of 30 minutes at 120 Hz on 68 nodes, {size:.0f} MB"
+    yield memory_budget(work, check, 700)
+    for name, megabytes in zip(edits, long, strict=True):
+        yield memory_budget(f"{name} on that take", megabytes, 1500)
+    added = size - fixtures.take(3).stat().st_size / 1e6
+    growths = sorted(zip(np.subtract(long, short), edits, strict=True), reverse=True)
+    for rank, (grown, name) in enumerate(growths):
+        work = f"{name}: growth from 3 minutes to 30{'' if rank else ', the most of the three'}"
+        row = memory_growth(work, grown, f"the file's: {added:.0f} MB", grown / added, 4)
+        yield minor(row) if rank else row
 
 
 def _solved_positions(place: Floats) -> Floats:
@@ -109,4 +147,4 @@ def far() -> Iterator[Row]:
     near, far = (_solved_positions(np.array([0.6, 0.0, 0.8]) * metres) for metres in (0, 10_000))
     worst = np.linalg.norm(far - near, axis=-1).max()
     work = "A solved walk 10 km from the origin: how far any bone differs"
-    yield Row(work, f"{worst:.1e} m", target="≤ 1e-06 m", met=verdict(worst <= 1e-6))
+    yield minor(Row(work, f"{worst:.1e} m", target="≤ 1e-06 m", met=verdict(worst <= 1e-6)))

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from benchmarks import solvers
 from benchmarks.chains import ARM, FREE, PLANAR, TWO_BONE, Linkage
-from benchmarks.rows import Row, Timing, race, time_budget
+from benchmarks.rows import Row, Timing, minor, race, time_budget
 
 _MANY = 10_000
 _FEW = 300  # the first of the same targets, for whoever takes milliseconds a solve
@@ -24,14 +24,17 @@ def _per_solve(solver: solvers.Solver, linkage: Linkage, count: int) -> Timing:
 def _rows(name: str, linkage: Linkage, times: float | None) -> Iterator[Row]:
     work, ours = f"{name}, a solve among 10,000", _per_solve(solvers.batched, linkage, _MANY)
     three = partial(_per_solve, solvers.three, linkage, _MANY)
-    yield race(work, ours, "three.js", three, times)
+    row = race(work, ours, "three.js", three, times)
+    yield row if times else minor(row)
     if linkage is ARM:
-        yield race(work, ours, "mink", partial(_per_solve, solvers.mink, linkage, _FEW), times)
-        yield race(work, ours, "ikpy", partial(_per_solve, solvers.ikpy, linkage, _FEW), times)
+        mink, ikpy = (partial(_per_solve, it, ARM, _FEW) for it in (solvers.mink, solvers.ikpy))
+        yield race(work, ours, "mink", mink, times)
+        yield minor(race(work, ours, "ikpy", ikpy, times))
     if linkage is not TWO_BONE:
-        yield time_budget(work, ours, _BUDGET)
+        yield minor(time_budget(work, ours, _BUDGET))
     alone = _per_solve(solvers.one_by_one, linkage, _FEW)
-    yield race(f"{name}, a single solve", alone, "three.js", three)
+    row = race(f"{name}, a single solve", alone, "three.js", three)
+    yield row if linkage is TWO_BONE else minor(row)
 
 
 two_bone = partial(_rows, "Two bones", TWO_BONE, 30)

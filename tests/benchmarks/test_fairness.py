@@ -86,6 +86,12 @@ def test_writing_replaces_only_the_figures(monkeypatch, tmp_path):
     assert "stale" not in text
 
 
+def test_the_page_leaves_out_a_minor_row_unless_it_misses():
+    lesser = [rows.minor(rows.memory_budget(f"job{size}", size, 5)) for size in (1, 9)]
+    text = rows.table([rows.Row("main"), *lesser])
+    assert ["main" in text, "job1" in text, "job9" in text] == [True, False, True]
+
+
 @pytest.mark.parametrize("arguments", [["no-such"], ["far", "--write"]])
 def test_a_wrong_command_line_measures_nothing(arguments, capsys):
     with pytest.raises(SystemExit, match="2"):
