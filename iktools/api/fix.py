@@ -16,7 +16,14 @@ from iktools.checking.fixing import FileFix, Fix, Repair, fix_file
 from iktools.checking.rigs import Job, character_of
 from iktools.checking.workers import map_files
 from iktools.errors import InputError, located, quoted
-from iktools.formats import MODEL_SUFFIXES, SCENE_SUFFIXES, decode, load, output_format
+from iktools.formats import (
+    MODEL_SUFFIXES,
+    SCENE_SUFFIXES,
+    decode,
+    load,
+    output_format,
+    require_savable,
+)
 from iktools.formats.files import (
     absolute,
     digest_of,
@@ -75,6 +82,9 @@ def fix(
     if preview:
         require_picture(Path(preview), inputs, force)
     job = Job(run.configs, None, read_roles(roles), False, stated_by(unit, up))
+    if copies.converts_to:
+        rig = load(copies.files[0], job.stated)
+        require_savable(rig, copies.converts_to, len(rig.clips))
     repair = Repair(job, run.ledger.known if run.ledger else Baseline({}), copies.converts_to)
     pictured: dict[Path, FileFix] = {}
 

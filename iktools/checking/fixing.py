@@ -14,7 +14,15 @@ from iktools.diagnose.findings import Finding
 from iktools.diagnose.harm import added_findings
 from iktools.diagnose.mending import Attempt, Mended, is_fault, mend, mend_weights
 from iktools.errors import InputError, located
-from iktools.formats import Encoded, decode, encode, load_rig_or_scene, output_suffix, revise
+from iktools.formats import (
+    Encoded,
+    can_revise,
+    decode,
+    encode,
+    load_rig_or_scene,
+    output_format,
+    revise,
+)
 from iktools.formats.files import read_bytes, shown
 from iktools.records import Record
 from iktools.rig.clip import Clip
@@ -113,7 +121,7 @@ class _RigFile:
         wanted = [it for it in self.before.findings if it.fixable and self._is_wanted(it)]
         if not wanted:
             return {}, {}, rig
-        if rig.format != ".glb" and output_suffix(rig) == ".glb" and not converts:
+        if not (converts or can_revise(rig)):
             reason = "this kind of FBX cannot be written; -o FILE.glb converts and mends it"
             return {None: list(_refused(wanted, reason))}, {}, rig
         reweighted, on_weights = mend_weights(rig, [it for it in wanted if it.clip is None])
@@ -128,8 +136,8 @@ class _RigFile:
 
     def saved(self, rig: Rig, motions: Sequence[Motion]) -> tuple[Encoded, FileResult]:
         if converted := self._repair.converts_to:
-            is_bvh = converted.suffix.lower() == ".bvh"  # which holds only the clips it is given
-            output = encode(rig, motions or self._own_clips() * is_bvh, converted)
+            own = [] if output_format(converted).keeps_clips else self._own_clips()
+            output = encode(rig, motions or own, converted)
         elif motions or rig is not self._rig:
             output = revise(rig, motions)
         else:

@@ -110,6 +110,10 @@ def test_no_file_is_replaced_unasked():
     assert Path("assets/npc/rough.glb").read_bytes() == ROUGH
 
 
+def test_a_format_that_cannot_hold_the_rig_is_refused_at_once():
+    assert "one clip" in refusal("fix", "assets/hero.glb", "-o", "hero.bvh")
+
+
 def test_an_unreadable_file_is_reported_and_the_rest_are_mended():
     Path("assets/cut.glb").write_bytes(ROUGH[:5000])
     result = iktools("fix", "assets", "-o", "out")

@@ -141,6 +141,7 @@ def _tracks(file: BvhFile, skeleton: Skeleton) -> list[Track]:
             is_keyed = values.shape[1] == len(times) and (len(times) > 1 or part == "rotation")
             if is_keyed or (values != getattr(skeleton.rest, part)[:, joint]).any():
                 keys = times if is_keyed else times[:1]
+                values = quaternions.unroll(values) if part == "rotation" else values
                 tracks.append(Track(joint, part, "LINEAR", keys, values.T))
     return tracks
 

@@ -130,7 +130,8 @@ def _tracks(file: FbxFile, skeleton: Skeleton, index: int) -> list[Track]:
             if not is_finite(rows):
                 cause = f"a {name} of {quoted(skeleton.label(joint))} is NaN or absurdly large"
                 raise InputError(cause)
-            track = Track(joint, name, "LINEAR", rows[:, 0] - take["start"], rows[:, 1:])
+            values = quaternions.unroll(rows[:, 1:].T).T if name == "rotation" else rows[:, 1:]
+            track = Track(joint, name, "LINEAR", rows[:, 0] - take["start"], values)
             track = _within(track, take["end"] - take["start"])
             times = timelines.setdefault(track.times.tobytes(), track.times)
             tracks.append(replace(track, times=times))

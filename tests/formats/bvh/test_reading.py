@@ -169,3 +169,11 @@ def test_two_takes_of_one_skeleton_do_not_differ_at_rest(tmp_path):
     (tmp_path / "start.bvh").write_text("\n".join(lines[:-80]))
     changes = iktools("diff", WALK, tmp_path / "start.bvh", "--json").json["changes"]
     assert [change["kind"] for change in changes] == ["clip-duration"]
+
+
+def test_an_angle_that_wraps_round_flips_no_sign():
+    text = ARM.replace("0 0 0 0 0 0 0 1 0", "0 0 0 179 0 0 0 1 0").replace(
+        "90 90 0 90", "-179 0 0 0"
+    )
+    turns = [it.values for it in read(text).clips[0].tracks if it.property == "rotation"]
+    assert all(first @ second > 0 for first, second in turns)
