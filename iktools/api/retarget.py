@@ -1,11 +1,11 @@
 """`iktools retarget`: the clips of any humanoids, in a copy of another."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from iktools.api.arguments import PathLike, stated_by
+from iktools.api.arguments import PathLike, Roles, stated_by
 from iktools.api.outputs import require_picture, require_writable, write_picture
 from iktools.api.reports import Report
 from iktools.api.subjects import read_roles
@@ -24,8 +24,6 @@ from iktools.rig.clip import Clip, find_clips
 from iktools.rig.humanoid import require_humanoid
 from iktools.rig.motion import Motion
 from iktools.scene.library import Library
-
-Roles = PathLike | Mapping[str, str] | None
 
 _OFF_THE_FLOOR = 0.1  # leg lengths
 
@@ -95,8 +93,7 @@ def retarget(
         dict.fromkeys(_humanoid(library, it, source_roles, "--source-roles") for it in named)
     )
     chosen = _named(_chosen(owners, clips))
-    inputs = [*library.paths, *library.side_files()]
-    inputs += [Path(it) for it in (roles, source_roles) if it and not isinstance(it, Mapping)]
+    inputs = library.inputs(roles, source_roles)
     require_writable(path, inputs, force)
     require_savable(target.rig, path, len(chosen))
     if preview is not None:

@@ -10,9 +10,7 @@ from iktools.feet.locking import LOOKAHEAD_SECONDS, LockSettings
 from iktools.feet.stance import HEEL, SOLE, Stance
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
-from iktools.maths.filters import debounced, latched
-from iktools.maths.filters import lowest_nearby as lowest_nearby
-from iktools.maths.filters import mean_nearby as mean_nearby
+from iktools.maths.filters import debounced, latched, lowest_nearby, mean_nearby
 
 ENTER_SPEED, EXIT_SPEED = 1.25, 2.0
 ENTER_HEIGHT, EXIT_HEIGHT = 0.03, 0.05

@@ -8,7 +8,7 @@ import numpy as np
 
 from iktools.maths import transforms
 from iktools.maths.arrays import Bools, Floats, Ints
-from iktools.rig.skin import Mesh, Skin, posed_vertices, shares_of
+from iktools.rig.skin import Mesh, posed_vertices, shares_of
 
 _HOLDS = 0.25  # the weight from which a vertex counts as part of a bone's flesh
 
@@ -123,8 +123,6 @@ def _trimmed(mesh: Mesh, triangles: Ints) -> Mesh:
     assert skin is not None
     used = np.bincount(triangles.ravel(), minlength=vertices.shape[1]) > 0
     if not used.all():
-        skin = Skin(
-            skin.joints, skin.inverse_binds, skin.influences[:, used], skin.weights[:, used]
-        )
+        skin = skin.of(used)
         vertices, triangles = vertices[:, used], (used.cumsum() - 1)[triangles]
     return Mesh(mesh.name, mesh.joint, vertices, triangles, skin, mesh.colour)

@@ -48,15 +48,11 @@ class Library:
         idle = "--unit and --up are ignored: they are for a BVH, and none was read."
         return () if is_used or self.stated == UNSTATED else (idle,)
 
-    def side_files(self) -> set[Path]:
-        """Those that the models keep their buffers and images in."""
-        originals = filter(None, (rig.original for rig in self._rigs.values()))
-        return {path for original in originals for path in original.side_files()}
-
     def inputs(self, *named: object) -> set[Path]:
         """All that no output may replace: what was read, and those of `named` that are paths."""
         given = {typed_path(it) for it in named if isinstance(it, str | os.PathLike)}
-        return self.paths | self.side_files() | given
+        originals = filter(None, (rig.original for rig in self._rigs.values()))
+        return self.paths | given | {path for it in originals for path in it.side_files()}
 
     def character(
         self, path: Path, roles: Mapping[str, str] | None = None, stated: Stated = UNSTATED

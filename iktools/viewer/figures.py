@@ -18,7 +18,7 @@ _NET_SPACING, _MOST_NET_LINES = 0.2, 200  # in the display, where a rig is 2 tal
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class SkinnedMesh:
     """A browser's bones cannot scale, so the scale of the first pose is baked into the vertices."""
 
     solid: Solid
@@ -56,7 +56,7 @@ def part_of(mesh: Mesh, joints: Collection[int]) -> Mesh:
     return replace(mesh, triangles=mesh.triangles[:, follows[mesh.triangles].any(axis=0)])
 
 
-def figure_of(meshes: Sequence[Mesh], world: Floats) -> Figure | None:
+def figure_of(meshes: Sequence[Mesh], world: Floats) -> SkinnedMesh | None:
     """`world` (3, 4, joints) is any pose of their rig. None if there is nothing to show."""
     meshes = [mesh for mesh in meshes if mesh.triangles.size]
     if not meshes:
@@ -86,7 +86,7 @@ def figure_of(meshes: Sequence[Mesh], world: Floats) -> Figure | None:
         renumbered.reshape(_SLOTS, -1),
         np.hstack(weights),
     )
-    return Figure(joined(solids), skin)
+    return SkinnedMesh(joined(solids), skin)
 
 
 def draped_net(solid: Solid) -> Floats:

@@ -66,9 +66,9 @@ class Viewpoint:
 def find_display(stage: Stage) -> Display:
     """From the first frame of `stage`."""
     bodies = [_body_points(actor)[..., 0] for actor in _cast(stage)] or [_targets(stage)[..., 0]]
-    largest = max(bodies, key=lambda points: np.ptp(points, axis=1).max())
+    largest = max(bodies, key=vectors.extent)
     low, high = largest.min(axis=1), largest.max(axis=1)
-    size = float((high - low).max() or np.ptp(_points(stage), axis=1).max() or 1.0)
+    size = float((high - low).max() or vectors.extent(_points(stage)) or 1.0)
     return Display(np.array([0.5 * (low[0] + high[0]), low[1], 0.5 * (low[2] + high[2])]), size)
 
 
@@ -106,7 +106,7 @@ def whereabouts(stage: Stage) -> Floats:
 
 def travels(stage: Stage, display: Display) -> bool:
     """Whether a view of the whole way would leave the rig too small."""
-    return bool(np.ptp(whereabouts(stage), axis=1).max() > 1.5 * display.size)
+    return vectors.extent(whereabouts(stage)) > 1.5 * display.size
 
 
 def _cast(stage: Stage) -> list[Actor]:
@@ -144,9 +144,7 @@ def _points(stage: Stage) -> Floats:
     bodies = np.hstack([_body_points(actor).reshape(3, -1) for actor in _cast(stage)])
     away = vectors.length(targets - bodies.mean(axis=1, keepdims=True))
     has_targets = any(c.targets for e in stage.scene.entities for c in e.components)
-    return np.hstack(
-        (bodies, targets[:, has_targets & (away <= 3.0 * np.ptp(bodies, axis=1).max())])
-    )
+    return np.hstack((bodies, targets[:, has_targets & (away <= 3.0 * vectors.extent(bodies))]))
 
 
 def _flat_axes(views: Sequence[ComponentView]) -> tuple[Floats, Floats] | None:

@@ -87,7 +87,7 @@ def mended_ghost(words: str, entity: str, original: Clip, mended: Motion) -> Gho
 
 def _side_by_side(ghost: Motion, rig: Motion) -> Floats:
     """(3, 4, 1): stands the `ghost` beside the `rig`, as large, and facing the same way."""
-    axes, own_axes = _axes(rig.character), _axes(ghost.character)
+    axes, own_axes = rig.character.body.axes, ghost.character.body.axes
     own, wanted = own_axes.T @ _outline(ghost), axes.T @ _outline(rig)  # as left, up and forward
     size = np.ptp(wanted, axis=1).max()
     scale = size / (np.ptp(own, axis=1).max() + TINY)
@@ -107,11 +107,6 @@ def _outline(motion: Motion) -> Floats:
     skins = [posed_vertices(mesh, world) for mesh in motion.character.rig.readable_meshes]
     has_skin = any(skin.size for skin in skins)
     return np.hstack(skins) if has_skin else world[:, 3, list(motion.skeleton.bones)]
-
-
-def _axes(character: Character) -> Floats:
-    body = character.body
-    return np.hstack((body.left, body.up, body.forward))
 
 
 def _leg_length(character: Character) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from iktools.diagnose.findings import Finding, Rule, Threshold, Thresholds, bone_keys
 from iktools.diagnose.ranges import ranges_over
-from iktools.diagnose.skin.twist import Twists
+from iktools.diagnose.skin.twist import TwistMeter
 from iktools.errors import quoted
 from iktools.maths import transforms
 from iktools.maths.arrays import TINY, Floats, Ints
@@ -59,7 +59,7 @@ class SkinMeter:
 
     def __init__(self, character: Character) -> None:
         self.character = character
-        self.twists, self.hulls = Twists(character), Hulls(character)
+        self.twists, self.hulls = TwistMeter(character), Hulls(character)
         arms = [limb for limb in character.limbs.values() if limb.kind == "arm"]
         self.arms = arms if self.hulls.joints else []
         rest = character.rig.rest_world

@@ -26,7 +26,7 @@ class Seam:
     is_joined: bool  # else they carry separate pieces, or there is no mesh
 
 
-class Twists:
+class TwistMeter:
     """Twist is measured between skin neighbours, so twist bones that share it are no fault."""
 
     def __init__(self, character: Character) -> None:

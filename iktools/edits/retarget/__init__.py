@@ -13,10 +13,10 @@ from iktools.edits.blending import Clock
 from iktools.edits.retarget.arms import Flanks, plan_swings
 from iktools.edits.retarget.feet import keep_footing
 from iktools.edits.retarget.hands import Hands
-from iktools.edits.retarget.pairing import Pairing
-from iktools.edits.retarget.stage import Stage, glance
-from iktools.edits.retarget.travel import Carrier, Take
-from iktools.edits.retarget.twist import Twists
+from iktools.edits.retarget.pairing import RolePairing
+from iktools.edits.retarget.space import CharacterSpace, glance
+from iktools.edits.retarget.travel import Carrier, SourceClip
+from iktools.edits.retarget.twist import TwistBones
 from iktools.errors import located
 from iktools.ik.posing import PosedCharacter
 from iktools.maths import quaternions, transforms, vectors
@@ -34,7 +34,7 @@ _SAME_POSE = np.radians(2.0)
 @dataclass(frozen=True, eq=False)
 class Retargeted:
     motion: Motion  # of the target
-    take: Take  # of the source
+    take: SourceClip  # of the source
     carrier: Carrier
 
     @property
@@ -53,19 +53,19 @@ class Retargeter:
             require_humanoid(target)
         require_humanoid(source, "`iktools retarget --source-roles`")
         self._source, self._target = Humanoid(source), Humanoid(target)
-        self.pairing = Pairing(TPose(self._source), TPose(self._target))
+        self.pairing = RolePairing(TPose(self._source), TPose(self._target))
         clips = target.rig.clips if target.body.up[1, 0] < 1.0 else ()
         own = Motion.of_clip(target, clips[0]) if clips else None
-        self._carrier = Carrier(self.pairing, Stage.of(self.pairing.target, own))
-        self._twists = Twists(self._target, self.pairing.links)
-        self._stages: dict[bytes, Stage] = {}
+        self._carrier = Carrier(self.pairing, CharacterSpace.of(self.pairing.target, own))
+        self._twists = TwistBones(self._target, self.pairing.links)
+        self._spaces: dict[bytes, CharacterSpace] = {}
 
     def retarget(
         self, motion: Motion, lock_feet: bool = True, in_place: bool = False
     ) -> Retargeted:
-        stage = Stage.of(self.pairing.source, motion)
-        stage = self._stages.setdefault(stage.axes.tobytes(), stage)
-        take = Take.of(motion, stage, in_place, self.pairing.is_same_build)
+        space = CharacterSpace.of(self.pairing.source, motion)
+        space = self._spaces.setdefault(space.axes.tobytes(), space)
+        take = SourceClip.of(motion, space, in_place, self.pairing.is_same_build)
         carried, puppet = self._carrier.carry(take), self._carrier.puppet
         result = self._with_arms_mended(carried, take)
         if lock_feet and not self.pairing.is_same_build:  # whose feet are the source's own
@@ -99,7 +99,7 @@ class Retargeter:
     def _flanks(self) -> tuple[Flanks, Flanks]:
         return Flanks(self._source), Flanks(self._target)
 
-    def _with_arms_mended(self, motion: Motion, take: Take) -> Motion:
+    def _with_arms_mended(self, motion: Motion, take: SourceClip) -> Motion:
         source, times = take.motion, motion.times
         looks = max(round(float(np.ptp(times)) * _LOOKS_A_SECOND), _FEWEST_LOOKS)
         given, own = glance(source, looks), glance(motion, looks)

@@ -10,19 +10,13 @@ import numpy as np
 
 from iktools.edits.blending import interpolate_gaps
 from iktools.edits.lock_feet import Legs, foot_shifts
-from iktools.edits.retarget.stage import Stage
-from iktools.edits.retarget.travel import Carrier, Take
-from iktools.feet.clip_contacts import (
-    Contacts,
-    FootTracks,
-    find_contacts,
-    footfalls_of,
-    track_feet,
-)
-from iktools.feet.contacts import lowest_nearby
+from iktools.edits.retarget.space import CharacterSpace
+from iktools.edits.retarget.travel import Carrier, SourceClip
+from iktools.feet.clip_contacts import Contacts, FootTracks, find_contacts, footfalls_of, track_feet
 from iktools.feet.strides import slower
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import TINY, Floats, spread
+from iktools.maths.filters import lowest_nearby
 from iktools.rig.motion import Motion
 
 # In leg lengths.
@@ -48,31 +42,31 @@ class _Feet:
     has_toes: bool
 
     @classmethod
-    def of(cls, motion: Motion, stage: Stage, is_swapped: bool = False) -> "_Feet":
+    def of(cls, motion: Motion, space: CharacterSpace, is_swapped: bool = False) -> "_Feet":
         order = slice(None, None, -1 if is_swapped else 1)
         legs = motion.character.legs[order]
-        tracks, heights = motion.measure(lambda it: (track_feet(legs, it), stage.heights(it)))
-        ankles = vectors.dot(tracks.markers[:, 0], stage.up[:, None]) - stage.origin[1]
+        tracks, heights = motion.measure(lambda it: (track_feet(legs, it), space.heights(it)))
+        ankles = vectors.dot(tracks.markers[:, 0], space.up[:, None]) - space.origin[1]
         has_toes = all(leg.sole.toe != leg.sole.ankle for leg in legs)
         return cls(tracks, ankles, heights[0, order], heights[1, order], has_toes)
 
 
-def keep_footing(motion: Motion, carrier: Carrier, take: Take) -> Motion:
+def keep_footing(motion: Motion, carrier: Carrier, take: SourceClip) -> Motion:
     bodies = carrier.pairing.source.body, carrier.pairing.target.body
     has_legs = all(body.pair_of("leg") for body in bodies)
     return _Footing(motion, carrier, take).kept() if has_legs else motion
 
 
 class _Footing:
-    def __init__(self, motion: Motion, carrier: Carrier, take: Take) -> None:
+    def __init__(self, motion: Motion, carrier: Carrier, take: SourceClip) -> None:
         source, target = carrier.pairing.source.body, carrier.pairing.target.body
         self._motion, self._carrier, self._take = motion, carrier, take
         self._scale, self._length = carrier.pairing.scale, target.length_of("leg")
         self._travel = quaternions.rotate(carrier.turn(take), take.travel) * self._scale
         self._given = given = _Feet.of(
-            take.motion, take.stage, source.is_swapped != target.is_swapped
+            take.motion, take.space, source.is_swapped != target.is_swapped
         )
-        self._own = _Feet.of(motion, carrier.stage)
+        self._own = _Feet.of(motion, carrier.space)
         self._meant = find_contacts(given.tracks, motion.times, source.character)
         heels = given.ankles - np.maximum(given.soles, given.ankles.min(axis=1, keepdims=True))
         self._heel_down = (heels * self._scale < _HEEL_DOWN * self._length) | (not given.has_toes)
@@ -84,7 +78,7 @@ class _Footing:
             self._meant,
             footfalls=footfalls,
             drift=drift,
-            up=carrier.stage.up,
+            up=carrier.space.up,
             leg_length=self._length,
         )
         contacts = replace(self._extra, planted=bearing, still=bearing)
@@ -123,7 +117,7 @@ class _Footing:
         times, carrier, held = self._motion.times, self._carrier, self._meant.planted
         passing = (self._meant.ground_velocity * np.diff(times))[:, None, None]
         travel = np.diff(spread(self._travel, len(times)))[:, None, None]
-        turn, up = carrier.turn(self._take)[:, None, None], carrier.stage.up[:, None, None]
+        turn, up = carrier.turn(self._take)[:, None, None], carrier.space.up[:, None, None]
         meant = (
             quaternions.rotate(turn, np.diff(self._given.tracks.markers) - passing) * self._scale
         )
@@ -156,7 +150,7 @@ class _Footing:
         settled = planted & (self._heel_down | lowest_nearby(planted, push))
         each = zip(np.maximum(carried(meant) - made, least), settled, strict=True)
         eased = [interpolate_gaps(it[None], known, self._legs.clock)[0] for it, known in each]
-        lifts: Floats = self._carrier.stage.up[:, None] * np.maximum(eased, least)
+        lifts: Floats = self._carrier.space.up[:, None] * np.maximum(eased, least)
         return lifts
 
 

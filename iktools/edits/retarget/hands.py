@@ -6,12 +6,12 @@ import numpy as np
 
 from iktools.edits.blending import Clock, envelope
 from iktools.edits.retarget.arms import Flanks
-from iktools.feet.contacts import lowest_nearby
 from iktools.ik import posing
 from iktools.ik.posing import PosedCharacter
 from iktools.ik.reaching import free_setup, solve_chain
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats
+from iktools.maths.filters import lowest_nearby
 from iktools.rig.chains import comfortable_span, marker_at
 from iktools.rig.humanoid import Humanoid
 from iktools.rig.limbs import limb_points

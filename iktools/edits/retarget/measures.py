@@ -3,7 +3,7 @@
 import numpy as np
 
 from iktools.edits.retarget import Retargeted
-from iktools.edits.retarget.stage import glance
+from iktools.edits.retarget.space import glance
 from iktools.edits.retarget.travel import travel_of
 from iktools.feet.clip_contacts import Contacts
 from iktools.maths import quaternions, vectors
@@ -40,5 +40,5 @@ def ground_speed(result: Retargeted, before: Contacts | None, after: Contacts | 
     if before and before.ground_velocity.any():
         own = after and vectors.length(after.ground_velocity)[0]
         return float(own or vectors.length(before.ground_velocity)[0] * scale)
-    travel = take.travel if take.in_place else travel_of(take.motion, take.stage)
+    travel = take.travel if take.in_place else travel_of(take.motion, take.space)
     return float(vectors.length(np.diff(travel)).sum() * scale / (np.ptp(take.motion.times) + TINY))

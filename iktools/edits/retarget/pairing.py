@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from iktools.maths import quaternions, vectors
+from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats
 from iktools.rig.humanoid import Humanoid
 from iktools.rig.matching import pair_by_name
@@ -31,7 +31,7 @@ class Link:
         return self.second if self.share > 0.5 else self.first
 
 
-class Pairing:
+class RolePairing:
     def __init__(self, source: TPose, target: TPose) -> None:
         self.source, self.target = source, target
         given, wanted = source.body, target.body
@@ -96,9 +96,8 @@ class Pairing:
         partners = [self.links[it].first for it in followers]
         own, wanted = _ways(target, joint, followers) / self.scale, _ways(source, partner, partners)
         before = quaternions.to_matrix(prior)[..., 0] * (_PRIOR * self.size) ** 2
-        left, _, right = np.linalg.svd(wanted @ own.T + before)
-        left[:, -1] *= np.linalg.det(left @ right)
-        return quaternions.from_matrix((left @ right)[..., None])
+        turn = transforms.nearest_rotation(wanted @ own.T + before)
+        return quaternions.from_matrix(turn[..., None])
 
     @cached_property
     def _has_same_axes(self) -> bool:

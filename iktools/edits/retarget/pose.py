@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from iktools.edits.retarget.pairing import Pairing
+from iktools.edits.retarget.pairing import RolePairing
 from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import Floats, spread
 from iktools.rig.chains import marker_at
@@ -22,8 +22,8 @@ from iktools.rig.skeleton import nearest_above
 class Puppet:
     """A body that is posed by turns from its T-pose. The bones not among `joints` stay at rest."""
 
-    def __init__(self, body: Humanoid, joints: list[int], turns: Floats, stage: Floats) -> None:
-        """`turns` (4, joints, 1) lead from rest to the T-pose, and `stage` from it to the file."""
+    def __init__(self, body: Humanoid, joints: list[int], turns: Floats, space: Floats) -> None:
+        """`turns` (4, joints, 1) lead from rest to the T-pose, and `space` from it to the file."""
         self.body, skeleton, rig = body, body.skeleton, body.character.rig
         self.riders = _riders(body)
         rows, turns = {joint: row for row, joint in enumerate(joints)}, turns.copy()
@@ -37,7 +37,7 @@ class Puppet:
         anchors = [led[skeleton.parents[joint]] for joint in rows]
         self._anchors = np.array([rows.get(anchor, -1) for anchor in anchors])
         # The last column is for NO_PARENT.
-        turns = np.hstack((turns, quaternions.inverse(stage)[:, None]))
+        turns = np.hstack((turns, quaternions.inverse(space)[:, None]))
         rest = np.hstack((world_rotations(skeleton, skeleton.rest), quaternions.IDENTITY[:, None]))
         parents = [skeleton.parents[joint] for joint in rows]
         self._before = quaternions.inverse(
@@ -84,12 +84,12 @@ class Puppet:
         return pose
 
     def _position(self, pose: Pose, marker: Marker) -> Floats:
-        return world_position(self.body.skeleton, pose, marker, transforms.IDENTITY)
+        return world_position(self.body.skeleton, pose, marker)
 
     def _place(self, pose: Pose, joint: int, marker: Marker, place: Floats) -> None:
         """Move `joint`, so that the `marker` that it carries is at `place`."""
         skeleton = self.body.skeleton
-        above = world_transform(skeleton, pose, skeleton.parents[joint], transforms.IDENTITY)
+        above = world_transform(skeleton, pose, skeleton.parents[joint])
         shift = place - self._position(pose, marker)
         pose.translation[:, joint] += transforms.apply_to_vector(transforms.inverse(above), shift)
 
@@ -110,14 +110,14 @@ def _riders(body: Humanoid) -> dict[int, int]:
     return riders
 
 
-def source_turns(pairing: Pairing, joints: list[int], pose: Pose, stage: Floats) -> Floats:
+def source_turns(pairing: RolePairing, joints: list[int], pose: Pose, space: Floats) -> Floats:
     """(4, joints, frames) from the T-pose and in its axes, for those `joints` of the target."""
     links = [pairing.links[joint] for joint in joints]
     blended = [row for row, link in enumerate(links) if link.share]
     wanted = [link.first for link in links] + [links[row].second for row in blended]
     source, (column, ways) = pairing.source, pairing.trunks[0]
     wanted += column
-    turns = world_rotations(source.body.skeleton, pose, wanted, quaternions.inverse(stage))
+    turns = world_rotations(source.body.skeleton, pose, wanted, quaternions.inverse(space))
     back = quaternions.inverse(source.rotations[:, wanted])
     for part in batches.cached_rows(len(wanted), pose.frames):
         turns[:, part] = quaternions.multiply(turns[:, part], back[:, part])

@@ -5,12 +5,12 @@ from itertools import compress
 
 import numpy as np
 
-from iktools.edits.retarget.pairing import SAME_LENGTH, Pairing
+from iktools.edits.retarget.pairing import SAME_LENGTH, RolePairing
 from iktools.edits.retarget.pose import Puppet, source_turns
-from iktools.edits.retarget.stage import Stage, glance
-from iktools.feet.contacts import mean_nearby
+from iktools.edits.retarget.space import CharacterSpace, glance
 from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats, spread
+from iktools.maths.filters import mean_nearby
 from iktools.rig.humanoid import Humanoid
 from iktools.rig.kinematics import world_rotations, world_transform, world_transforms
 from iktools.rig.motion import Frames, Motion
@@ -25,42 +25,44 @@ _STRIDE_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class SourceClip:
     """A source's motion, with what is taken off its way."""
 
     motion: Motion
-    stage: Stage
-    floor: float  # how far over the stage's it stands
+    space: CharacterSpace
+    floor: float  # how far it stands over the floor of its space
     in_place: bool
     travel: Floats  # (3, frames), or one frame of zeros
 
     @classmethod
-    def of(cls, motion: Motion, stage: Stage, in_place: bool, is_same_build: bool) -> "Take":
+    def of(
+        cls, motion: Motion, space: CharacterSpace, in_place: bool, is_same_build: bool
+    ) -> "SourceClip":
         """On the same build, a motion that is nearly on its floor stays just as it is."""
-        floor, leg = stage.floor_of(motion), stage.t_pose.body.length_of("leg")
+        floor, leg = space.floor_of(motion), space.t_pose.body.length_of("leg")
         floor *= not is_same_build or abs(floor) > _FAR_OFF_THE_FLOOR * leg
-        travel = travel_of(motion, stage) if in_place else vectors.ZERO
-        return cls(motion, stage, floor, in_place, travel)
+        travel = travel_of(motion, space) if in_place else vectors.ZERO
+        return cls(motion, space, floor, in_place, travel)
 
 
 class Carrier:
     """Puts takes on the target, with their way and their height scaled by the legs."""
 
-    def __init__(self, pairing: Pairing, stage: Stage) -> None:
-        self.pairing, self.stage = pairing, stage
+    def __init__(self, pairing: RolePairing, space: CharacterSpace) -> None:
+        self.pairing, self.space = pairing, space
         self._joints, turns = list(pairing.links), pairing.turns.copy()
         given, wanted = pairing.source.body.root, pairing.target.body.root
         self.roots = None if given is None or wanted is None else (given, wanted)
         if self.roots:
-            turns[:, self.roots[1]] = quaternions.inverse(stage.axes)
+            turns[:, self.roots[1]] = quaternions.inverse(space.axes)
         driven = [*self._joints, *(self.roots or ())[1:]]
-        self.puppet = Puppet(pairing.target.body, driven, turns, stage.axes)
+        self.puppet = Puppet(pairing.target.body, driven, turns, space.axes)
 
-    def turn(self, take: Take) -> Floats:
+    def turn(self, take: SourceClip) -> Floats:
         """(4, 1): from the source's space to the target's."""
-        return quaternions.multiply(self.stage.axes, quaternions.inverse(take.stage.axes))
+        return quaternions.multiply(self.space.axes, quaternions.inverse(take.space.axes))
 
-    def carry(self, take: Take) -> Motion:
+    def carry(self, take: SourceClip) -> Motion:
         target, source = self.pairing.target.body.character, take.motion
         resting = Motion.of_poses(target, source.times, target.skeleton.rest, source.name)
         loose = self._translated(source) if self.pairing.is_same_build else {}
@@ -86,20 +88,20 @@ class Carrier:
         pelvis = pairing.target.body.pelvis[0]
         return found | {pelvis: partners[pelvis]} if found.keys() - {pelvis} else {}
 
-    def _pose(self, take: Take, frames: Frames, loose: dict[int, int]) -> Pose:
-        pairing, stage, pose = self.pairing, take.stage, take.motion.pose(frames)
+    def _pose(self, take: SourceClip, frames: Frames, loose: dict[int, int]) -> Pose:
+        pairing, space, pose = self.pairing, take.space, take.motion.pose(frames)
         body, turn = pairing.source.body, self.turn(take)
         given = _centre(body, pose)
-        staged = quaternions.unrotate(stage.axes, given - batches.take(take.travel, frames))
-        staged = (staged - stage.origin - vectors.UP * take.floor) * pairing.scale
-        centre = quaternions.rotate(self.stage.axes, self.stage.origin + staged)
-        turns, places = source_turns(pairing, self._joints, pose, stage.axes), {}
+        local = quaternions.unrotate(space.axes, given - batches.take(take.travel, frames))
+        local = (local - space.origin - vectors.UP * take.floor) * pairing.scale
+        centre = quaternions.rotate(self.space.axes, self.space.origin + local)
+        turns, places = source_turns(pairing, self._joints, pose, space.axes), {}
         if loose:
             ways = world_transforms(body.skeleton, pose)[:, 3] - given[:, None]
             ways = quaternions.rotate(turn[:, None], ways) * pairing.scale
             places = {joint: centre + ways[:, partner] for joint, partner in loose.items()}
         if self.roots:
-            yaw, shift = _root_motion(body, self.roots[0], pose, stage.up)
+            yaw, shift = _root_motion(body, self.roots[0], pose, space.up)
             shift = quaternions.rotate(turn, shift) * pairing.scale * (not take.in_place)
             places[self.roots[1]] = pairing.target.body.rest[:, self.roots[1]] + shift
             turns = np.hstack((turns, quaternions.about(vectors.UP, yaw)[:, None]))
@@ -109,7 +111,7 @@ class Carrier:
 def _centre(body: Humanoid, pose: Pose) -> Floats:
     """(3, frames): midway between the thighs."""
     joints = body.both("upleg") or [body.hips]
-    places = [world_transform(body.skeleton, pose, it, transforms.IDENTITY)[:, 3] for it in joints]
+    places = [world_transform(body.skeleton, pose, it)[:, 3] for it in joints]
     middle: Floats = 0.5 * (places[0] + places[-1])
     return middle
 
@@ -119,19 +121,19 @@ def _root_motion(body: Humanoid, root: int, pose: Pose, up: Floats) -> tuple[Flo
     skeleton = body.skeleton
     now, rest = (world_rotations(skeleton, it, [root])[:, 0] for it in (pose, skeleton.rest))
     yaw = quaternions.twist_angle(quaternions.multiply(now, quaternions.inverse(rest)), up)
-    place = world_transform(skeleton, pose, root, transforms.IDENTITY)[:, 3]
+    place = world_transform(skeleton, pose, root)[:, 3]
     return yaw, place - body.rest[:, root]
 
 
-def travel_of(motion: Motion, stage: Stage) -> Floats:
+def travel_of(motion: Motion, space: CharacterSpace) -> Floats:
     """The level way (3, frames) without which the motion is in place.
 
     A straight way is taken at a steady speed, which keeps each step's surge and closes a loop.
     One that turns or halts is the path of the hips, averaged over a stride.
     """
-    body, times = stage.t_pose.body, motion.times
+    body, times = space.t_pose.body, motion.times
     parts = ((_centre(body, pose), pose.frames) for _, pose in motion.chunks())
-    path = vectors.reject(batches.gather(parts, len(times)) - body.centre(body.rest), stage.up)
+    path = vectors.reject(batches.gather(parts, len(times)) - body.centre(body.rest), space.up)
     leg, seconds = body.length_of("leg") or body.length_of("arm"), float(np.ptp(times)) + TINY
     way = path[:, -1:] - path[:, :1]
     way *= vectors.length(way) > _LEAST_TRAVEL * leg

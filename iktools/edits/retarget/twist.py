@@ -16,7 +16,7 @@ from iktools.rig.roles.body import Twist
 _WIDEST_ROLL = np.radians(150.0)  # past it the share fades, or it would flip at half a turn
 
 
-class Twists:
+class TwistBones:
     def __init__(self, body: Humanoid, driven: Collection[int]) -> None:
         self._body, self._ends = body, []
         self._roots: list[tuple[Limb, Twist]] = []

@@ -13,7 +13,7 @@ WORLD = "/world"
 """The node that holds the scene. Following moves it, which leaves the camera to the user."""
 
 
-class Camera:
+class ViewCamera:
     def __init__(self, server: viser.ViserServer, session: Session, display: Display) -> None:
         self._server, self._session = server, session
         self.follows = False

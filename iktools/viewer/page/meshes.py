@@ -7,7 +7,7 @@ import viser
 from viser._messages import SetBoneOrientationMessage, SetBonePositionMessage
 
 from iktools.maths.arrays import Floats
-from iktools.viewer.figures import Figure
+from iktools.viewer.figures import SkinnedMesh
 from iktools.viewer.sketch import Ink
 
 _UNSEEN = 1e-5  # in the display, where a rig is 2 tall
@@ -19,7 +19,7 @@ def wxyz(rotations: Floats) -> Floats:
 
 
 class ShownFigure:
-    def __init__(self, scene: viser.SceneApi, name: str, figure: Figure, ink: Ink) -> None:
+    def __init__(self, scene: viser.SceneApi, name: str, figure: SkinnedMesh, ink: Ink) -> None:
         self._scene, self._name, self._figure, self._ink = scene, name, figure, ink
         self._skinned: viser.MeshSkinnedHandle | None = None
         self._stretched: viser.MeshHandle | None = None

@@ -9,7 +9,7 @@ from iktools.scene.survey import survey
 from iktools.viewer import words
 from iktools.viewer.framing import find_display
 from iktools.viewer.overlay import draw_overlay
-from iktools.viewer.page.camera import Camera
+from iktools.viewer.page.camera import ViewCamera
 from iktools.viewer.page.canvas import Canvas
 from iktools.viewer.page.server import running_server
 from iktools.viewer.session import Session
@@ -26,7 +26,7 @@ def recorded_page(session: Session) -> str:
     session.seek(0.0)
     with running_server(0) as server:  # viser records only what a server would send
         canvas = Canvas(server.scene, find_display(session.shot.stage))
-        camera = Camera(server, session, canvas.display)
+        camera = ViewCamera(server, session, canvas.display)
         recording = server.get_scene_serializer()
         for time, step in zip(shown, np.diff(shown, append=shown[-1]), strict=True):
             session.seek(float(time))

@@ -15,7 +15,7 @@ from iktools.viewer.findings import Fault
 from iktools.viewer.framing import find_display
 from iktools.viewer.handles import HandleKey
 from iktools.viewer.overlay import draw_overlay, draw_passes
-from iktools.viewer.page.camera import Camera
+from iktools.viewer.page.camera import ViewCamera
 from iktools.viewer.page.canvas import Canvas
 from iktools.viewer.page.component_panel import ComponentPanel
 from iktools.viewer.page.controls import Action, Controls, set_value
@@ -34,7 +34,7 @@ class Viewer:
         self.session, self._server = session, server
         self._controls = Controls(server, session.source.title)
         self.canvas = Canvas(server.scene, find_display(session.shot.stage))
-        self._camera = Camera(server, session, self.canvas.display)
+        self._camera = ViewCamera(server, session, self.canvas.display)
         inbox = self._controls.inbox
         self._gizmos = Gizmos(server.scene, inbox, self._drag_in_display, session.release)
         self._refusal: str | None = None

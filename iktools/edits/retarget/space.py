@@ -23,12 +23,12 @@ _FIRST_SECONDS = 3.2
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class CharacterSpace:
     t_pose: TPose
     axes: Floats  # (4, 1): from the T-pose's to the file's
 
     @classmethod
-    def of(cls, t_pose: TPose, motion: Motion | None) -> "Stage":
+    def of(cls, t_pose: TPose, motion: Motion | None) -> "CharacterSpace":
         """A body that lies on its back at rest is often stood up by its clips."""
         body, legs = t_pose.body.character.body, t_pose.body.pair_of("leg")
         if motion is None or not legs or body.up[1, 0] == 1.0:
