@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from iktools.api.arguments import PathLike
-from iktools.api.clip_sweeps import Patterns, notes_by_clip, open_clips
+from iktools.api.clip_sweeps import Patterns, merged_notes, open_clips
 from iktools.api.outputs import require_picture, require_writable, write_picture
 from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Report
@@ -163,7 +163,7 @@ def bake(
         clips=[rows[it] for it in jobs] if clips else None,
         findings=[*(it for job in jobs for it in findings_of(job.baked.after.components)), *faults],
         new_faults=len(fold_repeats(it for it in faults if it.is_fault)),
-        notes=(*rig.notes, *notes_by_clip(advice), *saved.notes),
+        notes=(*rig.notes, *merged_notes(advice), *saved.notes),
         size=scale * vectors.extent(rig.rest_world[:, 3]),
     )
 

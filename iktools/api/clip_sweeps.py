@@ -124,13 +124,13 @@ def _misses(solve: Surveyed) -> tuple[Floats, Floats]:
     return residual * counts, np.degrees(0.0 if angles is None else angles) * counts
 
 
-def notes_by_clip(notes: Mapping[str, Sequence[str]]) -> list[str]:
-    """Each note once. One that does not hold for all the clips names those that it does."""
+def merged_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Given by clip or by file. Each comes once, and names those it is about unless that is all."""
     said = dict.fromkeys(note for own in notes.values() for note in own)
-    clips = {note: [clip for clip, own in notes.items() if note in own] for note in said}
+    about = {note: [name for name, own in notes.items() if note in own] for note in said}
     return [
         note if len(names) == len(notes) else f"In {listed(names, 'and')}: {note}"
-        for note, names in clips.items()
+        for note, names in about.items()
     ]
 
 
@@ -150,6 +150,6 @@ def joined_sweeps(reports: Sequence[tuple[dict[str, Any], ClipOutcome]]) -> dict
 
     headers, rows = zip(*sorted(reports, key=lambda it: badness(it[1]), reverse=True), strict=True)
     findings: list[Finding] = [finding for header in headers for finding in header["findings"]]
-    notes = notes_by_clip({row.clip: header["notes"] for header, row in reports})
+    notes = merged_notes({row.clip: header["notes"] for header, row in reports})
     joined: dict[str, Any] = headers[0]
     return joined | {"findings": findings, "notes": notes, "playing": None, "clips": rows}

@@ -38,6 +38,10 @@ from iktools.scene.stage import Stage
 from iktools.scene.survey import Span, Surveyed, findings_of, survey
 
 _TOUCHING = 0.05  # of the trunk's width
+_CHAIN_ALONE = (
+    "This is the chain alone. It ignores the lean, the crouch and the pelvis drop of the "
+    "IKRig, which `iktools state` includes."
+)
 
 
 @dataclass(frozen=True)
@@ -205,7 +209,8 @@ def reach(
     if isinstance(subject, list | tuple) or (is_folder(subject) and not options.get("scene")):
         files = rigs_in(subject if isinstance(subject, list | tuple) else [subject])
         title = question.title(counted(len(files), "rig"), None)
-        return measure_group(files, lambda path: _rig_row(path, list(answers(path))), title)
+        group = measure_group(files, lambda path: _rig_row(path, list(answers(path))), title)
+        return replace(group, is_sweep=is_sweep)
     if clips:
         return ReachClips(**joined_sweeps([(it.header, _clip_row(it)) for it in answers(subject)]))
     return _report(next(answers(subject)), sweep)
@@ -255,7 +260,9 @@ def _rig_row(path: Path, answers: list[_Answer]) -> tuple[dict[str, Any], RigRea
     character = first.opened.rigged().character
     assert character is not None
     keys = "reach_world", "root_to_target", "margin", "reachable", "code", "status"
-    return first.header | {"findings": findings}, RigReach(
+    rig, own = character.rig, first.header["notes"]
+    notes = [it for it in own if it in rig.notes or it == _CHAIN_ALONE]
+    return first.header | {"findings": findings, "notes": notes}, RigReach(
         file=shown(path),
         entity=first.header["entity"],
         **{key: getattr(frame, key) for key in keys},
@@ -293,10 +300,7 @@ def _answer(opened: Opened, question: Question, times: Floats, envelope: bool) -
     if depths:
         header["notes"] += _inside_note(probed, skin.meter(entity.character), np.hstack(depths))
     if any(it.runs_first and not it.error and it not in earlier for it in entity.components):
-        header["notes"] += (
-            "This is the chain alone. It ignores the lean, the crouch and the pelvis drop of the "
-            "IKRig, which `iktools state` includes.",
-        )
+        header["notes"] += (_CHAIN_ALONE,)
     shape = None
     if envelope:
         assert isinstance(probed.reading, ChainReading)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from iktools.api.arguments import PathLike
+from iktools.api.clip_sweeps import merged_notes
 from iktools.api.envelope import Envelope, EnvelopeRow, shared_envelope
 from iktools.api.reports import PoseReport
 from iktools.errors import InputError
@@ -40,6 +41,7 @@ class ReachGroup(PoseReport):
     limited_by: str  # its file
     envelope: Sequence[EnvelopeRow] | None = field(default=None, metadata=OMIT_NONE)
     title: str = field(metadata=NOT_IN_JSON)
+    is_sweep: bool = field(default=False, metadata=NOT_IN_JSON)
 
     @property
     def codes(self) -> set[Code]:
@@ -77,14 +79,16 @@ def measure_group(
             headers.append(header)
             rows.append(row)
     if not rows:
-        raise InputError(f"no rig could be measured. {failed[0].file}: {failed[0].error}")
+        fullest = max(failed, key=lambda it: len(it.error or ""))  # a prop has no choices to list
+        raise InputError(f"no rig could be measured. {fullest.file}: {fullest.error}")
 
     def room(row: RigReach) -> tuple[bool, float]:
         return row.code == "reached", (row.reach_world if row.margin is None else row.margin) or 0.0
 
+    notes = merged_notes({row.file: it["notes"] for row, it in zip(rows, headers, strict=True)})
     rows.sort(key=room)
     shapes = {row.file: row.shape for row in rows if row.shape}
-    notes, envelope = [], shared_envelope(shapes) if shapes else None
+    envelope = shared_envelope(shapes) if shapes else None
     if envelope == []:
         short = min(shapes, key=lambda it: shapes[it].height + shapes[it].radius)
         tall = max(shapes, key=lambda it: shapes[it].height - shapes[it].radius)

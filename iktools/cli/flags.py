@@ -12,6 +12,7 @@ from iktools.errors import InputError, listed
 _NEEDS_ONE_OF = dict.fromkeys(("--fps", "--from", "--to"), ("--sweep", "--clips"))
 _CONFLICTS = (
     ("--time", "--clips", "each clip is swept"),
+    ("--name", "--clips", "each clip keeps its own name"),
     ("--time", "--html", "the page plays the whole scene"),
 )
 _CLASHES = (("--pose-file", "--rest"), ("--markdown", "--json"))

@@ -37,7 +37,9 @@ def command(
         str | None,
         Argument(metavar="[TARGET]", help="An entity, entity/bone, or x,y,z in the world."),
     ] = None,
-    more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    more: Annotated[
+        list[str] | None, Argument(metavar="MORE", help="With several rigs, they all come first.")
+    ] = None,
     effector: Annotated[
         str | None,
         Option(

@@ -17,6 +17,7 @@ _MOST_RANGES = 3
 def print_clip_sweeps(report: ClipSweeps, terminal: Terminal) -> None:
     rows, worst = report.clips, report.clips[0]
     size = max(0.5, *(row.worst_residual for row in rows), worst.least_reach or 0.0)
+    has_lengths = any(it.residual_unit != "deg" for it in worst.timelines)
     terminal.heading(report.title, f"{counted(len(rows), 'clip')}, the worst first")
 
     def length(value: float | None) -> str:
@@ -27,7 +28,7 @@ def print_clip_sweeps(report: ClipSweeps, terminal: Terminal) -> None:
         return {
             "clip": row.clip,
             "outcome": (row.code, code_style(row.code)) if row.code else "",
-            ">residual": length(row.worst_residual if row.code else None),
+            ">residual": length(row.worst_residual if has_lengths else None),
             ">angle": "" if row.worst_angle is None else f"{row.worst_angle:.1f}°",
             ">drawn in": length(row.drawn_in),
             ">margin": length(row.margin),

@@ -35,7 +35,10 @@ def print_reach_group(report: ReachGroup, terminal: Terminal) -> None:
             ">margin": length(rig.margin),
         }
 
-    terminal.pose_heading(report.title, report)
+    if report.is_sweep:
+        terminal.heading(report.title, "each in its tightest frame")
+    else:
+        terminal.pose_heading(report.title, report)
     if least.code:
         reached = sum(rig.code == "reached" for rig in measured)
         tone = "bold green" if reached == len(report.rigs) else "bold red"

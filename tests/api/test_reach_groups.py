@@ -81,3 +81,12 @@ def test_a_real_humanoid_has_an_envelope_as_deep_as_its_arm(name):
     ahead = np.dot(report.root - np.mean(feet, axis=0), facing)
     furthest = max(it.max for it in report.envelope)
     assert furthest == pytest.approx(ahead + report.reach_world, abs=0.03 * report.reach_world)
+
+
+def test_reach_says_that_it_leaves_out_the_lean():
+    path = scene_file(hero({"type": "IKRig", "targets": {"righthand": [-0.2, 1.2, 0.8]}}))
+    assert iktools.state(path).entities[0].components[0].code == "reached"
+    for subject in (path, [path, HUMANOID]):
+        report = iktools.reach(subject, "rightarm", (-0.2, 1.2, 0.8))
+        assert report.codes == {"outOfReach"}
+        assert "ignores the lean" in " ".join(report.notes)
