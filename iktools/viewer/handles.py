@@ -41,10 +41,11 @@ class Handle:
         return _beside_bend(self.resting.points(world))
 
     def prop(self, scene: Scene) -> Entity | None:
-        """The entity that a drag moves. A bone, a character or a recorded target is let go of."""
-        if not isinstance(self.target, Attachment) or self.target.joint is not None:
+        """The entity that a drag moves. A bone, grip, character or recorded target is let go of."""
+        target = self.target
+        if not isinstance(target, Attachment) or target.joint is not None or target.grip:
             return None
-        entity = scene.by_name[self.target.entity]
+        entity = scene.by_name[target.entity]
         is_recorded = any(it.capture and entity.name in it.capture.targets for it in scene.entities)
         return None if entity.is_rigged or entity.is_captured or is_recorded else entity
 
@@ -64,6 +65,8 @@ def with_handle_at(data: Json, handle: Handle, stage: Stage, point: Floats) -> J
         changed: Json = with_value(data, place, position_in_parent(prop, stage, point))
     elif handle.target:
         changed = with_value(data, handle.place, numbers(point))
+        if isinstance(handle.target, Attachment) and handle.target.grip:
+            changed = with_value(changed, (*handle.place[:-1], "keepOffset"), None)
     else:
         name = f"{handle.part} {handle.kind}"
         while name in scene.by_name:

@@ -53,6 +53,15 @@ def test_state_repeats_the_drag_of_every_handle(name, assert_state_agrees):
         assert_state_agrees(session)
 
 
+def test_a_grip_has_its_handle_at_the_hand_and_a_drag_lets_go():
+    session, key = Session(SAMPLES / "ik_two_handed.json", time=0.7), ("hero", "leftarm", "target")
+    assert where(session, key) == pytest.approx(session.views[1].reading.measure.target[:, 0])
+    nudge(session, key, [0.0, -0.05, 0.0])
+    session.release()
+    assert session.views[1].state.code == "reached"
+    assert session.data["entities"][1] == session.source.data["entities"][1]
+
+
 def test_a_bare_humanoid_offers_hands_feet_and_head(assert_state_agrees):
     session = Session(SAMPLES / "humanoid.glb", clip="walk", time=0.3)
     offered = {handle.part: place for place, handle in session.handles.items()}

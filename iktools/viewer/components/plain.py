@@ -102,6 +102,8 @@ class ComponentView:
         spec = value_at(data, place)
         spec = values.PositionKeys.model_validate(spec) if isinstance(spec, dict) else spec
         target = values.target(self.shot.stage.scene, spec)
+        if kind == "target" and value_at(data, self.place).get("keepOffset"):
+            target = self.component.targets[0]  # which is at the grip, not at what is held
         normal = self.setup.plane_normal if self.setup else None
         return Handle(place, kind, self.entity.name, part, target, plane_normal=normal)
 
