@@ -15,9 +15,17 @@ from iktools.maths.arrays import Bools, Floats, Ints
 
 _PATIENT_PASSES = 2000
 _MOST_JOINTS_TRIED_ALONE = 16
-# The budget of a search, which only a long chain uses up.
+# What one search may do, which only a long chain uses up.
 _JOINT_PASSES = 40_000
 _JOINT_FRAMES = 4096
+_FRAMES_FOR_FREE = 800  # a pass over this many costs as much again as the calls that make it
+
+
+@dataclass(eq=False)
+class Budget:
+    """The extra passes of a solver that all the searches of one run may take: a few seconds."""
+
+    joint_passes: float = 50_000.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +46,12 @@ def no_causes(solution: Solution) -> Causes:
 
 
 def find_causes(
-    problem: Problem, solution: Solution, solver: SolverName, missed: Bools, may_arrive: Bools
+    problem: Problem,
+    solution: Solution,
+    solver: SolverName,
+    missed: Bools,
+    may_arrive: Bools,
+    budget: Budget,
 ) -> Causes:
     """`may_arrive` marks the frames in which a better solver is worth trying."""
     causes = no_causes(solution)
@@ -55,15 +68,28 @@ def find_causes(
         nearest[..., frames] = best.turns
     frames = np.flatnonzero(causes.legal_pose_arrives)
     if len(frames) and solver != "twoBone":
-        some = batches.take(problem, frames)
-        patient = solve(some, solver, min(_PATIENT_PASSES, _JOINT_PASSES // joints))
-        causes.passes_needed[frames] = patient.passes * (patient.residual <= some.tolerance)
+        needed, ran_out = _passes_needed(batches.take(problem, frames), solver, budget)
+        causes.passes_needed[frames] = needed
+        causes.ran_out[frames] |= ran_out
     frames = np.flatnonzero(missed & ~causes.legal_pose_arrives)
     if len(frames) and not problem.chain.is_free:
         blocked = batches.take(problem.starting_from(nearest), frames)
         causes.wanted[..., frames], causes.wanted_arrives[frames] = _least_opening(blocked)
     causes.ran_out[causes.passes_needed > 0] = False
     return causes
+
+
+def _passes_needed(problem: Problem, solver: SolverName, budget: Budget) -> tuple[Ints, Bools]:
+    """0 where the solver does not arrive; and where it was stopped for want of budget."""
+    joints = len(problem.chain)
+    price = joints * (1.0 + problem.frames / _FRAMES_FOR_FREE)
+    most = min(_PATIENT_PASSES, _JOINT_PASSES // joints, int(budget.joint_passes / price))
+    if most < 1:
+        return np.zeros(problem.frames, dtype=int), np.ones(problem.frames, dtype=bool)
+    patient = solve(problem, solver, most)
+    budget.joint_passes -= price * int(patient.passes.max())
+    arrived = patient.residual <= problem.tolerance
+    return patient.passes * arrived, ~arrived & (patient.passes >= most) & (most < _PATIENT_PASSES)
 
 
 def limit_angles(chain: Chain, turns: Floats) -> list[tuple[Floats, ...]]:

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from iktools.maths import transforms, vectors
+from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.limbs import Limb
@@ -74,13 +74,15 @@ class Hulls:
         to_bones = transforms.inverse(world[:, :, self.joints])
         local = transforms.apply_to_point(to_bones[:, :, :, None], points[:, None])
         depths = np.empty(local.shape[1:])
-        for hull, normals in enumerate(self._normals):
-            heights = normals @ local[:, hull].reshape(3, -1)
-            depth = (self._extents[hull, :, None] - heights).min(axis=0)
-            inside = depth > 0.0
-            joined = (self._joined[hull, :, None] - heights[:, inside]).min(axis=0)
-            depth[inside] = np.minimum(joined, _MOST_GAIN * depth[inside])
-            depths[hull] = depth.reshape(points.shape[1:])
+        for hulls in batches.cached_rows(len(self.joints), points[0].size):
+            heights = self._normals[hulls] @ local[:, hulls].reshape(
+                3, -1, points[0].size
+            ).swapaxes(0, 1)
+            depth = (self._extents[hulls, :, None] - heights).min(axis=1)
+            hull, point = np.nonzero(depth > 0.0)
+            joined = (self._joined[hulls][hull] - heights[hull, :, point]).min(axis=1)
+            depth[hull, point] = np.minimum(joined, _MOST_GAIN * depth[hull, point])
+            depths[hulls] = depth.reshape(-1, *points.shape[1:])
         return depths
 
 

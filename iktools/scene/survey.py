@@ -10,6 +10,7 @@ from iktools.diagnose import solve_rules as rules
 from iktools.diagnose.findings import Finding, Thresholds, most_severe_first
 from iktools.diagnose.units import Units
 from iktools.errors import quoted
+from iktools.ik.causes import Budget
 from iktools.maths import batches
 from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
@@ -132,6 +133,7 @@ def survey(
     Without `search`, no miss is solved again to find its cause.
     """
     scene, paused = playback.scene, playback.paused
+    playback.memory[Budget] = Budget()
     owned = [(entity, component) for entity in scene.entities for component in entity.components]
 
     def read_chunks() -> Iterator[tuple[tuple[Reading, ...], int]]:

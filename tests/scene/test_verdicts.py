@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import iktools
+from iktools.ik import causes
 from tests.support.real_rigs import SHARED, needs_shared
 from tests.support.scenes import (
     FLOOR,
@@ -130,6 +131,14 @@ def test_the_search_for_a_cause_says_when_its_budget_ran_out():
 
     assert "ran out" in run(40)
     assert "ran out" not in run(4)
+
+
+def test_the_searches_of_one_run_share_a_budget(monkeypatch):
+    entity = rope([0.25] * 4, chain(4, [0.6, 0.6, 0], solver="ccd", iterations=1))
+    assert "iterations arrive" in swept(entity, duration=0).findings[0].message
+    monkeypatch.setattr(causes.Budget.__init__, "__defaults__", (10.0,))
+    finding = swept(entity, duration=0).findings[0]
+    assert (finding.rule, "ran out" in finding.message) == ("not-converged", True)
 
 
 def test_a_tolerance_that_hides_a_visible_miss_is_named():

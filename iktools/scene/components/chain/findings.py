@@ -131,12 +131,14 @@ def _moved(chain: ChainWording) -> Iterator[Finding]:
 
 def _unit_mixup(chain: ChainWording) -> Iterator[Finding]:
     context, measure = chain.context, chain.measure
-    for frame, times in context.ranges(measure.in_reach_in_model_units, measure.distance):
+    ranges = context.ranges(measure.in_reach_in_model_units, measure.distance)
+    for count, (frame, times) in enumerate(ranges):
         scale, reach = measure.model_to_world[frame], measure.reach[frame]
         words = (
             f"the position of {chain.name} looks like model units: times {scale:.4g} it is in reach"
         )
-        meant = fixes.place_if_reached(chain, measure.target_if_model_units[:, frame], frame)
+        point = measure.target_if_model_units[:, frame]
+        meant = count < fixes.MOST_PLACES and fixes.place_if_reached(chain, point, frame)
         fix = f"Targets are in world units.{f' Try {meant}.' if meant else ''}"
         numbers = context.lengths(measure.distance[frame], reach)
         yield _finding(chain, rules.UNIT_MIXUP, words, fix, **times, **numbers)

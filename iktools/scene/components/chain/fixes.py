@@ -20,7 +20,7 @@ from iktools.scene.reading import Clamping
 from iktools.scene.trials import staged
 
 _JOINT_FRAMES = 4096  # in one trial
-_MOST_PLACES = 8  # for a target that moves, of which each needs its own trials
+MOST_PLACES = 8  # for a target that moves, of which each needs its own trials
 _MOST_WIDENED = 12
 # How far past the tip of one try the next goes, in last digits. The tip itself may be all there
 # is, as for two hinges, whose reach is a surface.
@@ -44,7 +44,7 @@ def moves_into_band(chain: ChainWording, worst_frames: Sequence[int], too_far: b
         if fix := _move(chain, ranked[0], np.union1d(frames, ranked[0]), too_far):
             return [fix] * len(ranked)
     moves = {}
-    for frame in ranked[:_MOST_PLACES]:
+    for frame in ranked[:MOST_PLACES]:
         fix = _move(chain, frame, np.array([frame]), too_far)
         when = f"For {context.times[frame]:.2f} s, move" if len(context.times) > 1 else "Move"
         moves[frame] = fix and fix.replace("Move", when, 1)

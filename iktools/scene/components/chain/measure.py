@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from iktools.ik.causes import Causes, find_causes, limit_angles, no_causes
+from iktools.ik.causes import Budget, Causes, find_causes, limit_angles, no_causes
 from iktools.ik.chain import Band
 from iktools.ik.limits import Limit
 from iktools.ik.reaching import ChainSolve, solve_chain
@@ -132,7 +132,7 @@ def measure_chain(
     missed = run.ready & (run.weight > 0.0) & (full_residual > tolerance)
     missed &= ~(only_blending | _moved_into_reach(actor, run, reached, target, free_band))
     short = missed & (vectors.length(full_tip - reached.goal) > tolerance)
-    causes = _search(reached, free_band, short) if search else no_causes(reached.solution)
+    causes = _search(actor, reached, free_band, short) if search else no_causes(reached.solution)
     is_limited, is_softened = not reached.problem.chain.is_free, reached.setup.soften > 0.0
     blocked = short & ~causes.legal_pose_arrives & is_limited
     is_beside = (vectors.length(shown_tip - reached.target) > tolerance) & (target is not None)
@@ -229,11 +229,12 @@ def _alignment(
     return RotationMeasure(turn.weight, angle, full - turn.left, blocked | spoilt, culprits)
 
 
-def _search(reached: ChainSolve, free_band: Band, short: Bools) -> Causes:
+def _search(actor: Actor, reached: ChainSolve, free_band: Band, short: Bools) -> Causes:
     setup, distance = reached.setup, vectors.length(reached.goal - reached.view.root)
     was_the_best = setup.solver == "auto" and setup.passes is None
     may_arrive = (free_band.margin(distance) >= -reached.tolerance) & (not was_the_best)
-    return find_causes(reached.problem, reached.solution, setup.solver, short, may_arrive)
+    budget = actor.stage.playback.memory.setdefault(Budget, Budget())
+    return find_causes(reached.problem, reached.solution, setup.solver, short, may_arrive, budget)
 
 
 def _limit_clamps(

@@ -18,7 +18,7 @@ from iktools.scene.reading import Clamping, Context, target_name
 from iktools.scene.stage import NOBODY
 
 _VISIBLE_MISS = 0.01  # of the reach
-_RAN_OUT = "the search for a cause ran out of its budget, since the chain is so long"
+_RAN_OUT = "the search for a cause ran out of its budget"
 
 
 class Trial(Protocol):
@@ -162,7 +162,8 @@ class ChainWording:
                 f"{stopped}; {needed} {'iterations arrive' if needed > 1 else 'iteration arrives'}"
             )
         if measure.search_ran_out[frame]:
-            return f"{stopped}; {_RAN_OUT}"
+            also = ", but the solver dls arrives" * bool(measure.legal_pose_arrives[frame])
+            return f"{stopped}; {_RAN_OUT}{also}"
         if measure.legal_pose_arrives[frame]:
             return f"{stopped}; more iterations do not help, but the solver dls arrives"
         return stopped
