@@ -23,7 +23,7 @@ from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, Point, Record
 from iktools.rig.chains import BoneChain
 from iktools.rig.character import Character
-from iktools.scene.components.chain.component import ChainComponent
+from iktools.scene.components.chain.component import chains_among
 from iktools.scene.model import Entity
 from iktools.scene.stage import Playback
 
@@ -122,7 +122,7 @@ def export(
 
 def _poles(opened: Opened, entity: Entity) -> dict[BoneChain, Floats]:
     """Those that the scene gives its chains, in the model's own space."""
-    chains = (it for it in entity.components if isinstance(it, ChainComponent))
+    chains = chains_among(entity.components)
     if not (poles := {it.setup.bones: it.pole for it in chains if it.pole}):
         return {}
     stage = Playback(opened.scene, paused=True).at(one_time(0.0), frozenset(opened.scene.by_name))

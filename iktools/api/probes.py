@@ -12,7 +12,7 @@ from iktools.maths.arrays import column
 from iktools.rig.limbs import LIMB_NAME
 from iktools.rig.references import fold
 from iktools.scene import keyed
-from iktools.scene.components.chain.component import ChainComponent
+from iktools.scene.components.chain.component import ChainComponent, chains_among
 from iktools.scene.model import Attachment, Component, Entity, Target
 
 TargetLike = str | Sequence[float]
@@ -63,7 +63,7 @@ def _target(opened: Opened, name: str, given: TargetLike) -> Target:
 
 def _with_grip(entity: Entity, probe: ChainComponent, target: Target) -> Target:
     """Where the scene's own component holds this target by `keepOffset`, it is held so here."""
-    chains = (it for it in entity.components if isinstance(it, ChainComponent))
+    chains = chains_among(entity.components)
     for own in (it.target for it in chains if it.setup is probe.setup):
         if isinstance(own, Attachment) and isinstance(target, Attachment):
             return own if (own.entity, own.joint) == (target.entity, target.joint) else target

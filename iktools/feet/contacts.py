@@ -77,7 +77,7 @@ def _on_support(stance: Stance, ground: Ground, fps: float, grounded: bool) -> t
     lifts = (stance.heights if grounded else above)[SOLE, 0] - stance.rest_heights[SOLE, 0]
     velocities = moves[::2] * fps  # a foot that rolls keeps one point still
     slower = np.take_along_axis(velocities, vectors.length(velocities).argmin(0)[None, None], 1)
-    return slowest_speed(moves, fps), slower[:, 0], lifts, hits.hit[SOLE, 0].any(axis=0)
+    return slowest_speed(moves, fps), slower[:, 0], lifts, np.logical_or.reduce(hits.hit[SOLE, 0])
 
 
 def _thresholds(

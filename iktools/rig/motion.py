@@ -176,7 +176,9 @@ class Changes:
     def keep(self, before: Pose, after: Pose, frames: slice) -> None:
         for part in PROPERTIES:
             old, new = getattr(before, part), getattr(after, part)
-            for joint in () if new is old else np.flatnonzero((new != old).any(axis=(0, 2))):
+            for joint in (
+                () if new is old else np.flatnonzero((new != old).any(axis=(0, 2))).tolist()
+            ):
                 if (part, joint) not in self._channels:
                     blank = np.empty((len(new), self._frames)), np.zeros(self._frames, bool)
                     self._channels[part, joint] = blank

@@ -34,7 +34,7 @@ from iktools.scene.components.body.component import Effector, FullBody, effector
 from iktools.scene.components.body.feet import Claim, FootIK
 from iktools.scene.components.body.hips import Hips, StandingLeg
 from iktools.scene.components.body.trunk import find_lean
-from iktools.scene.components.chain.component import ChainComponent
+from iktools.scene.components.chain.component import chains_among
 from iktools.scene.components.spec import Binding, ComponentBase
 from iktools.scene.model import Attachment, Component, Target
 from iktools.scene.values import Interval, KeyedWeight, TargetSpec, keyed_numbers
@@ -136,7 +136,7 @@ class IKRig(ComponentBase):
             hips = _hips(character, self, poles, claims)
         if self.grounding or self.foot_lock or self.gait or self.align_body:
             foot_ik = _foot_ik(character, self, poles, claims)
-        chains = [it for it in binding.others if isinstance(it, ChainComponent) and it.target]
+        chains = [it for it in chains_among(binding.others) if it.target]
         arms = {it.chain: name for name, it in character.limbs.items() if it.kind == "arm"}
         helped = {
             arms[it.setup.bones]: it for it in chains if it.setup.bones in arms and self.crouch
@@ -198,8 +198,8 @@ def _hips(
 def _claims(effectors: Sequence[Effector], others: Sequence[Component]) -> dict[Marker, Claim]:
     """By the tip that each drives. The last to run has the last word."""
     claims = {e.setup.bones.tip: Claim(e.target, None) for e in effectors if e.setup}
-    for other in others:
-        if isinstance(other, ChainComponent) and other.target:
+    for other in chains_among(others):
+        if other.target:
             claims[other.setup.bones.tip] = Claim(other.target, other)
     return claims
 

@@ -9,7 +9,7 @@ from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.limbs import limb_points
 from iktools.rig.pose import Pose
-from iktools.scene.components.chain.component import ChainComponent
+from iktools.scene.components.chain.component import ChainComponent, chains_among
 from iktools.scene.model import Entity, Target
 from iktools.scene.stage import Actor
 
@@ -29,7 +29,7 @@ def is_solved_later(entity: Entity, arm: str) -> bool:
     """Then an IKRig, which runs first, has no say in where that hand ends up."""
     assert entity.character is not None
     hand = entity.character.limbs[arm].chain.end
-    chains = (it for it in entity.components if isinstance(it, ChainComponent))
+    chains = chains_among(entity.components)
     return any(it.setup.bones.end == hand and it.weight.values.min() > 0.0 for it in chains)
 
 

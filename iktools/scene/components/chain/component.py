@@ -1,6 +1,6 @@
 """A chain's solve, its reading, and its record in a report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -22,7 +22,7 @@ from iktools.scene.components.chain.findings import chain_findings
 from iktools.scene.components.chain.measure import ChainMeasure, measure_chain, model_reach
 from iktools.scene.components.chain.wording import ChainWording, Trial
 from iktools.scene.keyed import Keyed
-from iktools.scene.model import Attachment, Target
+from iktools.scene.model import Attachment, Component, Target
 from iktools.scene.reading import Captured, ComponentState, Context, Reading
 from iktools.scene.stage import Actor, IKComponent, Run, Stage
 from iktools.scene.trials import try_out
@@ -237,3 +237,8 @@ def _trace(context: Context[Any], measure: ChainMeasure, frame: int) -> list[Tra
         )
         for number, points in enumerate(measure.trace[frame], start=1)
     ]
+
+
+def chains_among(components: Iterable[Component]) -> list[ChainComponent]:
+    """The IKLimbs and IKChains that could be bound."""
+    return [it for it in components if isinstance(it, ChainComponent)]
