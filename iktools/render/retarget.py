@@ -12,6 +12,7 @@ from iktools.render.terminal import Terminal
 from iktools.rig.roles import MAIN_ROLES
 
 _NAMES_SHOWN = 6
+_FAR_OFF = 10.0  # degrees
 
 
 def print_retarget(report: RetargetReport, terminal: Terminal) -> None:
@@ -51,6 +52,12 @@ def _print_clips(report: RetargetReport, terminal: Terminal) -> None:
         for clip in report.clips
     ]
     terminal.table(["clip", ">scale", ">speed", ">slide", ">in source", ">limbs off"], rows)
+    if any((clip.direction_error or 0.0) > _FAR_OFF for clip in report.clips):
+        terminal.line(
+            "Limbs turn off the source's to keep arms out of the body, hands together and feet "
+            "planted. See them with --preview SHEET.png.",
+            indent=2,
+        )
 
 
 def _print_pairing(report: RetargetReport, sources: Sequence[Unpaired], terminal: Terminal) -> None:

@@ -24,6 +24,7 @@ _UPRIGHT = np.radians(14.0)  # a trunk that leans further was posed so
 _SYMMETRIC = 0.03  # of the distance between the body's furthest joints
 _CLEAR_BEND = np.radians(20.0)
 _FLAT_FOOT = np.radians((-5.0, 60.0))  # how steeply the toe may lie under the ankle
+_NARROWEST_PALM = 0.02  # of the arm: CMU's thumb starts at the wrist, and tells nothing
 _THUMB_DOUBT = np.radians(60.0)  # a thumb alone tells the palm's roll only to within this
 
 
@@ -252,7 +253,9 @@ class TPose:
         else:
             return
         roll = vectors.angle_about(outwards, across, Z)
-        self._turn(hand, quaternions.about(outwards, roll * (np.abs(roll) > doubt)))
+        width = vectors.length(vectors.reject(across, outwards))
+        if abs(roll[0]) > doubt and width[0] > _NARROWEST_PALM * self.body.length_of("arm"):
+            self._turn(hand, quaternions.about(outwards, roll))
 
     def _straighten_leg(self, side: str) -> None:
         if (limb := self.body.limbs.get(side + "leg")) is None:

@@ -122,6 +122,17 @@ def test_twist_bones_take_their_share_and_ik_bones_stay_at_rest():
     assert turn_of["ik_hand_l"] == pytest.approx(0.0)
 
 
+def test_a_thumb_that_starts_at_the_wrist_does_not_roll_the_hand():
+    bones = convention("biovision", "*Hand > *HandIndex1@palm\n*Hand > *HandThumb1@hand")
+    nudge = np.array((0.0, 1e-3, -1e-3))
+    target = built(
+        [replace(it, position=it.position + nudge * ("Thumb" in it.name)) for it in bones]
+    )
+    assert "lefthandthumb1" in target.role_joints
+    world = onto(target, still(built(convention("biovision")))).world(slice(1))
+    assert quaternions.angle(transforms.rotation_of(world)).max() < np.radians(1.0)
+
+
 def test_feet_that_hang_off_the_root_stay_on_their_shins():
     loose = """
         > Root@floor Hips=hips Spine=spine Neck=neck Head=head
