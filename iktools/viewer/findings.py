@@ -115,11 +115,14 @@ def mend_of(source: Source, entity: Entity, fault: Fault) -> Mend:
         methods = {it.reason: None for it in mended.attempts if it.applied}
         if methods and left < count:
             command = f"iktools fix --select {worst.rule}" if select else "iktools fix"
-            words = f"Mended by {', '.join(methods)}" + f"; {left} of {count} left" * bool(left)
+            words = (
+                f"It can be mended by {', '.join(methods)}"
+                + f"; {left} of {count} left" * bool(left)
+            )
             legend = f"{clip.label} as {command} mends it"
             return Mend(f"{words}.", mended_ghost(legend, entity.name, clip, mended.motion))
     refusals = (it.reason for it in mended.attempts if not it.applied)
-    return Mend(f"Not mended: {next(refusals, 'too much of it would be left')}.")
+    return Mend(f"It cannot be mended: {next(refusals, 'too much of it would be left')}.")
 
 
 def go_to(session: Session, fault: Fault) -> None:

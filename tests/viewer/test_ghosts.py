@@ -119,7 +119,7 @@ def test_a_fault_that_cannot_be_mended_says_why(tmp_path, monkeypatch):
     monkeypatch.setitem(FIXERS, "rotation-pop", replace(FIXERS["rotation-pop"], remedies=remedies))
     _, mend = visited(planted(tmp_path, planting.pop), "rotation-pop")
     assert mend.ghost is None
-    assert mend.words.startswith("Not mended: doing nothing")
+    assert mend.words.startswith("It cannot be mended: doing nothing")
 
 
 def planted(folder, plant):

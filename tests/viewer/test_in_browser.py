@@ -434,7 +434,7 @@ def test_a_finding_leads_to_its_clip_moment_and_bone(desk, faulty_rig):
 def test_a_mended_clip_lies_over_its_original(desk, faulty_rig):
     tab = desk.view(faulty_rig)
     visit(tab, "rotation-pop")
-    tab.until_text("mend", "Mended by")
+    tab.until_text("mend", "It can be mended by")
     tab.until_text("ghost", "away as iktools fix")
     picture = tab.picture(x=330, y=0, width=700, height=680)
     assert 0.001 < (picture[..., 0] > picture[..., 2] + 40).mean() < 0.05  # the orange of one arm

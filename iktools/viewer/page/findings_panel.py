@@ -88,7 +88,7 @@ class FindingsPanel:
         try:
             mend = mend_of(source, entity, fault)
         except InputError as error:
-            mend = Mend(f"Not mended: {error}")
+            mend = Mend(f"It cannot be mended: {error}")
 
         def keep() -> None:
             if source is self._source:
