@@ -15,7 +15,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from iktools.cli import INTERRUPTED, exit_on_bug
-from iktools.cli.flags import review_flags
+from iktools.cli.flags import review_flags, skip_needless_conversions
 from iktools.errors import InputError
 from iktools.render.text import printable
 
@@ -54,6 +54,7 @@ def print_error(message: str) -> None:
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         ctx.meta["json"] = _wants_json(args)
+        skip_needless_conversions(self.get_params(ctx))
         # A leading space keeps the parser from taking -0.3,1,0 for an option.
         spaced = [f" {arg}" if re.match(r"-[\d.]", arg) else arg for arg in args]
         with _ending_well(ctx.meta["json"]):
@@ -70,6 +71,7 @@ class Command(TyperCommand):
 
 class Group(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        skip_needless_conversions(self.get_params(ctx))
         with _ending_well(_wants_json(args)):
             return super().parse_args(ctx, args)
 

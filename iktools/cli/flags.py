@@ -1,8 +1,9 @@
-"""Flags that would do nothing. Where the answer would mislead they are refused, else noted."""
+"""Reading flags. Those that would do nothing are noted, or refused if the answer would mislead."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -88,3 +89,24 @@ def _repeats(option: Any, args: Sequence[str], known: set[str]) -> Iterator[str]
         if flag == "--clip":
             raise InputError(cause + " For several, use --clips." * ("--clips" in known))
         yield f"{cause} The last counts."
+
+
+def skip_needless_conversions(params: Sequence[Any]) -> None:
+    """typer converts every value with pydantic, whose import takes a fifth of a short command.
+
+    A default needs no conversion, and nor does text. Anything else goes typer's own way.
+    """
+    for param in params:
+        if hasattr(param, "type_descriptor"):  # older versions have no pydantic
+            param.process_value = partial(_processed, param)
+
+
+def _processed(param: Any, ctx: Any, value: Any) -> Any:
+    kind, is_many = param.type_descriptor.annotation, param.multiple or param.nargs == -1
+    if is_many and kind == list[str] and (value or not param.required):
+        value = list(value or ())
+    elif is_many or not (
+        (kind is str and isinstance(value, str)) or (value is param.default and not param.required)
+    ):
+        return type(param).process_value(param, ctx, value)
+    return param.callback(ctx, param, value) if param.callback else value

@@ -157,3 +157,13 @@ def test_a_usage_error_exits_2_and_is_json_when_asked(arguments, cause):
     assert (plain.code, plain.out, as_json.code) == (2, "", 2)
     assert cause in plain.err
     assert cause in json.loads(as_json.out)["error"]["message"]
+
+
+@pytest.mark.parametrize("command", ["bones", "check"])
+def test_a_plain_command_starts_without_the_slow_imports(command, tmp_path):
+    line = [sys.executable, "-X", "importtime", "-m", "iktools", command, SAMPLES / "humanoid.glb"]
+    environment = os.environ | {"IKTOOLS_NO_CACHE": "", "IKTOOLS_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(line, capture_output=True, text=True, env=environment, check=True)
+    loaded = {row.split("|")[-1].strip() for row in done.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not {"pydantic", "charset_normalizer"} & loaded
