@@ -136,7 +136,10 @@ class _Translation:
         if bone:
             reference = self._skeletons.model(bone[0]).reference(bone[1])
             entity["parent"] = f"{self._names[bone[0]]}/{reference}"
-        return entity | transform_keys(transform)
+        keys = transform_keys(transform)
+        if node not in self._rigs and not all(keys.get("scale", ())):  # a way to hide a marker
+            del keys["scale"]
+        return entity | keys
 
     def _body(self, node: Node) -> Keys:
         model = self._skeletons.model(node)

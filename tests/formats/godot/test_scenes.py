@@ -156,6 +156,13 @@ def test_an_extended_end_bone_reaches_further(tmp_path, kind):
     assert (state.code, state.reach_world, state.bones) == ("reached", pytest.approx(2.5), BOOM)
 
 
+def test_one_extended_bone_is_a_chain_and_its_target_may_have_no_size(tmp_path):
+    extended = "extend_end_bone = true", "end_bone/length = 0.5"
+    scene = iterating("CCDIK3D", (0.5, 2, 0, ", ".join("0" * 9)), *extended)
+    state = components(project(tmp_path, scene.replace('root_bone_name = "b0"', "root_bone = 2")))
+    assert (state["IK"].code, state["IK"].bones) == ("reached", ["b2"])
+
+
 def test_a_cone_about_an_axis_is_a_hinges_range(tmp_path):
     offset = f"Quaternion({math.sin(math.pi / 9)}, 0, 0, {math.cos(math.pi / 9)})"
     joint = ["rotation_axis = 0", 'limitation = SubResource("c")']

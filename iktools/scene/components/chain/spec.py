@@ -112,7 +112,12 @@ class IKChain(Reaching):
             chain = chain_through(character.skeleton, [*map(character.find, self.bones)])
         else:
             root, tip = (character.find(bone or "") for bone in (self.root_bone, self.tip_bone))
-            chain = character.chain_between(root, tip)
+            is_one_bone = root == tip and self.tail
+            chain = (
+                BoneChain((), Marker(tip), tip)
+                if is_one_bone
+                else character.chain_between(root, tip)
+            )
         if self.tail and chain.end is not None:
             x, y, z = self.tail
             chain = BoneChain(chain.bones, Marker(chain.end, (x, y, z)), None)
