@@ -135,7 +135,7 @@ class TPose:
             points[:, list(it)] - body.centre(points)[:, None] for it in zip(*pairs, strict=True)
         )
         mirrored = right - 2.0 * across[:, None] * vectors.dot(right, across[:, None])
-        size = np.ptp(left, axis=1).max()
+        size = vectors.extent(left)
         knees = body.both("leg")
         thighs = body.centre(points) - points[:, knees].mean(axis=1) if knees else up
         is_straight = vectors.angle_between(thighs, up)[0] < 2.0 * _UPRIGHT

@@ -17,7 +17,7 @@ from iktools.rig.skin import posed_vertices
 from iktools.scene.model import Entity, Layer
 from iktools.scene.stage import Stage
 from iktools.viewer.json_edits import Json
-from iktools.viewer.shot import Shot
+from iktools.viewer.shot import SolvedFrame
 from iktools.viewer.source import Source
 
 _GAP = 0.25  # of the rig's size
@@ -40,7 +40,7 @@ class Ghost:
         place = place if self.offset is None else transforms.multiply(place, self.offset)
         return transforms.multiply(place[:, :, None], own)
 
-    def differing(self, world: Floats, shot: Shot) -> Bools:
+    def differing(self, world: Floats, shot: SolvedFrame) -> Bools:
         """(joints,): those to draw of its `world` (3, 4, joints). The rest would hide the rig."""
         if self.offset is not None:
             return np.ones(world.shape[2], dtype=bool)

@@ -10,7 +10,7 @@ from iktools.rig.pose import Marker
 from iktools.scene.model import Attachment, Entity, Scene, Target
 from iktools.scene.stage import Stage
 from iktools.viewer.json_edits import Json, Place, numbers, with_appended, with_value
-from iktools.viewer.shot import Shot
+from iktools.viewer.shot import SolvedFrame
 
 HandleKind = Literal["target", "pole"]
 HandleKey = tuple[str, str, HandleKind]
@@ -30,7 +30,7 @@ class Handle:
     plane_normal: int | None = None
     adds: Json | None = None  # the component that its first drag makes
 
-    def position(self, shot: Shot) -> Floats:
+    def position(self, shot: SolvedFrame) -> Floats:
         """(3,)"""
         if self.target:
             return shot.stage.position(self.target)[:, 0]

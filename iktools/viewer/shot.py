@@ -13,7 +13,7 @@ from iktools.scene.survey import Surveyed, survey
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class SolvedFrame:
     stage: Stage
     surveyed: Sequence[Surveyed]
     _worlds: dict[str, Floats] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Viewing(Playback):
         return iter([self.at(times, unsolved)])
 
 
-def take_shot(playback: Viewing, time: float, units: Units, search: bool) -> Shot:
+def take_shot(playback: Viewing, time: float, units: Units, search: bool) -> SolvedFrame:
     stages: list[Stage] = []
     surveyed = survey(playback, np.array([time]), units, search=search, on_stage=stages.append)
-    return Shot(stages[0], surveyed)
+    return SolvedFrame(stages[0], surveyed)

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from iktools.scene.model import Entity
 from iktools.scene.survey import Surveyed
 from iktools.viewer.components.body import BodyView, body_parts
-from iktools.viewer.components.chain import ChainView, HeldView
+from iktools.viewer.components.chain import HeldView, SolvedChainView
 from iktools.viewer.components.plain import ComponentView
 from iktools.viewer.components.turn import TurnView
 from iktools.viewer.handles import Handle, HandleKey
 from iktools.viewer.json_edits import Json, component_place
 from iktools.viewer.knobs import HELD
-from iktools.viewer.shot import Shot
+from iktools.viewer.shot import SolvedFrame
 
 _VIEWS: dict[str, type[ComponentView]] = {
-    "IKLimb": ChainView,
-    "IKChain": ChainView,
+    "IKLimb": SolvedChainView,
+    "IKChain": SolvedChainView,
     "IKLookAt": TurnView,
     "IKAim": TurnView,
     "IKRig": BodyView,
@@ -23,7 +23,7 @@ _VIEWS: dict[str, type[ComponentView]] = {
 }
 
 
-def views_of(shot: Shot) -> list[ComponentView]:
+def views_of(shot: SolvedFrame) -> list[ComponentView]:
     def view(surveyed: Surveyed) -> ComponentView:
         component = surveyed.context.component
         known = None if component.error else _VIEWS.get(component.type)

@@ -71,7 +71,7 @@ class ReachingView(ComponentView):
                 _draw_limit(sketch, limit, bone, turn, beyond, size, kinds)
 
 
-class ChainView(ReachingView):
+class SolvedChainView(ReachingView):
     component: ChainComponent
     reading: ChainReading
     state: ChainState

@@ -18,7 +18,7 @@ from iktools.scene.survey import Surveyed
 from iktools.viewer import inks
 from iktools.viewer.handles import Handle, HandleKind
 from iktools.viewer.json_edits import Json, Place, component_place, value_at
-from iktools.viewer.shot import Shot
+from iktools.viewer.shot import SolvedFrame
 from iktools.viewer.sketch import BEAD, DIAMOND, Ink, Sketch
 
 Row = tuple[str, str]
@@ -30,7 +30,7 @@ _MOST_BEADS = 64
 class ComponentView:
     """One component in one frame. A subclass narrows `component`, `reading` and `state`."""
 
-    def __init__(self, shot: Shot, surveyed: Surveyed) -> None:
+    def __init__(self, shot: SolvedFrame, surveyed: Surveyed) -> None:
         self.shot, self.surveyed = shot, surveyed
         self.entity, self.units = surveyed.context.entity, surveyed.context.units
         self.component: Any = surveyed.context.component

@@ -15,7 +15,7 @@ from iktools.viewer.chain_edits import with_solver
 from iktools.viewer.components.plain import ComponentView
 from iktools.viewer.json_edits import value_at
 from iktools.viewer.knobs import HELD, Knob, knobs_for
-from iktools.viewer.page.controls import Controls, Section, set_value
+from iktools.viewer.page.controls import Controls, Folder, set_value
 from iktools.viewer.session import Session
 
 _MOST_KNOBS = 36
@@ -26,8 +26,8 @@ class ComponentPanel:
 
     def __init__(self, controls: Controls, session: Session) -> None:
         self._controls, self._session = controls, session
-        self._section = Section(controls.gui, "Component")
-        self._knob_section = Section(controls.gui, "Knobs")
+        self._section = Folder(controls.gui, "Component")
+        self._knob_section = Folder(controls.gui, "Knobs")
         self._listed: list[str] = []
         self._chosen = 0
         self._pass: int | None = None  # None while not stepping

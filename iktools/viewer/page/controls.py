@@ -136,7 +136,7 @@ class Controls:
             self._pressed, self._slid_at = None, time.monotonic()
 
 
-class Section:
+class Folder:
     """A folder whose inputs are made anew when what they stand for changes."""
 
     def __init__(self, gui: viser.GuiApi, label: str, expanded: bool = True) -> None:

@@ -7,14 +7,14 @@ from iktools.scene.model import Entity
 from iktools.viewer.chain_edits import likely_chain, new_chain
 from iktools.viewer.json_edits import value_at
 from iktools.viewer.overlay import shows_bones
-from iktools.viewer.page.controls import Controls, Section, set_value
+from iktools.viewer.page.controls import Controls, Folder, set_value
 from iktools.viewer.session import Session
 
 
 class RigPanel:
     def __init__(self, controls: Controls, session: Session) -> None:
         self._controls, self._session = controls, session
-        self._section = Section(controls.gui, "Rig", expanded=session.source.is_bare)
+        self._section = Folder(controls.gui, "Rig", expanded=session.source.is_bare)
         self.chosen = ""  # an entity's name, which outlives a reload
         self._ends: dict[str, int] = {}
 
