@@ -1,15 +1,21 @@
 """The text of a BVH file as joints and rows of numbers."""
 
+import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TextIO
 
 import numpy as np
 
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
+from iktools.formats.text import decode_text
 from iktools.maths.arrays import Floats
 from iktools.rig.skeleton import NO_PARENT
 
+_MOST_DOUBLES = 5_000_000  # a take with more numbers is held as float32, as a glTF's would be
 _CHANNEL = re.compile(r"[xyz](position|rotation|scale)", re.IGNORECASE)
 # A name is the rest of its line, less a brace that ends it.
 _STATEMENT = re.compile(
@@ -41,7 +47,11 @@ class ParsedBvh:
     declared_frames: int
 
 
-def parse(text: str) -> ParsedBvh:
+def parse(data: bytes) -> ParsedBvh:
+    """The rows are read as a stream, since the text of a long take is hundreds of megabytes."""
+    if not data.isascii() or b"\0" in data or data.endswith(b"\x1a"):
+        data = decode_text(data).rstrip("\x1a\0").encode()
+    text = _text_from(data, 0).read(capacity.TEXT_BYTES.most)
     motion = _MOTION.search(text)
     if not motion:
         raise InputError("the file is cut short: it has no line that says MOTION")
@@ -57,15 +67,23 @@ def parse(text: str) -> ParsedBvh:
         if not 1e-6 <= frame_time <= 3600.0 and declared > 1:
             raise InputError(f"a frame cannot last {frame_time:g} seconds")
     width = sum(len(joint.channels) for joint in joints)
-    lines = text[timing.end() :].split("\n")
-    frames = max(declared, len(lines) - lines.count(""))
+    lines = partial(_text_from, data, timing.end())
+    del text, motion, timing
+    frames = max(declared, sum(it != "\n" for it in lines()))
     capacity.FRAMES.require(frames)
     capacity.BVH_POSES.require(frames * len(joints))
-    rows = _rows(lines, line, width)
+    rows = _rows(lines, line, width, np.float32 if frames * width > _MOST_DOUBLES else np.float64)
     # Exporters miscount by one, but they do end their last line.
-    if width and declared - len(rows) > (len(rows) > 0 and text.endswith("\n")):
+    if width and declared - len(rows) > (len(rows) > 0 and data.endswith((b"\n", b"\r"))):
         raise InputError(f"the file is cut short: it has {len(rows):,} of {declared:,} frames")
     return ParsedBvh(joints, frame_time, rows, declared)
+
+
+def _text_from(data: bytes, start: int) -> TextIO:
+    """With any line end as LF."""
+    stream = io.TextIOWrapper(io.BytesIO(data), "utf-8")
+    stream.read(start)
+    return stream
 
 
 def _hierarchy(text: str) -> list[Joint]:
@@ -130,16 +148,16 @@ def _number(word: str) -> float:
     return number
 
 
-def _rows(lines: list[str], first_line: int, width: int) -> Floats:
-    if not any(map(str.strip, lines)):
+def _rows(lines: Callable[[], TextIO], first_line: int, width: int, dtype: type) -> Floats:
+    if not any(map(str.strip, lines())):
         return np.zeros((0, width))
     try:
-        rows: Floats = np.loadtxt(lines, ndmin=2, comments=None)
-        if rows.shape[1] == width and np.abs(rows).max() <= capacity.LARGEST_NUMBER:
+        rows: Floats = np.loadtxt(lines(), dtype, ndmin=2, comments=None)
+        if rows.shape[1] == width and max(rows.max(), -rows.min()) <= capacity.LARGEST_NUMBER:
             return rows
     except ValueError:
         pass
-    for number, line in enumerate(lines, first_line):  # slowly, to find the place
+    for number, line in enumerate(lines(), first_line):  # slowly, to find the place
         with located(f"line {number:,}"):
             if (count := len([_number(word) for word in line.split()])) not in (0, width):
                 cut = " Is the file cut short?" * (count < width)

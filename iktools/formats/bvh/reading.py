@@ -10,7 +10,6 @@ import numpy as np
 
 from iktools.formats.bvh import reference
 from iktools.formats.bvh.parsing import Joint, ParsedBvh, parse
-from iktools.formats.text import decode_text
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, column, spread
 from iktools.rig.clip import Clip
@@ -51,14 +50,15 @@ class BvhFile:
         zero = _stacked([self._local(replace(joint, channels=[]), iter(())) for joint in joints], 1)
         return build_skeleton([it.name for it in joints], [it.parent for it in joints], zero, bones)
 
-    def locals(self, rows: Floats) -> list[Local]:
-        """For each of the skeleton's joints."""
-        columns = iter(rows.T)
-        by_node = [self._local(joint, columns) for joint in self.capture.joints]
-        return [by_node[node] for node in self.skeleton.nodes]
+    def locals(self, rows: Floats) -> Iterator[tuple[int, Local]]:
+        """Each of the skeleton's joints, in the file's order."""
+        columns = (values.astype(float) for values in rows.T)
+        for node, joint in enumerate(self.capture.joints):
+            yield self.skeleton.joint_of_node[node], self._local(joint, columns)
 
     def pose(self, rows: Floats) -> Pose:
-        return _stacked(self.locals(rows), len(rows))
+        by_joint = dict(self.locals(rows))
+        return _stacked([by_joint[joint] for joint in range(len(by_joint))], len(rows))
 
     def _local(self, joint: Joint, columns: Iterator[Floats]) -> Local:
         """Position channels replace the OFFSET, and rotations multiply in their order."""
@@ -85,7 +85,7 @@ def _stacked(joints: Sequence[Local], frames: int) -> Pose:
 
 
 def read(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
-    capture = parse(decode_text(data).rstrip("\x1a\0"))
+    capture = parse(data)
     file, rows = BvhFile(capture, stated), capture.rows
     zero = file.skeleton
     start = file.pose(rows[:5]) if len(rows) else zero.rest
@@ -133,17 +133,17 @@ def _frame_rate(frame_time: float) -> float | None:
 
 def _tracks(file: BvhFile, skeleton: Skeleton) -> list[Track]:
     rows = file.capture.rows
-    if file.has_reference_frame:
-        rows = np.vstack((rows[1:2], rows[1:]))
     times, tracks = np.arange(len(rows)) * file.capture.frame_time, []
-    for joint, local in enumerate(file.locals(rows)):
+    for joint, local in file.locals(rows):
         for part, values in zip(PROPERTIES, local, strict=True):
             is_keyed = values.shape[1] == len(times) and (len(times) > 1 or part == "rotation")
             if is_keyed or (values != getattr(skeleton.rest, part)[:, joint]).any():
                 keys = times if is_keyed else times[:1]
+                if is_keyed and file.has_reference_frame:
+                    values = np.hstack((values[:, 1:2], values[:, 1:]))
                 values = quaternions.unroll(values) if part == "rotation" else values
-                tracks.append(Track(joint, part, "LINEAR", keys, values.T))
-    return tracks
+                tracks.append(Track(joint, part, "LINEAR", keys, values.T.astype(rows.dtype, "C")))
+    return sorted(tracks, key=lambda track: track.joint)
 
 
 def _notes(file: BvhFile, standing: reference.ReferencePose) -> tuple[str, ...]:

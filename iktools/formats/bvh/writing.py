@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from iktools.formats.bvh.parsing import Joint, ParsedBvh
 from iktools.formats.bvh.reading import BvhFile
 from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
+from iktools.rig.kinematics import world_transforms
 from iktools.rig.model import Rig
 from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, Motion
 from iktools.rig.skeleton import NO_PARENT, Skeleton
@@ -43,34 +44,38 @@ def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
     original = rig.original if isinstance(rig.original, BvhFile) else None
     hierarchy = _hierarchy_of_file(original) if original else _hierarchy_of_rig(rig)
     has_reference_frame = original and original.has_reference_frame and motion.source in rig.clips
-    text = text_of(
-        hierarchy, motion, original.capture if original and has_reference_frame else None
-    )
-    data = text.encode(errors="replace")
+    data = bvh_of(hierarchy, motion, original.capture if original and has_reference_frame else None)
     note = "The BVH has the bones and this clip only, in metres with +Y up."
     return Encoded(data, stated=original.stated) if original else Encoded(data, (note,))
 
 
-def text_of(hierarchy: Hierarchy, motion: Motion, first_row_of: ParsedBvh | None = None) -> str:
+def bvh_of(hierarchy: Hierarchy, motion: Motion, first_row_of: ParsedBvh | None = None) -> bytes:
     """`first_row_of` is the file whose reference pose goes back into frame 0, if it still fits."""
     times = _even_times(motion.times)
     capacity.BVH_POSES.require(len(times) * len(hierarchy.joints))
     if len(times) != len(motion.times) or np.abs(times - motion.times).max() > SAME_TIME:
         motion = Motion.sampling(motion.character, motion.as_clip(), times)
-    positions, rotations = motion.measure(lambda world: _local(hierarchy, world))
     size = max(float(np.abs(joint.offset).max()) for joint in hierarchy.joints)
-    joints, columns = [], []
-    for index, joint in enumerate(hierarchy.joints):
-        joints.append(_with_needed_channels(joint, positions[:, index], rotations[:, index], size))
-        columns.append(_columns(joints[-1], positions[:, index], rotations[:, index]))
-    rows, decimals = np.concatenate(columns).T, _decimals(size)
-    if first_row_of and first_row_of.rows.shape == rows.shape:
-        rows[0] = first_row_of.rows[0]
-    text = io.StringIO()
-    text.write(f"{_hierarchy(joints)}MOTION\nFrames: {len(rows)}\n")
-    text.write(f"Frame Time: {times[1] if len(times) > 1 else 1 / DEFAULT_FPS:.9g}\n")
-    np.savetxt(text, np.round(rows, decimals) + 0.0, fmt=f"%.{decimals}f")
-    return text.getvalue()
+    # The motion is read twice, so that it is never held whole: for the channels, then the rows.
+    extremes = np.concatenate(
+        [
+            np.stack((it.min(axis=-1), it.max(axis=-1)), axis=-1)
+            for it in _locals(hierarchy, motion)
+        ],
+        axis=-1,
+    )
+    joints = [
+        _with_needed_channels(joint, extremes[:3, index], extremes[3:, index], size)
+        for index, joint in enumerate(hierarchy.joints)
+    ]
+    file, decimals = io.BytesIO(), _decimals(size)
+    file.write(f"{_hierarchy(joints)}MOTION\nFrames: {len(times)}\n".encode(errors="replace"))
+    file.write(f"Frame Time: {times[1] if len(times) > 1 else 1 / DEFAULT_FPS:.9g}\n".encode())
+    for index, rows in enumerate(_rows(joints, _locals(hierarchy, motion))):
+        if not index and first_row_of and first_row_of.rows.shape == (len(times), rows.shape[1]):
+            rows[0] = first_row_of.rows[0]
+        np.savetxt(file, np.round(rows, decimals) + 0.0, fmt=f"%.{decimals}f")
+    return file.getvalue()
 
 
 def _hierarchy_of_file(file: BvhFile) -> Hierarchy:
@@ -133,6 +138,12 @@ def _even_times(times: Floats) -> Floats:
     return np.linspace(0.0, times[-1], max(round(times[-1] / step), 1) + 1)
 
 
+def _locals(hierarchy: Hierarchy, motion: Motion) -> Iterator[Floats]:
+    """For each chunk: ([position, rotation], joints, frames)."""
+    for _, pose in motion.chunks():
+        yield np.concatenate(_local(hierarchy, world_transforms(motion.skeleton, pose)))
+
+
 def _local(hierarchy: Hierarchy, world: Floats) -> tuple[Floats, Floats]:
     """Each joint's position and rotation in its parent. Any scale ends up in the positions."""
     own = _picked(world, hierarchy.sources)
@@ -159,12 +170,21 @@ def _with_needed_channels(joint: Joint, position: Floats, rotation: Floats, size
     return replace(joint, channels=channels)
 
 
-def _columns(joint: Joint, position: Floats, rotation: Floats) -> Floats:
-    """(channels, frames)"""
-    order = "".join(it[0] for it in joint.channels if it in _ROTATIONS)
-    angles = np.degrees(quaternions.to_euler(rotation, order)) if order else position
-    rows = [(position if it in _POSITIONS else angles)["XYZ".index(it[0])] for it in joint.channels]
-    return np.array(rows).reshape(len(rows), position.shape[-1])
+def _rows(joints: Sequence[Joint], chunks: Iterable[Floats]) -> Iterator[Floats]:
+    """(frames, channels) for each chunk of `_locals`. Angles run on from the chunk before."""
+    last = np.zeros((3, len(joints), 1))
+    for local in chunks:
+        columns = []
+        for index, joint in enumerate(joints):
+            position = angles = local[:3, index]
+            if order := "".join(it[0] for it in joint.channels if it in _ROTATIONS):
+                radians = quaternions.to_euler(local[3:, index], order, last[:, index])
+                angles, last[:, index] = np.degrees(radians), radians[:, -1:]
+            columns += [
+                (position if it in _POSITIONS else angles)["XYZ".index(it[0])]
+                for it in joint.channels
+            ]
+        yield np.reshape(columns, (len(columns), local.shape[-1])).T
 
 
 def _decimals(size: float) -> int:

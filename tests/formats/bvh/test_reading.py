@@ -8,7 +8,7 @@ import pytest
 from iktools.errors import InputError
 from iktools.formats import decode, load
 from iktools.formats.bvh.parsing import parse
-from iktools.formats.bvh.writing import Hierarchy, text_of
+from iktools.formats.bvh.writing import Hierarchy, bvh_of
 from iktools.maths import quaternions, vectors
 from iktools.rig.character import Character
 from iktools.rig.motion import Motion
@@ -97,7 +97,7 @@ def test_a_file_that_is_cut_is_refused():
 def rewritten(path, turn_motion=quaternions.IDENTITY, bones_along_x=False, first_row=None):
     """The sample walk, as other exporters would have it."""
     rig = load(WALK)
-    joints, motion = parse(WALK.read_text()).joints, Motion.of_clip(Character(rig), rig.clips[0])
+    joints, motion = parse(WALK.read_bytes()).joints, Motion.of_clip(Character(rig), rig.clips[0])
     zero = np.tile(quaternions.IDENTITY[..., None], (len(joints), 1))
     if bones_along_x:
         for joint in joints[:0:-1]:
@@ -106,7 +106,7 @@ def rewritten(path, turn_motion=quaternions.IDENTITY, bones_along_x=False, first
             offset = quaternions.rotate(zero[:, joint.parent], np.array([joint.offset]).T)
             joints[index] = replace(joint, offset=offset[:, 0].tolist())
     sources = [rig.skeleton.joint_of_node[node] for node in range(len(joints))]
-    lines = text_of(Hierarchy(joints, sources, zero, turn_motion), motion).splitlines()
+    lines = bvh_of(Hierarchy(joints, sources, zero, turn_motion), motion).decode().splitlines()
     if first_row:
         lines[-len(motion.times)] = " ".join([first_row] * len(lines[-1].split()))
     path.write_text("\n".join(lines))

@@ -4,6 +4,7 @@ import pytest
 from iktools.errors import InputError
 from iktools.formats import load, save
 from iktools.formats.bvh.parsing import parse
+from iktools.maths import quaternions, vectors
 from iktools.rig.character import Character
 from iktools.rig.model import Stated
 from iktools.rig.motion import Motion
@@ -36,7 +37,7 @@ def test_bones_that_slide_or_scale_get_position_channels_and_uneven_keys_even_fr
     pose = Pose(rest.translation * wobble, rest.rotation, rest.scale * wobble)
     motion = swaying(Motion.of_poses(Character(rig), times, pose))
     save(rig, [motion], tmp_path / "a.bvh")
-    assert len(parse((tmp_path / "a.bvh").read_text()).rows) == 6
+    assert len(parse((tmp_path / "a.bvh").read_bytes()).rows) == 6
     assert miss(motion, positions(load(tmp_path / "a.bvh"), "a", times)) < 1e-5
 
 
@@ -46,7 +47,7 @@ def test_a_bvh_keeps_its_hierarchy_unit_axes_and_reference_frame(tmp_path):
     (tmp_path / "in.bvh").write_text("\n".join(lines))
     rig = load(tmp_path / "in.bvh", Stated(0.0254, "z"))
     save(rig, [Motion.of_clip(Character(rig), rig.clips[0])], tmp_path / "out.bvh")
-    old, new = (parse((tmp_path / name).read_text()) for name in ("in.bvh", "out.bvh"))
+    old, new = (parse((tmp_path / name).read_bytes()) for name in ("in.bvh", "out.bvh"))
     assert [vars(joint) for joint in new.joints] == [vars(joint) for joint in old.joints]
     assert new.frame_time == pytest.approx(old.frame_time)
     assert np.allclose(new.rows, old.rows, atol=1e-4)
@@ -68,3 +69,21 @@ def test_a_glb_of_it_is_in_metres(tmp_path):
     theirs = three_positions(path, "walk", walk.times)[:, rig.skeleton.nodes]
     assert miss(walk, dict(zip(rig.skeleton.names, theirs.swapaxes(0, 1), strict=True))) < 1e-5
     assert len(load(path).skeleton.bones) == 25
+
+
+def test_a_long_take_is_written_by_chunks_and_read_as_float32(tmp_path, monkeypatch):
+    rig = load(WALK)
+    motion = Motion.of_clip(Character(rig), rig.clips[0])
+    turn = quaternions.about(vectors.Y, 15.0 * motion.times)  # several times round
+    spinning = motion.edited(lambda pose, frames: pose.with_rotation(0, turn[:, frames]))
+    whole = save(rig, [spinning], tmp_path / "whole.bvh").data
+    monkeypatch.setattr("iktools.rig.motion._JOINT_FRAMES_AT_ONCE", 3 * len(rig.skeleton))
+    chunked = save(rig, [spinning], tmp_path / "chunked.bvh").data
+    wanted = parse(whole).rows
+    monkeypatch.setattr("iktools.formats.bvh.parsing._MOST_DOUBLES", 0)
+    assert parse(chunked).rows.dtype == np.float32
+    np.testing.assert_allclose(parse(chunked).rows, wanted, atol=1e-4)
+    assert np.ptp(wanted[:, 3:6]) > 400.0
+    back = load(tmp_path / "chunked.bvh")
+    played = Motion.of_clip(Character(back), back.clips[0]).world(slice(None))
+    np.testing.assert_allclose(played, spinning.world(slice(None)), atol=1e-3)
