@@ -16,6 +16,7 @@ from iktools.api.reports import Report
 from iktools.api.subjects import Opened, open_subject
 from iktools.diagnose.clip_rules import FOOT_SLIDE
 from iktools.diagnose.clip_rules.measures import ClipSettings
+from iktools.diagnose.clip_rules.origin import copying_faults
 from iktools.diagnose.findings import Finding, fold_repeats
 from iktools.diagnose.harm import new_faults, replay_error, skating_feet
 from iktools.diagnose.units import Units, degrees_text
@@ -35,6 +36,7 @@ from iktools.scene.strays import Stray, stray_between_keys
 from iktools.scene.survey import findings_of, survey
 
 DEFAULT_NAME = "baked"
+_SCENE_HAS_CLIPS = 'No clip is playing. The scene\'s "clips" are baked by naming them with --clips.'
 _FINER = (2, 4, 8)  # times as many keys
 
 
@@ -155,6 +157,7 @@ def bake(
     jobs.sort(key=lambda it: _badness(rows[it]), reverse=True)
     if preview is not None:
         _write_preview(Path(preview), jobs, root_motion)
+    unused = [_SCENE_HAS_CLIPS] if entity.checked_clips and not (clips or entity.layers) else []
     advice = {it.motion.label: [*it.entity.notes, *_notes(it, units, root_motion)] for it in jobs}
     return replace(
         report,
@@ -163,7 +166,7 @@ def bake(
         clips=[rows[it] for it in jobs] if clips else None,
         findings=[*(it for job in jobs for it in findings_of(job.baked.after.components)), *faults],
         new_faults=len(fold_repeats(it for it in faults if it.is_fault)),
-        notes=(*rig.notes, *merged_notes(advice), *saved.notes),
+        notes=(*rig.notes, *merged_notes(advice), *unused, *saved.notes),
         size=scale * vectors.extent(rig.rest_world[:, 3]),
     )
 
@@ -398,4 +401,5 @@ def _new_faults(job: _Job, path: Path) -> list[Finding]:
     found = new_faults(baked.before.motion, written, ClipSettings(loops=loops))
     # Grounded feet are judged on the scene's ground, which the clip rules do not know.
     kept = (it for it in found if not (entity.soles and it.rule.startswith("foot-")))
-    return [replace(finding, file=str(path)) for finding in kept]
+    copied = (it for layer in entity.layers for it in copying_faults(written.character, layer.clip))
+    return [replace(finding, file=str(path)) for finding in (*copied, *kept)]

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 from iktools.api.arguments import PathLike, Roles, stated_by
@@ -109,7 +109,9 @@ def check(
         (flag, str(it)) for flag, it in flags.items() if isinstance(it, str | float | os.PathLike)
     ]
     rigs = [os.fspath(it) for it in paths if Path(it).suffix.lower() not in SCENE_SUFFIXES]
-    arguments = [*rigs, *chain.from_iterable(given), *["--isolated"] * isolated] if rigs else []
+    folders = chain(["mended"], (f"mended-{number}" for number in count(2)))
+    given.append(("-o", next(it for it in folders if not os.path.lexists(it))))
+    arguments = [*rigs, *["--isolated"] * isolated, *chain.from_iterable(given)] if rigs else []
     return replace(run.report(results, roles), fix_arguments=arguments)
 
 

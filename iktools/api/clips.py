@@ -11,19 +11,21 @@ from iktools.api.subjects import Opened, open_subject
 from iktools.checking.config import Configs, given_config
 from iktools.checking.settings import Section, Settings
 from iktools.diagnose.clip_rules.measures import LimbMeter, Measured
+from iktools.diagnose.clip_rules.origin import copying_faults
 from iktools.diagnose.clip_rules.seams import loop_seams
 from iktools.errors import InputError, located
 from iktools.feet.clip_contacts import Contacts
 from iktools.feet.clip_feet import ClipKind
 from iktools.formats.files import typed_path
 from iktools.maths import batches, vectors
-from iktools.maths.arrays import TINY, Floats
+from iktools.maths.arrays import TINY, Bools, Floats
 from iktools.records import Record
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip, find_clips
 from iktools.rig.motion import Motion
 
 _SWAY_SECONDS = 1.0  # a path is measured in pieces this long, which leave out the hips' sway
+_BOUNCE = 0.1  # seconds in the air
 _LEAST_TRAVEL = 0.1  # of the leg, or of a body that has none
 
 
@@ -102,6 +104,8 @@ def clips_of(
             measured = Measured(motion, replace(settings.for_clip_rules, loops=True), meter)
             facts.append(_facts(clip, measured, to_unit))
         notes += told
+        notes += [f"{it.message} {it.fix}" for it in copying_faults(character, played)[:1]]
+    notes += library.notes()
     if not picked:
         notes.append("The file has no clips. Take them from another with --clip-file.")
     elif not character.legs:
@@ -151,6 +155,7 @@ def _facts(clip: Clip, measured: Measured, to_unit: float) -> ClipFacts:
         )
     elif contacts.is_locomotion:
         facts = replace(facts, stride_heading=facts.heading)
+    contacts = replace(contacts, planted=_without_bounces(contacts.planted, times))
     stays = {
         leg.name: [
             (float(times[it.start]), float(times[it.stop - 1])) for it in batches.true_runs(down)
@@ -182,6 +187,17 @@ def _speed(path: Floats, times: Floats) -> float:
     marks = np.linspace(times[0], times[-1], max(int(seconds / _SWAY_SECONDS), 1) + 1)
     stops = np.array([np.interp(marks, times, axis) for axis in path])
     return float(vectors.length(np.diff(stops)).sum()) / (seconds + TINY)
+
+
+def _without_bounces(planted: Bools, times: Floats) -> Bools:
+    """A foot that grazes the floor again just after it lifts has taken no second step."""
+    joined = planted.copy()
+    for down in joined:
+        lifts = [it for it in batches.true_runs(~down) if it.start and it.stop < len(times)]
+        swing = max(float((~down).mean() * np.ptp(times)), TINY)
+        for lift in lifts:
+            down[lift] = times[lift.stop] - times[lift.start - 1] < min(_BOUNCE, 0.5 * swing)
+    return joined
 
 
 def _touchdowns(contacts: Contacts, foot: int, times: Floats) -> list[float]:

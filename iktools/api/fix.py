@@ -15,6 +15,7 @@ from iktools.checking.baseline import Baseline
 from iktools.checking.fixing import FileFix, Fix, Repair, fix_file
 from iktools.checking.rigs import Job, character_of
 from iktools.checking.workers import map_files
+from iktools.diagnose.findings import Skipped
 from iktools.errors import InputError, located, quoted
 from iktools.formats import (
     MODEL_SUFFIXES,
@@ -36,6 +37,7 @@ from iktools.formats.files import (
 from iktools.records import NOT_IN_JSON
 from iktools.rig.motion import Motion
 
+_NO_KEYS = "a scene holds no keys to mend, so it is left to `iktools check`"
 _MOST_PREVIEWS = 8  # files
 
 
@@ -100,6 +102,8 @@ def fix(
             Path(preview), job, {path: pictured[path] for path in copies.files if path in pictured}
         )
     report = run.report([it.result for it in done], roles)
+    scenes = [Skipped(shown(it), None, None, _NO_KEYS) for it in copies.scenes]
+    report = replace(report, skipped=[*report.skipped, *scenes])
     return FixReport(
         **{it.name: getattr(report, it.name) for it in fields(report) if it.name != "command"},
         output=None if dry_run or not output else os.fspath(output),
@@ -124,15 +128,11 @@ class _Copies:
         # The copies of an earlier run may lie among the inputs, and scenes hold no keys.
         earlier = absolute(self._output)
         is_nested = bool(output) and any(it in earlier.parents for it in folders)
-        self.files = [
-            it
-            for it in files
-            if absolute(it) in named
-            or not (
-                it.suffix.lower() in SCENE_SUFFIXES
-                or (is_nested and earlier in absolute(it).parents)
-            )
-        ]
+        found = [it for it in files if absolute(it) not in named]
+        self.scenes = [it for it in found if it.suffix.lower() in SCENE_SUFFIXES]
+        copied = (it for it in found if is_nested and earlier in absolute(it).parents)
+        left_out = {*self.scenes, *copied}
+        self.files = [it for it in files if it not in left_out]
         if not self.files:
             raise InputError(f"{paths[0]}: there is no rig to mend here")
         if Path("-") in self.files:

@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -113,7 +114,7 @@ def draw_sheet(sections: Sequence[Block], notes: Sequence[Note] = ()) -> Image.I
     image = Image.new("RGB", (width, height), WHITE)
     pen, top = ImageDraw.Draw(image), 0
     for section in sections:
-        pen.text((_MARGIN, top + 12), " ".join(section.title.split()), _INK, font(17))
+        pen.text((_MARGIN, top + 12), _in_font(" ".join(section.title.split())), _INK, font(17))
         top += _TITLE
         for strip in section.strips:
             top = _draw_strip(image, top, strip, section.framing)
@@ -121,10 +122,16 @@ def draw_sheet(sections: Sequence[Block], notes: Sequence[Note] = ()) -> Image.I
     for note, wrapped in zip(notes, lines, strict=True):
         draw_badge(pen, (_MARGIN + 8, top + 9), note.label, SEVERITY_COLOURS[note.severity], 1)
         for line in wrapped:
-            pen.text((_MARGIN + 24, top), line.translate(_IN_FONT), _INK, font(14))
+            pen.text((_MARGIN + 24, top), _in_font(line), _INK, font(14))
             top += _LINE
         top += _GAP
     return image
+
+
+def _in_font(text: str) -> str:
+    """Pillow's own font has no accents."""
+    letters = unicodedata.normalize("NFD", text.translate(_IN_FONT))
+    return "".join(it for it in letters if not unicodedata.combining(it))
 
 
 def _draw_strip(image: Image.Image, top: int, strip: Strip, framing: Framing) -> int:

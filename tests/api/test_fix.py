@@ -173,3 +173,15 @@ def test_a_fault_is_cured_in_the_format_that_it_came_in(path, clip, rule):
     assert load(Path(cured)).format == path.suffix
     assert rule not in {it[1] for it in warnings(cured) if it[0] in (clip, "cured")}
     assert planting.distance(clean, motion_in(cured, clip)) < 0.03
+
+
+def test_the_printed_command_works_on_an_earlier_runs_copies():
+    iktools("fix", "assets", "--select", "jitter", "-o", "mended")
+    (command,) = [it for it in iktools("check", "mended").out.splitlines() if " -o " in it]
+    assert iktools(*command.split()[1:]).code == 0
+
+
+def test_a_scene_is_not_passed_in_silence():
+    Path("assets/level.json").write_text('{"entities": [{"name": "a", "model": "gone.glb"}]}')
+    skipped = iktools("fix", "assets", "--dry-run", "--json").json["skipped"]
+    assert "assets/level.json" in [it["file"] for it in skipped]

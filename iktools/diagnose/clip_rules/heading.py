@@ -23,7 +23,8 @@ ROOT_HEADING = Rule(
     explanation="An engine turns the character's root to steer it, so it walks off at that angle, "
     "and swings round in a blend with other clips. Hips and chest must both be turned, from the "
     "first frame on: a strafe, or a turn that starts out forwards, is no fault.",
-    fix="Turn the whole clip with `iktools fix`, or turn its root about the vertical in Blender.",
+    fix="Turn the whole clip with `iktools fix --select root-heading`, or turn its root about the "
+    "vertical in Blender.",
     thresholds={"limit": Threshold(20.0, "deg", "the largest turn from the rig's forward")},
 )
 

@@ -141,7 +141,7 @@ SIGN_FLIP = Rule(
     explanation="A quaternion and its negative are one rotation, so this is legal, and a player "
     "that takes the shorter arc shows nothing. One that does not spins the bone the long way "
     "round between the two keys, and so does every cubic spline.",
-    fix="Negate the keys with `iktools fix`, which changes no pose.",
+    fix="Negate the keys with `iktools fix --select sign-flip`, which changes no pose.",
 )
 
 
@@ -191,8 +191,8 @@ LATE_START = Rule(
     summary="A clip's first key is over a frame after time 0.",
     explanation="Players start at 0 and hold the first pose until its key comes. A loop then "
     "stands still once in every cycle, and a single action answers late.",
-    fix="Move the keys to 0 with `iktools fix`, or in Blender's glTF exporter turn on Animation > "
-    "Set All glTF Animation Starting at 0.",
+    fix="Move the keys to 0 with `iktools fix --select late-start`, or in Blender's glTF exporter "
+    "turn on Animation > Set All glTF Animation Starting at 0.",
     thresholds={"limit": Threshold(1.0, "frames", "the latest first key")},
 )
 

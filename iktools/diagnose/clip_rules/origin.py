@@ -11,6 +11,7 @@ from iktools.diagnose.findings import Finding, Rule, Threshold
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
+from iktools.rig.clip import Clip
 from iktools.rig.limbs import limb_points
 from iktools.rig.matching import pair_by_name
 from iktools.rig.motion import BorrowedClip, Motion
@@ -58,6 +59,13 @@ def mismatched_rest(clip: Measured) -> Iterator[Finding]:
             unit=REST_POSE_MISMATCH.thresholds[kind].unit,
             **clip.at(joint, times[0], times[-1], times[0]),
         )
+
+
+def copying_faults(character: Character, clip: Clip) -> list[Finding]:
+    """This rule alone, for commands that play a clip without checking it."""
+    if not isinstance(clip, BorrowedClip):
+        return []
+    return list(mismatched_rest(Measured.of(Motion.of_clip(character, clip))))
 
 
 Mismatch = tuple[float, str, int, str]

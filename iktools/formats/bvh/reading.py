@@ -21,6 +21,7 @@ from iktools.rig.tracks import PROPERTIES, Track
 Local: TypeAlias = tuple[Floats, Floats, Floats]
 """A joint's translation, rotation and scale. What has no channel has one frame."""
 
+_SHORTEST_LEG, _LONGEST_LEG = 0.4, 1.7  # metres, of a person
 _FRAMES_LOOKED_AT = 100
 
 
@@ -148,7 +149,8 @@ def _tracks(file: BvhFile, skeleton: Skeleton) -> list[Track]:
 
 def _notes(file: BvhFile, standing: reference.ReferencePose) -> tuple[str, ...]:
     capture, stated, notes = file.capture, file.stated, []
-    flags = [f"--unit {standing.unit_name}"] if standing.unit_name and not stated.unit else []
+    unit = reference.unit_name(standing.leg_length / (stated.unit or 1.0))
+    flags = [f"--unit {unit}"] if unit and not stated.unit else []
     flags += [f"--up {standing.up}"] if standing.up and not stated.up else []
     if not stated.unit or (not stated.up and standing.up == "z"):
         lacking = " or ".join(
@@ -156,6 +158,12 @@ def _notes(file: BvhFile, standing: reference.ReferencePose) -> tuple[str, ...]:
         )
         hint = f"The body suggests {' '.join(flags)}." if flags else "Give --unit and --up."
         notes.append(f"BVH has no {lacking}, so its numbers are taken as they are. {hint}")
+    if stated.unit and unit and not _SHORTEST_LEG < standing.leg_length < _LONGEST_LEG:
+        legs = f"With this --unit its legs are {standing.leg_length:.3g} m long."
+        notes.append(f"{legs} A person's size would be --unit {unit}.")
+    if stated.up and standing.lies_along_z:
+        other = "z" if stated.up == "y" else "y"
+        notes.append(f"With --up {stated.up} the body lies flat. If it should stand: --up {other}.")
     if file.has_reference_frame:
         notes.append("Frame 0 is an added reference pose, so frame 1 is held in its place.")
     if len(capture.rows) != capture.declared_frames:

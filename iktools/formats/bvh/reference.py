@@ -27,7 +27,8 @@ _FORWARD = {"y": vectors.Z, "z": -vectors.Y}
 class ReferencePose:
     pose: Pose
     up: str = ""  # "y" or "z", as the body suggests
-    unit_name: str = ""  # the value of `--unit` that makes it a person's size
+    leg_length: float = 0.0  # 0 if it is no person
+    lies_along_z: bool = False  # throughout the motion
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,8 @@ def standing_pose(
         pose = _with_flat_foot(skeleton, pose, motion, leg[-1], _UP[up])
     feet = _bones_from(skeleton, [leg[-1] for leg in person.legs])
     pose = _on_floor(skeleton, pose, points, feet, mover, _UP[up])
-    return ReferencePose(pose, up, _unit_name(_length(points, person.legs[0])))
+    lies = abs(person.upright(points)[2].mean()) > 0.8
+    return ReferencePose(pose, up, _length(points, person.legs[0]), bool(lies))
 
 
 def _points(skeleton: Skeleton, pose: Pose) -> Floats:
@@ -218,7 +220,8 @@ def _on_floor(
     return pose.with_translation(mover, transforms.apply_to_point(transforms.inverse(above), place))
 
 
-def _unit_name(leg_length: float) -> str:
+def unit_name(leg_length: float) -> str:
+    """The value of `--unit` that makes a leg of that many file units a person's."""
     if not leg_length > 1e-9:
         return ""
     unit = _HUMAN_LEG / leg_length

@@ -69,7 +69,7 @@ def _print_fix_command(report: CheckReport, terminal: Terminal) -> None:
     terminal.line(
         (_FIXABLE, "green"), f" {counted(len(faults or fixable), kind)} may be mended with:"
     )
-    command = shlex.join(["iktools", "fix", *report.fix_arguments, *rules, "-o", "mended"])
+    command = shlex.join(["iktools", "fix", *report.fix_arguments, *rules])
     terminal.lines([styled((f"    {command}", "bold"))])
     terminal.blank()
 

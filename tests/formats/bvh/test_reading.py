@@ -177,3 +177,12 @@ def test_an_angle_that_wraps_round_flips_no_sign():
     )
     turns = [it.values for it in read(text).clips[0].tracks if it.property == "rotation"]
     assert all(first @ second > 0 for first, second in turns)
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [(["--unit", "mm"], "--unit cm"), (["--unit", "cm", "--up", "z"], "--up y")],
+)
+def test_a_flag_that_does_not_suit_the_body_is_questioned(flags, advice):
+    (note,) = iktools("clips", WALK, *flags, "--json").json["notes"]
+    assert advice in note
