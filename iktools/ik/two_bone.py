@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iktools.ik.chain import Band, Chain, aimed
+from iktools.ik.chain import Band, Chain, aimed, bulge
 from iktools.ik.limits import Hinge
 from iktools.ik.problem import Problem, Solution, solved_by
 from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import TINY, Floats, clamp
+from iktools.maths.arrays import TINY, Bools, Floats, clamp
 
 NEARLY_STRAIGHT = np.radians(10.0)
 """A limb that is bent by less says too little about its bend plane, and its hinge decides."""
@@ -94,7 +94,8 @@ def _free_bend(problem: Problem) -> tuple[Floats, Floats]:
     axis = vectors.unit_or(normal, vectors.perpendicular(along), 1e-9 * lower)
     if problem.bend_axis is not None:
         hinge = vectors.unit_or(vectors.reject(problem.bend_axis, along), axis, 1e-3)
-        off_hinge = vectors.angle_about(along, hinge, axis) * _trust(incoming, wanted, hinge, axis)
+        trust = _trust(incoming, wanted, hinge, axis, _suits_pole(problem))
+        off_hinge = vectors.angle_about(along, hinge, axis) * trust
         axis = hinge * np.cos(off_hinge) + vectors.cross(along, hinge) * np.sin(off_hinge)
         straighten = quaternions.between(elbow.lower, along, hinge)
         bend = quaternions.multiply(quaternions.about(axis, wanted), straighten)
@@ -103,16 +104,26 @@ def _free_bend(problem: Problem) -> tuple[Floats, Floats]:
     return quaternions.multiply(bend, problem.chain.turns[:, 1]), axis
 
 
-def _trust(incoming: Floats, wanted: Floats, hinge: Floats, axis: Floats) -> Floats:
+def _suits_pole(problem: Problem) -> Bools | bool:
+    """Whether the incoming bend is on the side of the pole, if there is one."""
+    if problem.pole is None:
+        return True
+    return vectors.dot(bulge(problem.chain.points()), problem.pole) >= 0.0
+
+
+def _trust(
+    incoming: Floats, wanted: Floats, hinge: Floats, axis: Floats, suits_pole: Bools | bool
+) -> Floats:
     """How much of the incoming bend plane to keep, 0 to 1; the rest is the hinge's.
 
     A nearly straight limb keeps its plane only while it bends no further, so that a target on
-    the tip changes nothing. The change at 10° is eased, except from a bend the wrong way.
+    the tip changes nothing, and not if the pole would then roll it right round. The change at
+    10° is eased, except from a bend the wrong way.
     """
     eased = vectors.smoothstep((incoming - NEARLY_STRAIGHT) / (_CLEARLY_BENT - NEARLY_STRAIGHT))
     clear = np.where(vectors.dot(hinge, axis) < -0.5, incoming > _CLEARLY_BENT, eased)
     unchanged = np.minimum(incoming / (wanted + 1e-12), 1.0) ** 4
-    trust: Floats = np.maximum(clear, unchanged)
+    trust: Floats = np.maximum(clear, unchanged * suits_pole)
     return trust
 
 

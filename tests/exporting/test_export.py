@@ -10,7 +10,7 @@ import pytest
 import iktools
 from iktools.formats.bone_maps import load_roles
 from tests.support import cli
-from tests.support.real_rigs import SAMPLES, each_real_walk, real_path
+from tests.support.real_rigs import SAMPLES, each_real_walk, needs_real_rigs, real_path
 from tests.support.scenes import FOX, HUMANOID, chain, rope, scene_file
 
 
@@ -88,6 +88,13 @@ def test_the_godot_scene_reads_back_as_it_was_written(tmp_path, model):
         assert (state.name, state.bones, state.code) == (limb.name, limb.bones, "reached")
         assert state.target == pytest.approx(limb.target, abs=1e-5)
         assert state.pole == pytest.approx(limb.pole, abs=1e-5)
+
+
+@needs_real_rigs
+def test_a_pole_does_not_roll_an_arm_that_rests_a_little_overstretched(tmp_path):
+    model, scene = real_path("human-male"), tmp_path / "hero.tscn"
+    iktools.export(model, "godot", scene)
+    assert "joint-twist" not in {it.rule for it in iktools.state(scene, model=model).findings}
 
 
 @pytest.mark.parametrize("name", ["map.tres", "hero.tscn"])
