@@ -16,6 +16,7 @@ Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
 
 _SCALE_NOISE = 5e-7  # exporters that bake every bone leave its scale a few float32 steps off 1
 _KEYS_PACKED = 250_000  # each takes 72 bytes, where a file takes 16
+_LONG_TRACK = 10_000  # keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +169,7 @@ def _locate_on(timeline: Floats, times: Floats) -> tuple[Ints, Floats, Floats]:
 
 
 def linear_track(joint: int, part: Property, times: Floats, values: Floats) -> Track:
-    """`values` is (components, keys)."""
+    """`values` is (components, keys). A long track is held as float32, as a file would hold it."""
     keys = quaternions.unroll(values) if part == "rotation" else values
-    return Track(joint, part, "LINEAR", times, keys.T)
+    rows = keys.T.astype(np.float32, order="C") if len(times) > _LONG_TRACK else keys.T
+    return Track(joint, part, "LINEAR", times, rows)

@@ -46,6 +46,7 @@ _DETOUR = 2.0  # times the steps before and after it
 _SOFTENED = 0.8  # of the limit
 _LONGEST_GLITCH, _EDGE = 0.5, 0.03  # seconds: within a clip, and at its start or end
 _SPARSEST = 3  # frames between keys, at most, of a track that may have a stray
+_KEYS_AT_ONCE = 250_000  # which bounds the memory for a long take
 
 _WORDING = {
     "limit": "{bone} spikes at {time:.2f} s: it turns {angle:.0f}° and straight back.",
@@ -76,7 +77,11 @@ def _by_timeline(clip: Measured) -> list[list[Track]]:
     for track in clip.of_limbs.tracks:
         if track.property == "rotation" and track.joint in bones and len(track.times) > 1:
             groups.setdefault((track.interpolation, track.times.tobytes()), []).append(track)
-    return list(groups.values())
+    return [
+        tracks[some]
+        for tracks in groups.values()
+        for some in chunks(len(tracks), _KEYS_AT_ONCE // len(tracks[0].times))
+    ]
 
 
 def _pops(clip: Measured, tracks: Sequence[Track], times: Floats) -> Iterator[Finding]:
