@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from iktools.api.smoke import SmokeReport, smoke
     from iktools.api.state import StateClips, StateReport, StateSweep, state
     from iktools.diagnose.findings import Finding
-    from iktools.scene.components.body.component import BodyState
+    from iktools.scene.components.body.reading import BodyState
     from iktools.scene.components.chain.component import ChainState
     from iktools.scene.components.turn.component import TurnState
     from iktools.scene.reading import ComponentState
@@ -59,7 +59,7 @@ _EXPORTS = {
     "scene.reading": ("ComponentState",),
     "scene.components.chain.component": ("ChainState",),
     "scene.components.turn.component": ("TurnState",),
-    "scene.components.body.component": ("BodyState",),
+    "scene.components.body.reading": ("BodyState",),
 }
 
 __all__ = [

@@ -18,7 +18,6 @@ from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
 from iktools.rig.clip import find_clips
 from iktools.scene.codes import CODES, MISSES, Code
-from iktools.scene.components.body.component import BodyReading
 from iktools.scene.survey import Surveyed, Timeline
 
 Patterns = str | Sequence[str]
@@ -95,7 +94,7 @@ def clip_outcome(opened: Opened, surveyed: Sequence[Surveyed], times: Floats) ->
     order = np.lexsort([it.ravel() for it in keys])
     index, frame = np.unravel_index(order[-1], faulty.shape)
     worst, is_turned = surveyed[index], any(map(_is_turned, surveyed))
-    drawn = [it.reading.drawn_in.max() for it in surveyed if isinstance(it.reading, BodyReading)]
+    drawn = max(it.reading.most_drawn_in for it in surveyed)
     runs = batches.true_runs(np.logical_or.reduce(faulty))
     return replace(
         row,
@@ -107,7 +106,7 @@ def clip_outcome(opened: Opened, surveyed: Sequence[Surveyed], times: Floats) ->
         worst_angle=float(degrees.max()) if is_turned else None,
         missed=[(float(times[run.start]), float(times[run.stop - 1])) for run in runs],
         timelines=[it.timeline() for it in surveyed],
-        drawn_in=opened.units.length(max(drawn)) if any(drawn) else None,
+        drawn_in=opened.units.length(drawn) if drawn else None,
     )
 
 

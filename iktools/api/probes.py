@@ -47,9 +47,9 @@ def _find_probe(entity: Entity, chain: str) -> tuple[list[Component], ChainCompo
             list_all=True,
         )
         raise InputError(f"{error} Any other chain is written ROOT..TIP.")
-    for index, component in enumerate(order):
-        if isinstance(component, ChainComponent) and component.setup.bones == bones:
-            return order[:index], replace(component, target=None)
+    for own in chains_among(order):
+        if own.setup.bones == bones:
+            return order[: order.index(own)], replace(own, target=None)
     setup = free_setup(character, bones)
     return [], ChainComponent(type="IKChain", name=chain, setup=setup, target=None)
 

@@ -25,7 +25,8 @@ from iktools.rig.character import Character
 from iktools.rig.kinematics import world_position, world_transforms
 from iktools.rig.motion import Motion
 from iktools.scene.baking import record
-from iktools.scene.components.body.component import effector_for, full_body
+from iktools.scene.components.body.component import full_body
+from iktools.scene.components.body.setup import effector_for
 from iktools.scene.keyed import Keyed, constant
 from iktools.scene.model import Entity, Scene, frame_times
 from iktools.scene.stage import Playback

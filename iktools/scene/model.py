@@ -73,6 +73,11 @@ class Component:
         return ()
 
     @property
+    def reaching_chains(self) -> Sequence["Component"]:
+        """Each chain that it takes to a target, as a component that solves only that chain."""
+        return ()
+
+    @property
     def soles(self) -> "Soles | None":
         """The feet that it puts on the ground."""
         return None

@@ -259,6 +259,11 @@ class Reading:
         """How hard it has to work in each frame. This ranks the frames in which it arrives."""
         return np.zeros(len(self.code))
 
+    @property
+    def most_drawn_in(self) -> float:
+        """The furthest that it moved one hand, so that the other could reach what that holds."""
+        return 0.0
+
     def foot_timelines(self, context: Context[Any]) -> list[FootTimeline]:
         return []
 

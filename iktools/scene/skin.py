@@ -9,21 +9,17 @@ import numpy as np
 
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.skin.rules import SkinMeter, SkinReadings
-from iktools.errors import quoted
-from iktools.ik.twist import twist_share
 from iktools.maths import batches
 from iktools.maths.arrays import Bools, Floats, Ints, spread
 from iktools.rig.hulls import depths_in_skin
 from iktools.scene.components.chain.component import ChainComponent
 from iktools.scene.model import Component
 from iktools.scene.reading import Context
-from iktools.scene.stage import Actor, Stage
+from iktools.scene.stage import Actor, IKComponent, Stage
 from iktools.scene.survey import Surveyed
 from iktools.scene.trials import staged
 
-_SHARES = (0.5, 0.7, 0.35, 1.0)  # of the "twist" key, in the order that they are tried
 _MOST_TRIED = 500  # frames
-_ROLL_LESS = "Turn the target or move the pole, so that the limb has less far to roll."
 
 
 class SkinWatch:
@@ -65,8 +61,8 @@ class SkinWatch:
                 meter = self.meter(context.entity.character)
                 readings = batches.concatenate(chunks, [it.twists.shape[-1] for it in chunks])
                 wrung = list(meter.wrung_joints(readings, context.times, context.thresholds))
-                fix = _advice(context, meter, wrung) if wrung else ""
-                yield from (context.placed(replace(it, fix=fix)) for it in wrung)
+                fix = _advice(context, meter, wrung) if wrung else None
+                yield from (context.placed(replace(it, fix=fix or it.fix)) for it in wrung)
                 buried = meter.buried_arms(
                     readings, context.times, context.thresholds, partial(_world, context)
                 )
@@ -77,26 +73,19 @@ def _world(context: Context[Any], frames: Ints) -> Floats:
     return staged(context, frames).actor(context.entity.name).world()
 
 
-def _advice(context: Context[Any], meter: SkinMeter, findings: list[Finding]) -> str:
-    """The first value of "twist" that clears the limb in all its frames, if any does."""
-    component, full = context.component, np.flatnonzero(context.at_full_weight)
-    if not isinstance(component, ChainComponent):
-        if component.runs_first:
-            return f'{_ROLL_LESS} Or solve it with an IKLimb, which has the key "twist".'
-        return 'Lower "maxAngle", or share the turn among more "bones".'
+def _advice(context: Context[Any], meter: SkinMeter, findings: list[Finding]) -> str | None:
+    """The component's fix for these `joint-twist` findings."""
+    full = np.flatnonzero(context.at_full_weight)
     worst = context.times.searchsorted([it.time or 0.0 for it in findings])
     frames = np.union1d(full[:: len(full) // _MOST_TRIED + 1], worst)
-    chain = component.setup.bones
-    for share in _SHARES if chain.end is not None else ():
-        end = replace(component.end, twist=twist_share(meter.character, chain, share))
-        actor = staged(context, frames, replace(component, end=end)).actor(context.entity.name)
-        left = meter.wrung_joints(
-            meter.read(actor.world()), context.times[frames], context.thresholds
-        )
-        joints = (context.skeleton.joint_of_node[it.node or 0] for it in left)
-        if not any(it == chain.joints[0] or chain.moves(context.skeleton, it) for it in joints):
-            return f'Set "twist": {share:g} on {quoted(component.name)}, to share the roll out.'
-    return _ROLL_LESS
+
+    def twisted_with(changed: Component) -> list[int]:
+        world = staged(context, frames, changed).actor(context.entity.name).world()
+        left = meter.wrung_joints(meter.read(world), context.times[frames], context.thresholds)
+        return [context.skeleton.joint_of_node[it.node or 0] for it in left]
+
+    component: IKComponent = context.component
+    return component.twist_advice(meter.character, twisted_with)
 
 
 def depth_in_body(actor: Actor, meter: SkinMeter, component: ChainComponent) -> Floats:

@@ -14,6 +14,7 @@ from iktools.errors import InputError, located, quoted
 from iktools.ik.posing import PosedCharacter
 from iktools.maths import batches, transforms
 from iktools.maths.arrays import Bools, Floats, Ints, spread
+from iktools.rig.character import Character
 from iktools.rig.model import has_sane_scales
 from iktools.rig.pose import Pose, blend, fade
 from iktools.rig.skeleton import Skeleton
@@ -32,6 +33,9 @@ _JOINT_FRAMES_AT_ONCE = 200_000
 
 Past = TypeVar("Past")
 Memory = TypeVar("Memory")
+
+TwistTrial = Callable[[Component], list[int]]
+"""Solves again with a changed component, and returns the joints that still twist too far."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +90,10 @@ class IKComponent(Component, ABC):
     def makes_room_for(self, run: "Run", other: Component) -> Bools | bool:
         """Where it would bring the target of `other` in reach, if that were at full weight."""
         return False
+
+    def twist_advice(self, character: Character, twisted_with: TwistTrial) -> str | None:
+        """The fix for a `joint-twist` that it causes. With None, the rule's own fix is given."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """How far a baked tip leaves its target between two keys, where a player interpolates rotations."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +8,7 @@ from iktools.diagnose.units import Units
 from iktools.maths.arrays import TINY
 from iktools.rig.motion import Motion
 from iktools.scene import keyed
-from iktools.scene.components.body.component import FullBody
-from iktools.scene.components.chain.component import ChainComponent, ChainReading
+from iktools.scene.components.chain.component import ChainReading
 from iktools.scene.model import Entity, Layer, Scene
 from iktools.scene.stage import Playback
 from iktools.scene.survey import survey
@@ -30,7 +28,7 @@ class Stray:
 
 def stray_between_keys(scene: Scene, entity: Entity, motion: Motion) -> Stray | None:
     """The worst that would show, midway between two keys at which the tip is on its target."""
-    limbs = list(_limbs(entity))
+    limbs = [limb for component in entity.components for limb in component.reaching_chains]
     if not limbs or len(motion.times) < 2:
         return None
     gaps = np.arange(0, len(motion.times) - 1, len(motion.times) // _MOST_GAPS + 1)
@@ -54,11 +52,3 @@ def stray_between_keys(scene: Scene, entity: Entity, motion: Motion) -> Stray | 
             numbers = times[at], reading.measure.residual[at], reach[at], angles[at]
             found = Stray(limb.name, *map(float, numbers))
     return found
-
-
-def _limbs(entity: Entity) -> Iterator[ChainComponent]:
-    for component in entity.components:
-        if isinstance(component, FullBody):
-            yield from (it.limb for it in component.effectors if it.setup)
-        elif isinstance(component, ChainComponent) and component.target:
-            yield component

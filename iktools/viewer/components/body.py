@@ -9,9 +9,10 @@ from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.limbs import LIMB_ROLES
 from iktools.rig.pose import Marker
-from iktools.scene.components.body.component import BodyReading, BodySolved, BodyState, FullBody
+from iktools.scene.components.body.component import BodySolved, FullBody
 from iktools.scene.components.body.feet import FeetSolve
 from iktools.scene.components.body.feet_measure import FeetMeasure
+from iktools.scene.components.body.reading import BodyReading, BodyState
 from iktools.scene.components.chain.measure import ChainMeasure
 from iktools.viewer import inks
 from iktools.viewer.components.chain import ReachingView

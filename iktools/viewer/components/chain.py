@@ -1,7 +1,7 @@
 """The view of a chain: its reach as shells, and its joint limits as wedges and cones."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -19,7 +19,7 @@ from iktools.viewer import inks
 from iktools.viewer.components.plain import ComponentView, Row
 from iktools.viewer.handles import Handle
 from iktools.viewer.json_edits import Json
-from iktools.viewer.knobs import HeldChain
+from iktools.viewer.knobs import HeldChain, Knob
 from iktools.viewer.sketch import SPHERE, Sketch, arc, cone_rim
 
 _RINGS = [cone_rim(axis, 0.5 * math.pi) for axis in np.eye(3)]
@@ -126,8 +126,12 @@ class HeldView(ReachingView):
     def setup(self) -> ChainSetup:
         return self.component.chain.setup
 
+    @property
+    def knobs(self) -> Sequence[Knob]:
+        return self.component.knobs
+
     def rows(self, size: float) -> list[Row]:
-        turned = (knob for knob in self.component.knobs if knob.angle != knob.start)
+        turned = (knob for knob in self.knobs if knob.angle != knob.start)
         return [*super().rows(size), *((knob.name, f"{knob.angle:z.1f}°") for knob in turned)]
 
     def draw(self, sketch: Sketch, dragged_part: str | None) -> None:

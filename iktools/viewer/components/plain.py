@@ -1,7 +1,7 @@
 """The view of any component, from what it declares: its targets, its chains and its residual."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from iktools.scene.survey import Surveyed
 from iktools.viewer import inks
 from iktools.viewer.handles import Handle, HandleKind
 from iktools.viewer.json_edits import Json, Place, component_place, value_at
+from iktools.viewer.knobs import Knob
 from iktools.viewer.shot import SolvedFrame
 from iktools.viewer.sketch import BEAD, DIAMOND, Ink, Sketch
 
@@ -58,6 +59,11 @@ class ComponentView:
     def setup(self) -> ChainSetup | None:
         """Of a component that is one chain, which can take another solver, and knobs."""
         return None
+
+    @property
+    def knobs(self) -> Sequence[Knob]:
+        """Its joint knobs, while the user poses it by hand."""
+        return ()
 
     def passes(self) -> list[Floats]:
         """Its chain's points (3, points) as it came in, and after each pass. Empty if untraced."""

@@ -14,7 +14,7 @@ from iktools.viewer import words
 from iktools.viewer.chain_edits import with_solver
 from iktools.viewer.components.plain import ComponentView
 from iktools.viewer.json_edits import value_at
-from iktools.viewer.knobs import HELD, Knob, knobs_for
+from iktools.viewer.knobs import Knob, knobs_for
 from iktools.viewer.page.controls import Controls, Folder, set_value
 from iktools.viewer.session import Session
 
@@ -47,7 +47,7 @@ class ComponentPanel:
             )
             self._listed, self._pass = listed, None
         for index, view in enumerate(views):
-            if view.component.type == HELD:  # an undo may bring back the knobs of another
+            if view.knobs:  # an undo may bring back the knobs of another
                 self._chosen = index
         self._section.keep(listed and (listed, self._view.setup is None), self._build)
         knobs = self._knobs
@@ -63,8 +63,7 @@ class ComponentPanel:
 
     @property
     def _knobs(self) -> Sequence[Knob]:
-        held = (it.component for it in self._session.views if it.component.type == HELD)
-        return next((component.knobs[:_MOST_KNOBS] for component in held), ())
+        return next((view.knobs[:_MOST_KNOBS] for view in self._session.views if view.knobs), ())
 
     def _build(self) -> None:
         controls = self._controls
@@ -103,9 +102,9 @@ class ComponentPanel:
         passes, points = view.passes(), setup.bones.points(view.world)
         size, units = segment_lengths(points).sum(), view.units
         set_value(self._solver, setup.solver)
-        set_value(self._holding, view.component.type == HELD)
+        set_value(self._holding, bool(view.knobs))
         set_value(self._stepping, self._pass is not None)
-        self._solver.disabled = view.component.type == HELD
+        self._solver.disabled = bool(view.knobs)
         self._stepper.visible, self._stepper.disabled = self._pass is not None, not passes
         lines = [f"tip at {units.point_text(points[:, -1], size)} {units.name}"]
         if self._pass is not None and passes:

@@ -30,9 +30,10 @@ from iktools.rig.character import Character
 from iktools.rig.limbs import LIMB_ROLES, Limb
 from iktools.rig.pose import Marker
 from iktools.rig.references import fold
-from iktools.scene.components.body.component import Effector, FullBody, effector_for, full_body
+from iktools.scene.components.body.component import FullBody, full_body
 from iktools.scene.components.body.feet import Claim, FootIK
 from iktools.scene.components.body.hips import Hips, StandingLeg
+from iktools.scene.components.body.setup import Effector, effector_for
 from iktools.scene.components.body.trunk import find_lean
 from iktools.scene.components.chain.component import chains_among
 from iktools.scene.components.spec import Binding, ComponentBase

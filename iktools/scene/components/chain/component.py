@@ -9,14 +9,17 @@ import numpy as np
 
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.units import Units
+from iktools.errors import quoted
 from iktools.ik.end_effector import EndSetup, Goal, solve_end_effector
 from iktools.ik.limits import Hinge, Limit
 from iktools.ik.problem import SOLVERS
 from iktools.ik.reaching import ChainSetup, ChainSolve
+from iktools.ik.twist import twist_share
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Bools, Floats, Ints, spread
 from iktools.records import OMIT_NONE, Point, Record
 from iktools.rig.chains import BoneChain
+from iktools.rig.character import Character
 from iktools.scene import keyed
 from iktools.scene.components.chain.findings import chain_findings
 from iktools.scene.components.chain.measure import ChainMeasure, measure_chain, model_reach
@@ -24,8 +27,11 @@ from iktools.scene.components.chain.wording import ChainWording, Trial
 from iktools.scene.keyed import Keyed
 from iktools.scene.model import Attachment, Component, Target
 from iktools.scene.reading import Captured, ComponentState, Context, Reading
-from iktools.scene.stage import Actor, IKComponent, Run, Stage
+from iktools.scene.stage import Actor, IKComponent, Run, Stage, TwistTrial
 from iktools.scene.trials import try_out
+
+ROLL_LESS = "Turn the target or move the pole, so that the limb has less far to roll."
+_TWIST_SHARES = (0.5, 0.7, 0.35, 1.0)  # values of "twist", in the order that they are tried
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,10 @@ class ChainComponent(IKComponent):
         return [self.setup.bones]
 
     @property
+    def reaching_chains(self) -> Sequence[Component]:
+        return [self] if self.target else []
+
+    @property
     def end_limit(self) -> Limit:
         return self.end.limit
 
@@ -109,6 +119,18 @@ class ChainComponent(IKComponent):
             actor, run, reached, self.target, search, excused, self.pole, self.end.limit
         )
         return ChainReading(run.weight, run.ready, measure.code, measure.clamps, measure)
+
+    def twist_advice(self, character: Character, twisted_with: TwistTrial) -> str:
+        """The first value of "twist" that clears the limb in all its frames, if any does."""
+        chain, skeleton = self.setup.bones, character.skeleton
+        if chain.end is None:
+            return ROLL_LESS
+        for share in _TWIST_SHARES:
+            end = replace(self.end, twist=twist_share(character, chain, share))
+            left = twisted_with(replace(self, end=end))
+            if not any(it == chain.joints[0] or chain.moves(skeleton, it) for it in left):
+                return f'Set "twist": {share:g} on {quoted(self.name)}, to share the roll out.'
+        return ROLL_LESS
 
     def wording(
         self, context: Context[Any], measure: ChainMeasure, strength: Floats, tried: Trial

@@ -16,6 +16,7 @@ from iktools.ik.gaze import rate_limited
 from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, Ints, spread
 from iktools.records import OMIT_NONE, Point, Record
+from iktools.rig.character import Character
 from iktools.rig.pose import Marker, Pose
 from iktools.scene.codes import first_that_applies, idle_codes, is_code
 from iktools.scene.model import Attachment, Target
@@ -31,7 +32,7 @@ from iktools.scene.reading import (
     weight_snaps,
     with_frame_before,
 )
-from iktools.scene.stage import NOBODY, Actor, IKComponent, Run
+from iktools.scene.stage import NOBODY, Actor, IKComponent, Run, TwistTrial
 
 TOLERANCE = np.radians(0.1)
 _EASY_SPEED = 360  # degrees a second: a quick glance
@@ -115,6 +116,9 @@ class TurnComponent(IKComponent):
         slow = quaternions.multiply(turns, actor.pose.rotation[:, joints])
         rotations = np.where(lagging, slow, turned.pose.rotation[:, joints])
         return replace(turned, pose=turned.pose.with_rotations(joints, rotations), lagging=lagging)
+
+    def twist_advice(self, character: Character, twisted_with: TwistTrial) -> str:
+        return 'Lower "maxAngle", or share the turn among more "bones".'
 
     def _turns(self, before: Pose, after: Pose) -> Floats:
         """(4, joints, frames): what it adds to each of its joints, in that joint's parent."""
