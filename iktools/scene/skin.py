@@ -52,7 +52,7 @@ class SkinWatch:
                 whole.twists * own[: len(seams)],
                 whole.depths * own[len(seams) :, None],
             )
-            readings = SkinReadings(twists.astype(np.float32), depths.astype(np.float32))
+            readings = SkinReadings(_to_keep(twists), _to_keep(depths))
             self._chunks.setdefault(run.component, []).append(readings)
 
     def findings(self, surveyed: Iterable[Surveyed]) -> Iterator[Finding]:
@@ -67,6 +67,13 @@ class SkinWatch:
                     readings, context.times, context.thresholds, partial(_world, context)
                 )
                 yield from map(context.placed, buried)
+
+
+def _to_keep(values: Floats) -> Floats:
+    """Most components turn no arm, and their zeros need no room."""
+    if values.any():
+        return values.astype(np.float32)
+    return np.broadcast_to(np.float32(0.0), values.shape)
 
 
 def _world(context: Context[Any], frames: Ints) -> Floats:
