@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from iktools.errors import InputError
+from iktools.errors import UnsupportedError
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Capacity:
     def require(self, amount: float) -> None:
         if not amount <= self.most:
             shown = f"{amount:,.0f}" if amount < 1e15 else "far too many"
-            raise InputError(f"{shown} {self.what}; the limit is {self.most:,}")
+            raise UnsupportedError(f"{shown} {self.what}; the limit is {self.most:,}")
 
 
 MODEL_BYTES = Capacity("bytes in a model file", 2**30)

@@ -18,6 +18,10 @@ class InputError(IktoolsError):
     """Bad input. The message reads "file: place: cause"."""
 
 
+class UnsupportedError(InputError):
+    """Input that may be sound, but is past a limit or beyond a decoder."""
+
+
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Put `place` (a file, or a path inside one) in front of any InputError raised within."""
@@ -26,7 +30,7 @@ def located(place: object) -> Iterator[None]:
     except InputError as error:
         if place is None or str(error).startswith(f"{place}: "):
             raise
-        raise InputError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def optional_module(name: str, needed_by: str) -> Any:
@@ -35,7 +39,7 @@ def optional_module(name: str, needed_by: str) -> Any:
         return import_module(name)
     except ImportError:
         install = f"{sys.executable} -m pip install {name}"
-        raise InputError(
+        raise UnsupportedError(
             f"{needed_by} needs the package {name}, which is not installed. Install it: {install}"
         ) from None
 

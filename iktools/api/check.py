@@ -20,9 +20,10 @@ from iktools.checking.settings import Section
 from iktools.diagnose.catalogue import rules_named
 from iktools.diagnose.findings import SEVERITIES, Finding, Severity, Skipped
 from iktools.errors import InputError, located, unknown
-from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES
+from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES, load
 from iktools.formats.files import is_folder, shown, typed_path
 from iktools.records import NOT_IN_JSON, Record
+from iktools.rig.clip import Clip, find_clips, matching_clips
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ def check(
     isolated: bool = False,
     select: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    clips: str | Sequence[str] | None = None,
     baseline: PathLike | bool = True,
     write_baseline: PathLike | None = None,
     model: PathLike | None = None,
@@ -78,6 +80,7 @@ def check(
 
     `baseline` is a file, or whether to use the config's. `jobs` is the number of processes; with
     None, all cores are used if the work is long. `on_progress` gets the files done, and in all.
+    With `clips`, only those of a rig's clips are judged that match one of these patterns.
     The clips of each `clip_file`, or folder of them, are judged on the one rig in `paths`.
     A `pose_file` is judged on the one rig or scene there, in place of its own clips.
     With `cache`, results are kept in the user's cache folder, as the command line keeps them.
@@ -95,6 +98,7 @@ def check(
         files = list(dict.fromkeys((*files, *borrowed)))
     elif retarget:
         raise InputError('--retarget needs a --clip-file. In a scene, set "retarget": true.')
+    job = with_clips(job, clips, borrowed or files)
     results = check_files(job, files, jobs, on_progress, cache)
     if model and not any(result.file.kind in ("scene", None) for result in results):
         raise InputError("--model swaps the rig of a scene, and no scene is among the paths")
@@ -108,11 +112,12 @@ def check(
     given = [
         (flag, str(it)) for flag, it in flags.items() if isinstance(it, str | float | os.PathLike)
     ]
+    given += [("--clips", it) for it in job.clips]
     rigs = [os.fspath(it) for it in paths if Path(it).suffix.lower() not in SCENE_SUFFIXES]
     folders = chain(["mended"], (f"mended-{number}" for number in count(2)))
     given.append(("-o", next(it for it in folders if not os.path.lexists(it))))
     arguments = [*rigs, *["--isolated"] * isolated, *chain.from_iterable(given)] if rigs else []
-    return replace(run.report(results, roles), fix_arguments=arguments)
+    return replace(run.report(results, roles, job.clips), fix_arguments=arguments)
 
 
 @dataclass(frozen=True)
@@ -161,12 +166,14 @@ class CheckRun:
         named = (typed_path(it) for it in given if isinstance(it, str | os.PathLike))
         return frozenset(self.files).union(self.configs.paths, named)
 
-    def report(self, results: Sequence[FileResult], roles: Roles) -> CheckReport:
+    def report(
+        self, results: Sequence[FileResult], roles: Roles, clips: Sequence[str]
+    ) -> CheckReport:
         checked = [result.file for result in results]
         findings, use = findings_in_order(results), None
         if self.ledger:
             read = {file.path for file in checked if file.kind}
-            findings, use = self.ledger.apply(findings, read, self.configs.flags)
+            findings, use = self.ledger.apply(findings, read, self.configs.flags, clips)
         counts = Counter(finding.severity for finding in findings)
         return CheckReport(
             findings=findings,
@@ -180,6 +187,23 @@ class CheckRun:
             inputs=self.inputs(roles).union(*(each.reads for each in results)),
             pictures={key: value for each in results for key, value in each.pictures.items()},
         )
+
+
+def with_clips(job: Job, clips: str | Sequence[str] | None, files: Sequence[Path]) -> Job:
+    """`job` for the clips that match. Each pattern must match in one of `files`."""
+    patterns = (clips,) if isinstance(clips, str) else tuple(clips or ())
+    unmatched, seen = list(patterns), list[Clip]()
+    for path in files:
+        if unmatched and path.suffix.lower() not in SCENE_SUFFIXES:
+            try:
+                own = load(path, job.stated).clips
+            except InputError:  # it may hold the clip, and checking it says what is wrong
+                return replace(job, clips=patterns)
+            unmatched = [it for it in unmatched if not matching_clips(own, [it])]
+            seen += [replace(it, read_tracks=tuple) for it in own]  # so that the file is let go
+    with located("--clips"):
+        find_clips(seen, unmatched)
+    return replace(job, clips=patterns)
 
 
 def _clip_files(

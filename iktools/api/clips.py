@@ -13,7 +13,7 @@ from iktools.checking.settings import Section, Settings
 from iktools.diagnose.clip_rules.measures import LimbMeter, Measured
 from iktools.diagnose.clip_rules.origin import copying_faults
 from iktools.diagnose.clip_rules.seams import loop_seams
-from iktools.errors import InputError, located
+from iktools.errors import InputError, located, quoted
 from iktools.feet.clip_contacts import Contacts
 from iktools.feet.clip_feet import ClipKind
 from iktools.formats.files import typed_path
@@ -91,7 +91,7 @@ def clips_of(
         character = Character(character.rig, {**given, **character.overrides})
     owner = library.rig(typed_path(clip_file)) if clip_file else character.rig
     to_unit = opened.units.length(np.abs(entity.scale.values[:, 0]).mean())
-    meter, facts, notes = LimbMeter(character), [], list(character.rig.notes)
+    meter, facts, notes = LimbMeter(character), [], list(character.rig.caveats)
     with located(owner.path):
         picked = find_clips(owner.clips, clips)
     for clip in picked:
@@ -104,6 +104,8 @@ def clips_of(
             measured = Measured(motion, replace(settings.for_clip_rules, loops=True), meter)
             facts.append(_facts(clip, measured, to_unit))
         notes += told
+        if not played.moves_a_bone(character.skeleton):
+            notes.append(f"{quoted(clip.label)} moves no bone.")
         notes += [f"{it.message} {it.fix}" for it in copying_faults(character, played)[:1]]
     notes += library.notes()
     if not picked:
@@ -156,9 +158,14 @@ def _facts(clip: Clip, measured: Measured, to_unit: float) -> ClipFacts:
     elif contacts.is_locomotion:
         facts = replace(facts, stride_heading=facts.heading)
     contacts = replace(contacts, planted=_without_bounces(contacts.planted, times))
+    # The legs hold their first and last keys for as long as the clip's other bones move.
+    starts, ends = (
+        np.append(facts.start, times[1:]),
+        np.append(times[:-1], measured.motion.times[-1]),
+    )
     stays = {
         leg.name: [
-            (float(times[it.start]), float(times[it.stop - 1])) for it in batches.true_runs(down)
+            (float(starts[it.start]), float(ends[it.stop - 1])) for it in batches.true_runs(down)
         ]
         for leg, down in zip(legs, contacts.planted, strict=True)
     }

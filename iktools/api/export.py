@@ -98,6 +98,7 @@ def export(
     facts = clips_of(opened, clips, None, Configs(None, Section())).clips
     with located(opened.path):
         limbs = list(_limbs(entity, character, _poles(opened, entity)))
+        told = [limb.note for limb in limbs if limb.note]
         report = ExportReport(
             for_=engine,
             output=shown(path) if is_written else None,
@@ -106,7 +107,7 @@ def export(
             bone_map={role: character.reference(at) for role, at in character.role_joints.items()},
             limbs=[_record(character, limb, units) for limb in limbs],
             clips=facts,
-            notes=(*character.rig.notes, *(limb.note for limb in limbs if limb.note)),
+            notes=(*character.rig.caveats, *opened.library.notes(), *told),
         )
         notes: list[str] = []
         if engine == "json":

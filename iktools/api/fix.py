@@ -8,7 +8,7 @@ from pathlib import Path
 
 from iktools import capacity
 from iktools.api.arguments import PathLike, Roles, stated_by
-from iktools.api.check import CheckReport, CheckRun
+from iktools.api.check import CheckReport, CheckRun, with_clips
 from iktools.api.outputs import make_folder, require_new, require_picture, write_picture
 from iktools.api.subjects import read_roles
 from iktools.checking.baseline import Baseline
@@ -35,6 +35,7 @@ from iktools.formats.files import (
     write_atomically,
 )
 from iktools.records import NOT_IN_JSON
+from iktools.rig.clip import matching_clips
 from iktools.rig.motion import Motion
 
 _NO_KEYS = "a scene holds no keys to mend, so it is left to `iktools check`"
@@ -57,6 +58,7 @@ def fix(
     dry_run: bool = False,
     select: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    clips: str | Sequence[str] | None = None,
     force: bool = False,
     preview: PathLike | None = None,
     fail_on: str | None = None,
@@ -84,9 +86,10 @@ def fix(
     if preview:
         require_picture(Path(preview), inputs, force)
     job = Job(run.configs, None, read_roles(roles), False, stated_by(unit, up))
+    job = with_clips(job, clips, copies.files)
     if copies.converts_to:
         rig = load(copies.files[0], job.stated)
-        require_savable(rig, copies.converts_to, len(rig.clips))
+        require_savable(rig, copies.converts_to, len(matching_clips(rig.clips, job.clips)))
     repair = Repair(job, run.ledger.known if run.ledger else Baseline({}), copies.converts_to)
     pictured: dict[Path, FileFix] = {}
 
@@ -101,7 +104,7 @@ def fix(
         _draw(
             Path(preview), job, {path: pictured[path] for path in copies.files if path in pictured}
         )
-    report = run.report([it.result for it in done], roles)
+    report = run.report([it.result for it in done], roles, job.clips)
     scenes = [Skipped(shown(it), None, None, _NO_KEYS) for it in copies.scenes]
     report = replace(report, skipped=[*report.skipped, *scenes])
     return FixReport(
@@ -198,7 +201,9 @@ def _draw(sheet: Path, job: Job, fixed: Mapping[Path, FileFix]) -> None:
         assert each.output is not None
         rigs = load(path, job.stated), decode(path, each.output.data, each.output.stated)
         old, new = (character_of(job, path, rig) for rig in rigs)
-        for before, after in zip(old.rig.clips, new.rig.clips, strict=False):
+        has_all = len(new.rig.clips) >= len(old.rig.clips)  # a BVH has only the one picked
+        kept = matching_clips(old.rig.clips, () if has_all else job.clips)
+        for before, after in zip(kept, new.rig.clips, strict=False):
             if moves := [it.moved for it in each.fixes if it.applied and it.clip == before.label]:
                 pairs.append((max(moves), Motion.of_clip(old, before), Motion.of_clip(new, after)))
     if pairs := sorted(pairs, key=lambda it: -it[0]):

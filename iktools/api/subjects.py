@@ -90,7 +90,7 @@ class Opened:
             entity = replace(entity, notes=(*entity.notes, *unrecorded_targets(entity)))
         is_posed = not self.paused and (entity.layers or entity.captured)
         rig = entity.character.rig if entity.character and not entity.is_ground else None
-        own = (*rig.notes, *(f"{it}." for it in rig.unapplied)) if rig else ()
+        own = rig.caveats if rig else ()
         if rig and (caveat := rig.declared.space_notes.get(self.units.space.name)):
             own += (caveat,)
         if is_posed or not (clips or entity.layers) or entity.is_ground:

@@ -16,6 +16,7 @@ from iktools.errors import InputError, located, unknown
 from iktools.formats.files import is_file, shown, write_atomically
 from iktools.formats.text import parse_typed_json, read_text
 from iktools.records import Record
+from iktools.rig.clip import clip_matches
 
 BASELINE_VERSION = 1
 
@@ -174,13 +175,14 @@ class RunBaseline:
         return cls(chosen, read_baseline(chosen), False) if chosen else None
 
     def apply(
-        self, found: list[Finding], files: set[str], flags: Section
+        self, found: list[Finding], files: set[str], flags: Section, clips: Sequence[str] = ()
     ) -> tuple[list[Finding], BaselineUse]:
-        """The findings that are news. Entries of other files, or of rules not run, are let be."""
+        """The findings that are news. Entries of other files, rules or clips are let be."""
         rules = (flags.select or frozenset(RULES)) - flags.ignore
 
         def was_checked(key: Key) -> bool:
-            return key.path in files and (key.rule in rules or key.rule not in RULES)
+            is_picked = not (clips and key.clip) or clip_matches(clips, key.clip or "")
+            return key.path in files and is_picked and (key.rule in rules or key.rule not in RULES)
 
         known = self.known
         if self.is_written:

@@ -25,7 +25,7 @@ from iktools.formats import (
 )
 from iktools.formats.files import read_bytes, shown
 from iktools.records import Record
-from iktools.rig.clip import Clip
+from iktools.rig.clip import Clip, matching_clips
 from iktools.rig.model import Rig
 from iktools.rig.motion import Motion
 
@@ -135,15 +135,17 @@ class _RigFile:
         return attempts, motions, reweighted
 
     def saved(self, rig: Rig, motions: Sequence[Motion]) -> tuple[Encoded, FileResult]:
+        job = self._job
         if converted := self._repair.converts_to:
-            own = [] if output_format(converted).keeps_clips else self._own_clips()
-            output = encode(rig, motions or own, converted)
+            if not output_format(converted).keeps_clips:  # nor the name of the one that it takes
+                motions, job = motions or self._own_clips(), replace(job, clips=())
+            output = encode(rig, motions, converted)
         elif motions or rig is not self._rig:
             output = revise(rig, motions)
         else:
             return Encoded(read_bytes(self._path, capacity.MODEL_BYTES)), self.before
         written = decode(self._path, output.data, output.stated)
-        return output, check_rig_file(self._job, self._path, written)
+        return output, check_rig_file(job, self._path, written)
 
     def harm(self, after: FileResult, motions: dict[int, Motion]) -> dict[int, Finding]:
         """For each mended clip, a finding that only saving it brought about."""
@@ -159,7 +161,8 @@ class _RigFile:
 
     def _own_clips(self) -> list[Motion]:
         character = character_of(self._job, self._path, self._rig)
-        return [Motion.of_clip(character, clip) for clip in self._rig.clips]
+        picked = matching_clips(self._rig.clips, self._job.clips)
+        return [Motion.of_clip(character, clip) for clip in picked]
 
 
 def _refused(findings: Sequence[Finding], reason: str) -> Iterator[Attempt]:

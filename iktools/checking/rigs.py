@@ -19,6 +19,7 @@ from iktools.formats import load
 from iktools.formats.files import Reads, is_same_file, shown
 from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.character import Character
+from iktools.rig.clip import matching_clips
 from iktools.rig.model import UNSTATED, Rig, Stated
 from iktools.rig.motion import DEFAULT_FPS, Motion
 from iktools.rig.references import BoneIndex
@@ -50,6 +51,7 @@ class Job:
     played_by: Mapping[str, Path] = field(default_factory=dict)  # {--clip-file: its model}
     retargets: bool = False  # those files' clips
     pose: Path | None = None  # a capture, which the one rig or scene is judged in
+    clips: Sequence[str] = ()  # patterns; with none, every clip
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,13 @@ def check_rig_file(job: Job, path: Path, rig: Rig) -> FileResult:
     model = job.played_by.get(shown(path), settings.model)
     if model and not is_same_file(model, path) and (rig.clips or shown(path) in job.played_by):
         return _check_clip_file(job, path, character, Path(shown(model)))
+    picked = matching_clips(rig.clips, job.clips)
     if is_prop(character):
-        unplayed = [Skipped(None, clip.label, None, IS_PROP) for clip in rig.clips]
+        unplayed = [Skipped(None, clip.label, None, IS_PROP) for clip in picked]
         return FileResult(CheckedFile(shown(path), "prop"), skipped=configs.wanted(path, unplayed))
     clips = [
         (Motion.of_clip(character, clip), configs.settings(path, clip.label).for_clip_rules)
-        for clip in rig.clips
+        for clip in picked
     ]
     skipped = [it for motion, _ in clips for it in _unseen_frames(motion)]
     skipped += [Skipped(None, None, None, reason) for reason in rig.unapplied]
@@ -105,15 +108,15 @@ def _check_clip_file(job: Job, path: Path, owner: Character, model: Path) -> Fil
     with located("its model"):
         character = character_of(job, model, load(model, job.stated))
     configs, clips, skipped = job.configs, [], list[Skipped]()
-    for clip in owner.rig.clips:
+    for clip in (picked := matching_clips(owner.rig.clips, job.clips)):
         skipped += _unseen_frames(motion := Motion.of_clip(owner, clip))
-        if clip.tracks:
+        if clip.moves_a_bone(owner.skeleton):
             played = transfer(motion, character, job.retargets).motion
             clips.append((played, configs.settings(path, clip.label).for_clip_rules))
     findings = configs.judged(path, check_motions(clips, skipped))
     pictures = sketch_rig(character, findings, clips) if job.wants_pictures else {}
     notes = (*owner.rig.notes, f"Its clips were played on {shown(model)}.")
-    checked = CheckedFile(shown(path), "rig", len(owner.rig.clips), notes=notes)
+    checked = CheckedFile(shown(path), "rig", len(picked), notes=notes)
     return FileResult(checked, findings, pictures, configs.wanted(path, skipped))
 
 
@@ -131,7 +134,7 @@ def _other_bodies(character: Character) -> Iterator[Skipped]:
 
 
 def _unseen_frames(motion: Motion) -> Iterator[Skipped]:
-    if motion.source and not motion.source.tracks:
+    if motion.source and not motion.source.moves_a_bone(motion.skeleton):
         yield Skipped(None, motion.label, None, "it moves no bone")
     elif (np.diff(motion.times) > 2 / DEFAULT_FPS).any():
         reason = "a stray key lies so far from the rest that most frames up to it were left out"

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import iktools
 from iktools.cli.exits import ExitCode, fail_if, print_error
-from iktools.cli.options import BaselineFile, Ignore, Json, NoBaseline, Verbose, with_flags
+from iktools.cli.options import BaselineFile, Clips, Ignore, Json, NoBaseline, Verbose, with_flags
 from iktools.errors import InputError, unknown
 
 EXAMPLES = """
@@ -39,6 +39,7 @@ def command(
         list[str] | None, Option(metavar="RULES", help="Only these rules or groups: a,b.")
     ] = None,
     ignore: Ignore = None,
+    clips: Clips = None,
     baseline: BaselineFile = None,
     no_baseline: NoBaseline = False,
     write_baseline: Annotated[str | None, _file("Accept the findings into this baseline.")] = None,
@@ -60,6 +61,7 @@ def command(
             *paths,
             select=select or (),
             ignore=ignore or (),
+            clips=clips,
             baseline=False if no_baseline else baseline or True,
             write_baseline=write_baseline,
             clip_file=clip_file or (),

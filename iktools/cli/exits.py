@@ -47,6 +47,10 @@ def fail_if(failed: bool) -> None:
         raise typer.Exit(ExitCode.FAILED)
 
 
+def print_note(message: str) -> None:
+    print(f"note: {printable(message)}", file=sys.stderr)
+
+
 def print_error(message: str) -> None:
     print(f"error: {printable(message)}", file=sys.stderr)
 
@@ -61,7 +65,7 @@ class Command(TyperCommand):
             rest = super().parse_args(ctx, spaced)
             if not ctx.resilient_parsing:  # as it is while the shell completes a word
                 for note in review_flags(ctx, args):
-                    print(f"note: {printable(note)}", file=sys.stderr)
+                    print_note(note)
             return rest
 
     def invoke(self, ctx: Any) -> Any:

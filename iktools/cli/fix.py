@@ -4,9 +4,10 @@ from typer import Argument, Option
 
 import iktools
 from iktools.cli import check
-from iktools.cli.exits import show
+from iktools.cli.exits import print_note, show
 from iktools.cli.options import (
     BaselineFile,
+    Clips,
     Force,
     Ignore,
     Json,
@@ -35,6 +36,7 @@ def command(
         Option(metavar="RULES", help="Only these, even as notes or where they may be meant."),
     ] = None,
     ignore: Ignore = None,
+    clips: Clips = None,
     preview: Preview = None,
     force: Force = False,
     json: Json = False,
@@ -53,6 +55,7 @@ def command(
             dry_run=dry_run,
             select=select or (),
             ignore=ignore or (),
+            clips=clips,
             force=force,
             preview=preview,
             baseline=False if no_baseline else baseline or True,
@@ -60,4 +63,6 @@ def command(
             **flags,
         )
     show(report, json, verbose)
+    if preview and not report.preview:
+        print_note(f"{preview} was not written: no clip was mended.")
     check.exit_as(report)

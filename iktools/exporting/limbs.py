@@ -13,6 +13,7 @@ from iktools.rig.chains import BoneChain, segment_lengths
 from iktools.rig.character import Character
 from iktools.rig.hinges import keyed_turns, rest_joint
 
+_NO_LENGTH = 1e-4  # of the limb
 _VISIBLE_BULGE = 0.004  # of the limb's length
 _MEANT_BULGE = 0.03  # any less may be chance, in a longer limb that no clip bends
 _SAME_SIDE = math.radians(60.0)
@@ -100,6 +101,8 @@ def limb_setup(
     if normal is None and pole is not None and len(chain.joints) > 1 and share < _MEANT_BULGE:
         across = vectors.unit(vectors.cross(pole - points[:, 0], line))
         normal = across if across.any() else None
+    if (lengths := segment_lengths(points)).min() <= _NO_LENGTH * lengths.sum():
+        note = f"A bone of {name} has no length, so no solver can aim it. See `iktools check`."
     return LimbSetup(name, chain, points[..., 0], hinges, normal, note)
 
 

@@ -37,6 +37,11 @@ class Clip:
     def tracks(self) -> Sequence[Track]:
         return self.read_tracks()
 
+    def moves_a_bone(self, skeleton: Skeleton) -> bool:
+        """False if it keys nothing, or only what carries no bone, such as a camera."""
+        carriers = set(skeleton.bones).union(*map(skeleton.lineage, skeleton.top_bones))
+        return any(track.joint in carriers for track in self.tracks)
+
     @cached_property
     def _held_and_moving(self) -> tuple[dict[str, Floats], list[TrackBundle]]:
         """Most exported tracks never move. Those go into a pose once, and are never sampled."""
@@ -96,11 +101,7 @@ def find_clips(clips: Sequence[Clip], patterns: str | Sequence[str] | None) -> l
     """
     picked: set[Clip] = set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns or ():
-        matches = [
-            clip
-            for clip in clips
-            if pattern == f"@{clip.index}" or clip_matches([pattern], clip.name)
-        ]
+        matches = matching_clips(clips, [pattern])
         if not matches:
             names = listed((clip.label for clip in clips), "and")
             has = f"The file has {names}." if clips else "The file has no clips."
@@ -109,6 +110,15 @@ def find_clips(clips: Sequence[Clip], patterns: str | Sequence[str] | None) -> l
             raise InputError(f"no clip matches {quoted(pattern)}. {hint}")
         picked.update(matches)
     return [clip for clip in clips if clip in picked or not picked]
+
+
+def matching_clips(clips: Sequence[Clip], patterns: Sequence[str]) -> list[Clip]:
+    """As `find_clips`, for one of several files, in which a pattern may match nothing."""
+    return [
+        clip
+        for clip in clips
+        if not patterns or f"@{clip.index}" in patterns or clip_matches(patterns, clip.name)
+    ]
 
 
 def clip_matches(patterns: Iterable[str], name: str) -> bool:

@@ -14,6 +14,7 @@ from iktools.rig.roles import SIDES
 from iktools.rig.roles.body import ARM_PARTS, FINGERS, LEG_PARTS
 
 _NEEDED = ("hips", *(role for roles in LIMB_ROLES.values() for role in roles[:2]))
+_NO_LENGTH = 1e-4  # of the longest limb
 _OTHER_SIDE = dict(zip(SIDES, SIDES[::-1], strict=True))
 
 
@@ -27,6 +28,11 @@ def require_humanoid(character: Character, flag: str = "--roles") -> None:
             f"{listed(missing, most=len(missing))}. If it is one, give {flag} a JSON file such as "
             f'{{"{missing[0]}": "BONE"}}. `iktools bones` lists the bones.'
         )
+    limbs = [it for name, it in character.limbs.items() if name in LIMB_ROLES]
+    lengths = [segment_lengths(it.chain.points(character.rig.rest_world)).sum() for it in limbs]
+    for limb, length in zip(limbs, lengths, strict=True):
+        if length <= _NO_LENGTH * max(lengths):
+            raise InputError(f"its {limb.words} has no length, so nothing can be scaled to it")
 
 
 class Humanoid:

@@ -79,20 +79,29 @@ class Rig:
     unapplied: Sequence[str] = ()  # clauses on what moves its bones in an engine, and not here
     reweighted: frozenset[int] = frozenset()  # joints whose meshes' weights are not the file's
 
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """Sentences for any report that poses it."""
+        return (*self.notes, *(f"{it}." for it in self.unapplied))
+
     @cached_property
     def meshes(self) -> Sequence[Mesh]:
         return self.read_meshes()
 
     @cached_property
-    def mesh_problem(self) -> str | None:
-        """Why the meshes cannot be decoded, as a clause. Most work goes on without them."""
+    def mesh_error(self) -> InputError | None:
+        """Most work goes on without the meshes."""
         try:
             _ = self.meshes
         except InputError as error:
-            return (
-                f"the mesh cannot be read: {str(error).removeprefix(f'{self.path}: ').rstrip('.')}"
-            )
+            return error
         return None
+
+    @property
+    def mesh_problem(self) -> str | None:
+        """Why the meshes cannot be decoded, as a clause."""
+        cause = str(self.mesh_error).removeprefix(f"{self.path}: ").rstrip(".")
+        return f"the mesh cannot be read: {cause}" if self.mesh_error else None
 
     @property
     def readable_meshes(self) -> Sequence[Mesh]:

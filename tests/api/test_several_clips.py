@@ -1,4 +1,4 @@
-"""`--clips` on `state`, `reach` and `bake`, and the clips that a scene lists for `check`."""
+"""`--clips` on each command, and the clips that a scene lists for `check`."""
 
 import jsonschema
 import numpy as np
@@ -8,6 +8,7 @@ import iktools
 from iktools.formats import load
 from tests.support import cli
 from tests.support.baking import positions
+from tests.support.projects import kicking
 from tests.support.real_rigs import SAMPLES, SHARED, needs_shared
 from tests.support.scenes import HUMANOID, Solved, hero, keys, limb, scene_file
 
@@ -107,3 +108,29 @@ def test_a_quick_grip_gets_more_keys_or_a_note(tmp_path):
         wanted = np.add([0.1, 1.0, 0.3], np.multiply([0.5, 0.8, -0.2], time))
         played = Solved(iktools.state(out, clip="walk", time=time, bones=True))
         assert played.miss("lefthand", wanted) < 0.01 * 0.61
+
+
+def test_check_judges_the_clips_that_match_in_any_of_its_files(tmp_path):
+    kicking(tmp_path / "a.glb"), kicking(tmp_path / "b.glb", clips=("stamp",))
+    report = iktools.check(tmp_path, clips=["KI*", "stamp"])
+    assert {it.clip for it in report.findings if it.clip} == {"kick", "stamp"}
+    assert [it.clips for it in report.files] == [1, 1]
+    refusal = cli.refusal("check", tmp_path, "--clips", "kick", "--clips", "stomp")
+    assert 'no clip matches "stomp". Did you mean "stamp"?' in refusal
+
+
+def test_a_baseline_keeps_the_clips_that_were_left_out(tmp_path):
+    model, baseline = kicking(tmp_path / "a.glb"), tmp_path / "baseline.json"
+    iktools.check(model, write_baseline=baseline)
+    assert iktools.check(model, clips="kick", write_baseline=baseline).baseline.stale == 0
+    assert iktools.check(model, baseline=baseline).findings == []
+
+
+def test_fix_mends_only_the_clips_that_match(tmp_path):
+    rough, output = SAMPLES / "rough.glb", tmp_path / "out.glb"
+    assert "no clip matches" in cli.refusal("fix", rough, "-o", output, "--clips", "run")
+    assert {it.clip for it in iktools.fix(rough, output=output, clips="w*").fixes} == {"walk"}
+    assert {it.clip for it in iktools.check(output).findings if it.is_fault} == {"idle"}
+    single = iktools.fix(rough, output=tmp_path / "out.bvh", clips="walk")
+    assert single.files[0].clips == 1
+    assert load(tmp_path / "out.bvh").clips[0].duration == pytest.approx(1.0)

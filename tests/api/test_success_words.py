@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 
 import iktools
+from iktools import capacity
 from iktools.formats import load
 from tests.support import cli
 from tests.support.faults import UP, tiny_body
-from tests.support.gltf import GltfBuilder
+from tests.support.gltf import GltfBuilder, open_document
 from tests.support.projects import healthy, prop, reversed_knee, save, scene, write
+from tests.support.real_rigs import SAMPLES
+from tests.support.scenes import HUMANOID
 
 
 @pytest.fixture(autouse=True)
@@ -44,15 +47,73 @@ def test_smoke_fails_a_rig_whose_leg_has_no_length():
     )
 
 
-def test_smoke_fails_a_rig_whose_mesh_is_damaged():
-    iktools.samples(".")
-    model = Path("humanoid.glb")
-    data = model.read_bytes()
+def test_retarget_refuses_a_body_whose_leg_has_no_length():
+    draft = tiny_body()
+    draft["leftupleg"]["scale"] *= 0.0
+    for pair in ((save("hero.glb", draft), HUMANOID), (HUMANOID, "hero.glb")):
+        assert "hero.glb: its left leg has no" in cli.refusal("retarget", *pair, "-o", "out.glb")
+
+
+def test_export_warns_of_a_limb_that_no_solver_can_aim():
+    assert "leftleg has no length" in iktools.export(with_collapsed_leg(), "three", "-").notes[0]
+
+
+def with_damaged_mesh():
+    model = SAMPLES / "rough.glb"
     first = load(model).meshes[0].vertices.T[:4].astype("<f4").tobytes()
-    model.write_bytes(data.replace(first, np.full(12, np.nan, "<f4").tobytes()))
-    report = iktools.smoke(model)
+    return write(
+        "hero.glb", model.read_bytes().replace(first, np.full(12, np.nan, "<f4").tobytes())
+    )
+
+
+def test_smoke_fails_a_rig_whose_mesh_is_damaged():
+    report = iktools.smoke(with_damaged_mesh())
     assert not report.passed
     assert "NaN" in report.steps[-1].message
+
+
+def test_check_fails_a_rig_whose_mesh_is_damaged_and_still_judges_its_clips():
+    report = iktools.check(with_damaged_mesh())
+    found = {it.rule: it.message for it in report.findings}
+    assert not report.passed
+    assert "NaN" in found["damaged-mesh"]
+    assert "foot-slide" in found
+
+
+def test_a_mesh_past_a_limit_is_not_called_damaged(monkeypatch):
+    monkeypatch.setattr(capacity, "TRIANGLES", capacity.Capacity("triangles", 10))
+    report = iktools.check(HUMANOID)
+    assert report.passed
+    assert "the limit is 10" in report.skipped[0].reason
+
+
+def with_camera_take():
+    document = open_document(Path(HUMANOID))
+    gltf = GltfBuilder()
+    gltf.json = {"asset": gltf.json["asset"], "nodes": document.root.data["nodes"]}
+    for node in gltf.json["nodes"]:
+        node.pop("mesh", None), node.pop("skin", None)
+    gltf.skin(document.root.data["skins"][0]["joints"])
+    gltf.clip("pan", (gltf.node("Camera"), "translation", [0, 2], [[0, 1, 0], [1, 1, 0]]))
+    return write("take.glb", gltf.glb())
+
+
+def test_a_clip_that_moves_only_a_camera_is_said_to_move_no_bone():
+    skipped = iktools.check(with_camera_take()).skipped
+    assert ("pan", "it moves no bone") in [(it.clip, it.reason) for it in skipped]
+    report = iktools.clips("take.glb")
+    assert report.notes == ['"pan" moves no bone.']
+    assert report.clips[0].contacts == {"leftleg": [(0, 2)], "rightleg": [(0, 2)]}
+
+
+@pytest.mark.parametrize("command", ["clips", "export --for json -o -"])
+def test_a_unit_for_a_file_that_has_its_own_is_said_to_be_ignored(command):
+    notes = cli.iktools(*command.split(), HUMANOID, "--unit", "cm", "--json").json["notes"]
+    assert any("--unit and --up are ignored" in it for it in notes)
+
+
+def test_fix_says_that_it_drew_no_preview():
+    assert "p.png was not" in cli.iktools("fix", HUMANOID, "--dry-run", "--preview", "p.png").err
 
 
 def test_init_shows_the_errors_for_which_check_will_fail_its_scene():

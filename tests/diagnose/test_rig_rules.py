@@ -91,6 +91,7 @@ FAULTS = {
 
 def test_every_rule_has_a_fixture():
     of_skin = {"skin-weights", "bind-mismatch", "stray-vertices", "extra-influences"}
+    of_skin.add("damaged-mesh")
     assert {rule.name for rule in RIG_RULES} == {*FAULTS, *of_skin}
 
 

@@ -10,7 +10,7 @@ from iktools.checking.pictures import sketch_rig
 from iktools.diagnose.clip_rules import ClipSettings, check_motions
 from iktools.diagnose.rig_diff import diff_rigs
 from iktools.diagnose.rig_rules import check_rig
-from iktools.errors import InputError
+from iktools.errors import UnsupportedError
 from iktools.maths import quaternions, transforms, vectors
 from iktools.rig.character import Character
 from iktools.rig.hulls import depths_in_skin
@@ -163,7 +163,7 @@ def test_twist_that_the_forearm_shares_is_no_fault():
 
 def test_with_no_mesh_or_a_damaged_one_the_skin_rules_say_so_and_the_others_run():
     def damaged():
-        raise InputError("the Draco data is damaged")
+        raise UnsupportedError("the Draco data is damaged")
 
     draft = tiny_body()
     draft.turn("leftleg", LEFT, -20)

@@ -11,6 +11,7 @@ from iktools.rig.chains import BoneChain
 from iktools.rig.character import Character
 
 _TESTS = (
+    (data.DAMAGED_MESH, data.damaged_mesh),
     (limbs.ZERO_LENGTH_BONE, limbs.zero_length_bones),
     (scales.MIRRORED_SCALE, scales.mirrored_scales),
     (scales.NON_UNIFORM_SCALE, scales.non_uniform_scales),

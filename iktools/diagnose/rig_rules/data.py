@@ -1,4 +1,4 @@
-"""Rules on what the file says: bone names and skin weights."""
+"""Rules on what the file says: bone names, meshes and skin weights."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ import numpy as np
 
 from iktools.diagnose.findings import Finding, Rule, Threshold
 from iktools.diagnose.rig_rules.placed import PlacedRig
-from iktools.errors import listed, quoted
+from iktools.errors import UnsupportedError, listed, quoted
 from iktools.maths.arrays import Floats
 from iktools.rig.model import Rig
 from iktools.rig.skeleton import Skeleton
@@ -58,6 +58,23 @@ def skeleton_of_bones(skeleton: Skeleton) -> dict[int, int]:
         else:
             owners[bone] = bone if trunks[skeleton.names[bone]] > 1 else skeleton.parents[bone]
     return owners
+
+
+DAMAGED_MESH = Rule(
+    "damaged-mesh",
+    "rig",
+    "error",
+    summary="The mesh of a skinned model breaks its format.",
+    explanation="Its data is cut short, holds NaN, or names a vertex or joint that is not there. "
+    "An engine refuses the file or draws it wrong. The rules that need no mesh still run.",
+    fix="Export the file again, and check any step that rewrites it, such as an optimiser.",
+)
+
+
+def damaged_mesh(placed: PlacedRig) -> Iterator[Finding]:
+    rig = placed.character.rig
+    if rig.has_skin and rig.mesh_problem and not isinstance(rig.mesh_error, UnsupportedError):
+        yield DAMAGED_MESH.finding(f"T{rig.mesh_problem[1:]}.")
 
 
 SKIN_WEIGHTS = Rule(

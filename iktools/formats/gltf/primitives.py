@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from iktools import capacity
-from iktools.errors import InputError, located, optional_module
+from iktools.errors import InputError, UnsupportedError, located, optional_module
 from iktools.formats.fields import Fields
 from iktools.formats.gltf.accessors import WIDTHS, normalized, read_accessor, require_finite
 from iktools.formats.gltf.document import Document
@@ -95,7 +95,7 @@ class Primitive:
             try:
                 decoded = draco.decode(bytes(data))
             except Exception as error:  # DracoPy's own errors have no narrower base
-                raise InputError(f"the Draco data is damaged ({error})") from None
+                raise UnsupportedError(f"the Draco data is damaged ({error})") from None
             if not len(getattr(decoded, "faces", ())):
                 raise InputError("the Draco data holds no triangles")
             capacity.TRIANGLES.require(len(decoded.faces))
