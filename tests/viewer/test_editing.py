@@ -161,11 +161,11 @@ def test_a_drag_keeps_what_the_feet_have_simulated(demo):
     data = json.loads(path.read_text())
     path.write_text(json.dumps(with_value(data, (*FIRST, "targets"), {"LeftHand": [0.3, 1, 1]})))
     session = Session(path, time=1.0)
-    remembered = list(session.shot.stage.playback.memory.values())
+    soles = session.scene.entity("hero").soles
+    history = session.shot.stage.playback.memory[soles].history
     nudge(session, ("hero", "lefthand", "target"), [0.1, 0.0, 0.0])
-    now = session.shot.stage.playback.memory.values()
-    assert remembered
-    assert list(map(id, now)) == list(map(id, remembered))
+    assert history is not None
+    assert session.shot.stage.playback.memory[session.scene.entity("hero").soles].history is history
 
 
 @pytest.mark.parametrize("solver", ["ccd", "fabrik"])

@@ -383,13 +383,14 @@ def test_a_page_of_another_origin_is_refused(desk):
 
 @pytest.fixture
 def faulty_rig(desk):
-    """The sample FBX with a clip that walks away, and has a pop in its left forearm."""
+    """The sample FBX with a clip that walks away, and one with a pop in its left forearm."""
     path = desk.folder / "faulty.fbx"
     if not path.exists():
         rig = load(SAMPLES / "humanoid.fbx")
         walk = Motion.of_clip(Character(rig), find_clip(rig.clips, "walk"))
         away = planting.shift(walk, vectors.Z * 10.0 * walk.times)
-        save(rig, [replace(planting.pop(away, "leftforearm", 70.0), name="away")], path)
+        popped = planting.pop(walk, "leftforearm", 70.0)
+        save(rig, [replace(away, name="away"), replace(popped, name="popped")], path)
     return path
 
 
@@ -420,7 +421,7 @@ def test_a_finding_leads_to_its_clip_moment_and_bone(desk, faulty_rig):
     (pop,) = (each for each in found if each["rule"] == "rotation-pop")
     visit(tab, "rotation-pop")
     tab.until_text("fault", pop["message"])
-    tab.until_value("Clip", "away")
+    tab.until_value("Clip", "popped")
     time = float(tab.control("Seconds").locator("input:visible").input_value())
     assert time == pytest.approx(pop["from"], abs=0.01)
     assert "LeftForeArm" in pop["bone"]
@@ -435,7 +436,7 @@ def test_a_mended_clip_lies_over_its_original(desk, faulty_rig):
     tab = desk.view(faulty_rig)
     visit(tab, "rotation-pop")
     tab.until_text("mend", "It can be mended by")
-    tab.until_text("ghost", "away as iktools fix")
+    tab.until_text("ghost", "popped as iktools fix")
     picture = tab.picture(x=330, y=0, width=700, height=680)
     assert 0.001 < (picture[..., 0] > picture[..., 2] + 40).mean() < 0.05  # the orange of one arm
     mended, original = tab.lines(inks.GHOST_BONE), tab.lines(inks.BONE)
