@@ -61,6 +61,9 @@ def test_the_committed_files_are_what_the_script_makes(tmp_path):
     make(tmp_path)
     for name in FIGURES:
         made, committed = open_document(tmp_path / name), open_document(SAMPLES / name)
+        for node in committed.root.data["nodes"]:
+            if node.get("scale") == [1, 1, 1]:  # a released sample keeps its bytes
+                del node["scale"]
         assert made.root.data == approximately(committed.root.data)
         for index, accessor in enumerate(made.root.data["accessors"]):
             pair = (read_accessor(file, index, accessor["type"]) for file in (made, committed))

@@ -1,10 +1,11 @@
 """Programs and files that were written for the first release keep working.
 
-`surface.txt` and `files/` are that release's own. Add to them at a release; never edit them to
-make a test pass.
+`surface.txt`, `samples.sha256` and `files/` are that release's own. Add to them at a release;
+never edit them to make a test pass.
 """
 
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import jsonschema
@@ -70,6 +71,13 @@ def test_a_command_line_exits_as_it_did_and_prints_the_keys_of_its_schema(line, 
     result = run(*line.split(), "--json")
     assert result.code == COMMAND_LINES[line], result.err
     reports.validate(result.json)
+
+
+def test_the_released_samples_keep_their_bytes(project):
+    """Or `iktools samples` would refuse the folder that it wrote before."""
+    for line in (HERE / "samples.sha256").read_text().splitlines():
+        digest, name = line.split()
+        assert sha256(Path("demo", name).read_bytes()).hexdigest() == digest, name
 
 
 def test_a_scene_with_every_key_solves(project):
