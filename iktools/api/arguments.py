@@ -36,7 +36,11 @@ def numbers(name: str, value: Numbers, counts: Sequence[int]) -> list[float]:
 
 
 def numbers_in(text: str) -> list[float] | None:
-    """Also as engines copy them: `Vector3(1, 2, 3)`, `(X=1,Y=2,Z=3)`, `<Vector (1, 2, 3)>`."""
+    """The numbers in `text`, or None.
+
+    It also reads them as engines copy them: `Vector3(1, 2, 3)`, `(X=1,Y=2,Z=3)`, `<Vector (1, 2,
+    3)>`.
+    """
     bare = re.sub(
         r"(?i)vector3?|[xyzw]\s*[=:]|[<>()\[\]{}]|(?<=\d)f\b", " ", text.replace("−", "-")
     )

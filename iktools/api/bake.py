@@ -219,7 +219,7 @@ def _row(job: _Job, written: Rig, units: Units, scale: float) -> BakedClip:
 
 
 def _badness(row: BakedClip) -> list[float]:
-    """What is left, and then what there was to mend."""
+    """A sort key: the errors that remain, and then those before the bake."""
     figures = [(it.residual, it.angle, it.rotation) for it in (row.after, row.before)]
     slides = (row.after.slide, row.before.slide)
     return [round(value or 0.0, 4) for each in (*figures, slides) for value in each]
@@ -228,7 +228,7 @@ def _badness(row: BakedClip) -> list[float]:
 def baked_glb(
     scene: Scene, entity: str, name: str = DEFAULT_NAME, rest_at: float | None = None
 ) -> bytes:
-    """The whole scene's bake of one entity, unwritten. It replaces any clip of that name.
+    """One entity's bake over the whole scene, as GLB bytes. It replaces any clip of that name.
 
     With `rest_at`, it is the one pose that edit mode has at that time.
     """
@@ -289,7 +289,7 @@ def _require_free_name(rig: Rig, name: str, force: bool) -> None:
 
 
 def _own_name(opened: Opened, force: bool) -> str:
-    """That of the clip that is playing. One from another file may not take a clip's place."""
+    """The playing clip's name. One from another file replaces a namesake only with `force`."""
     entity = opened.rigged()
     assert entity.character is not None
     clip, rig = entity.layers[0].clip, entity.character.rig
@@ -373,7 +373,8 @@ def _notes(job: _Job, units: Units, root_motion: bool) -> Iterator[str]:
             yield "A foot still slides by more than `check` allows."
     if stray := job.stray:
         off = units.length_text(stray.distance, stray.reach)
-        off += f" and {degrees_text(stray.angle)}" * bool(stray.angle)
+        if stray.angle:
+            off += f" and {degrees_text(stray.angle)}"
         yield (
             f"Between two keys, at {stray.time:.2f} s, {quoted(stray.component)} is {off} off its "
             "target. A higher --fps keeps it nearer."

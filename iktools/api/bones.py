@@ -134,7 +134,7 @@ def bones(
 
 
 def _unsolved(entity: Entity) -> Iterator[str]:
-    """What keeps a pose that was asked for after IK from being that."""
+    """Notes on why a pose asked for with --solved lacks some IK."""
     if not entity.components:
         yield f"{entity.name} has no IK components, so --solved changes nothing."
     for component in entity.components:

@@ -27,7 +27,7 @@ _FAULTS = [CODES.index(code) for code in ("error", *MISSES)]
 
 @dataclass(frozen=True, kw_only=True)
 class ClipOutcome(Record):
-    """From `component` to `status` it is about the worst frame, if anything is solved."""
+    """One clip's row. The fields from `component` to `status` describe its worst frame."""
 
     clip: str
     duration: float
@@ -59,7 +59,7 @@ class ClipSweeps(PoseReport):
 def open_clips(
     subject: PathLike, patterns: Patterns, **options: Unpack[PoseOptions]
 ) -> Iterator[Opened]:
-    """The subject, playing each clip that matches once through. They are its own, or a file's."""
+    """The subject once for each matching clip, its own or a `clip_file`'s, played once through."""
     for flag in ("clip", "pose_file", "rest"):
         if options.get(flag):
             raise InputError(f"give either --clips or --{flag.replace('_', '-')}, not both")
@@ -115,7 +115,7 @@ def _is_turned(solve: Surveyed) -> bool:
 
 
 def _misses(solve: Surveyed) -> tuple[Floats, Floats]:
-    """(frames,): as a length and in degrees; 0 during a fade."""
+    """The residuals (frames,) as a length and in degrees. They are 0 during a fade."""
     (residual, unit), angles = solve.residuals(), solve.reading.angles_left
     counts = solve.context.at_full_weight & solve.reading.ready
     if unit == "deg":
@@ -124,7 +124,7 @@ def _misses(solve: Surveyed) -> tuple[Floats, Floats]:
 
 
 def merged_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
-    """Given by clip or by file. Each comes once, and names those it is about unless that is all."""
+    """Merge the notes of several clips or files. One that not all share names its owners."""
     said = dict.fromkeys(note for own in notes.values() for note in own)
     about = {note: [name for name, own in notes.items() if note in own] for note in said}
     return [

@@ -15,7 +15,7 @@ from iktools.checking.rigs import has_bone, roles_for
 from iktools.checking.settings import Section
 from iktools.checking.workers import map_files
 from iktools.diagnose.findings import Skipped
-from iktools.diagnose.rig_diff import CHANGE_KINDS, Change, ChangeKind, comparable, diff_rigs
+from iktools.diagnose.rig_diff import Change, comparable, diff_rigs
 from iktools.diagnose.rig_rules import is_prop
 from iktools.errors import InputError, located
 from iktools.formats import RIG_SUFFIXES, load_rig_or_scene
@@ -23,12 +23,6 @@ from iktools.formats.files import digest_of, is_folder, shown, typed_path
 from iktools.records import NOT_IN_JSON, Record
 from iktools.rig.character import Character
 from iktools.rig.model import Rig, Stated
-
-ALL_CHANGE_KINDS: Mapping[str, ChangeKind] = {
-    "file-added": ChangeKind("Only the new folder has this rig.", "never"),
-    "file-removed": ChangeKind("Only the old folder has this rig.", "always"),
-    **CHANGE_KINDS,
-}
 
 _PROP = "a prop has changed or gone, and folders compare only rigs. Give the two files themselves"
 

@@ -70,7 +70,7 @@ def draw(
     header = opened.header([entity], drawn)
     if problem := entity.character.rig.mesh_problem:
         header["notes"] += (f"Only the skeleton is drawn: {problem}.",)
-    names = [opened.path.name if opened.path else "", entity.name * bool(opened.scene_file)]
+    names = [opened.path.name if opened.path else "", entity.name if opened.scene_file else ""]
     sheet = contact_sheet(" · ".join(filter(None, [*names, header["playing"]])), shots, findings)
     write_picture(path, sheet)
     return DrawReport(
@@ -85,7 +85,7 @@ def draw(
 
 
 def _followed(opened: Opened) -> Entity:
-    """Of several characters in a scene, the first that has IK."""
+    """The character that the camera follows: the one named, or else the first with IK."""
     solved = (it for it in opened.scene.entities if it.character and it.components)
     return (None if opened.named else next(solved, None)) or opened.rigged()
 

@@ -65,7 +65,8 @@ def init(
         raise InputError(f"{source}: --model swaps the rig of a Godot scene, and this is not one")
     if not is_godot:
         library.rig(source)
-    require_new([path] * is_written, library.inputs(source, roles), force)
+    if is_written:
+        require_new([path], library.inputs(source, roles), force)
     with located(source):
         if is_godot:
             scene = _translated(source, typed_path(model) if model else None, library, overrides)
@@ -112,7 +113,7 @@ class _Draft:
         self._character: Character = library.character(model, roles)
 
     def choose(self) -> tuple[Clip | None, list[Starter]]:
-        """With an idle clip if a limb can hold its target through it, else at rest."""
+        """Pick the components, and an idle clip if a limb can hold its target throughout it."""
         character, skeleton = self._character, self._character.skeleton
         if not skeleton.bones:
             raise InputError("it has no bones to solve")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def write_output(path: Path, text: str, inputs: Iterable[Path]) -> None:
-    """Makes the folder if need be, as a report in CI often goes to one that is not there yet."""
+    """Write a text file, and create its folder, which in CI often does not exist yet."""
     require_new([path], inputs, force=True)
     if path.suffix.lower() in (*MODEL_SUFFIXES, ".bin"):
         raise InputError(f"{path}: this is a model's name, and the output is text. Choose another.")
@@ -32,7 +32,7 @@ def require_writable(output: Path, inputs: Iterable[Path], force: bool) -> None:
 
 
 def require_new(outputs: Iterable[Path], inputs: Iterable[Path], force: bool) -> None:
-    """No `force` writes over `inputs`, under any name."""
+    """Refuse outputs that exist, unless `force` is set. An input is refused even then."""
     existing = [path for path in outputs if is_file(path)]
     read = {identity_of(path) for path in inputs} if existing else set()
     for path in existing:

@@ -46,6 +46,7 @@ SceneKeys = dict[str, Any]
 def apply_pose_flags(
     entity: Entity, library: Library, space: Space, options: PoseOptions
 ) -> tuple[Entity, SceneKeys]:
+    """The entity as the flags pose it, and the scene keys that would do the same."""
     entity, keys = _animated(entity, library, space, options)
     for key, value in _placement(space, options).items():
         changed: dict[str, Any] = {key: constant(value[:, 0])}
@@ -98,5 +99,5 @@ def _placement(space: Space, options: PoseOptions) -> dict[str, Floats]:
 
 
 def full_path(written: PathLike) -> str:
-    """As a scene in any folder would name the file."""
+    """An absolute path with forward slashes, which a scene in any folder can use."""
     return typed_path(written).absolute().as_posix()

@@ -62,7 +62,7 @@ def _target(opened: Opened, name: str, given: TargetLike) -> Target:
 
 
 def _with_grip(entity: Entity, probe: ChainComponent, target: Target) -> Target:
-    """Where the scene's own component holds this target by `keepOffset`, it is held so here."""
+    """Keep the `keepOffset` of the scene's own component, if that has the same target."""
     chains = chains_among(entity.components)
     for own in (it.target for it in chains if it.setup is probe.setup):
         if isinstance(own, Attachment) and isinstance(target, Attachment):
@@ -76,13 +76,15 @@ def _has_numbers(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Question:
+    """The arguments of `reach` that say what to measure."""
+
     chain: str
     target: TargetLike | None
     pole: TargetLike | None
     effector: TargetLike | None
 
     def probe(self, opened: Opened, entity: Entity) -> tuple[list[Component], ChainComponent]:
-        """The component that answers it at weight 1, and those that run before that."""
+        """The components that run first, and the one to measure, at weight 1."""
         assert entity.character is not None
         earlier, probe = _find_probe(entity, self.chain)
         if self.target is not None:

@@ -248,7 +248,7 @@ def _report(answer: _Answer, sweep: bool) -> ReachReport | ReachSweep:
 def _clip_row(answer: _Answer) -> ClipOutcome:
     context, frame = answer.probed.context, answer.tightest()
     row = clip_outcome(
-        answer.opened, [answer.probed] * bool(context.component.target), context.times
+        answer.opened, [answer.probed] if context.component.target else [], context.times
     )
     return replace(row, least_reach=frame.band.max, margin=frame.margin)
 
@@ -311,7 +311,7 @@ def _answer(opened: Opened, question: Question, times: Floats, envelope: bool) -
 
 
 def _inside_note(probed: Surveyed, meter: SkinMeter, depths: Floats) -> tuple[str, ...]:
-    """`depths` are (hulls, frames). Hulls are a little large, so a touch is let be."""
+    """A note if the target is inside the body. `depths` are (hulls, frames)."""
     context, size = probed.context, meter.hulls.trunk_width
     if depths.max(initial=0.0) <= _TOUCHING * size:
         return ()

@@ -18,7 +18,7 @@ from iktools.scene.codes import Code
 
 @dataclass(frozen=True, kw_only=True)
 class RigReach(Record):
-    """Of a sweep, its tightest frame. One with an `error` could not be measured."""
+    """One rig's row: for a sweep, its tightest frame. With an `error` it was not measured."""
 
     file: str
     entity: str | None = None

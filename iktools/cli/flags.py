@@ -87,7 +87,8 @@ def _repeats(option: Any, args: Sequence[str], known: set[str]) -> Iterator[str]
         flag = max(option.opts, key=len)
         cause = f"{flag} takes one value, and was given {listed(values, 'and')}."
         if flag == "--clip":
-            raise InputError(cause + " For several, use --clips." * ("--clips" in known))
+            hint = " For several, use --clips." if "--clips" in known else ""
+            raise InputError(cause + hint)
         yield f"{cause} The last counts."
 
 

@@ -13,21 +13,21 @@ GROUPS = ("rig", "clip", "solve")
 
 
 def find_rule(name: str) -> Rule:
-    if _spelt(name) not in RULES:
+    if _normalised(name) not in RULES:
         raise unknown("rule", name, RULES)
-    return RULES[_spelt(name)]
+    return RULES[_normalised(name)]
 
 
 def rules_named(names: Iterable[str]) -> frozenset[str]:
     """The rules that `names` mean. Each is a rule, a group of rules, or "all"."""
     found: set[str] = set()
     for name in names:
-        meant = {r.name for r in RULES.values() if _spelt(name) in (r.name, r.group, "all")}
+        meant = {r.name for r in RULES.values() if _normalised(name) in (r.name, r.group, "all")}
         if not meant:
             raise unknown("rule", name, [*RULES, *GROUPS, "all"])
         found |= meant
     return frozenset(found)
 
 
-def _spelt(name: str) -> str:
+def _normalised(name: str) -> str:
     return name.strip().casefold().replace("_", "-")

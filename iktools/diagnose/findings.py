@@ -1,4 +1,4 @@
-"""A rule, one place where it fired, and the findings that are one fault seen many times."""
+"""Rules, their findings, and the grouping of findings that repeat one fault."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,10 @@ Subject = TypeVar("Subject")
 
 @dataclass(frozen=True)
 class Finding(Record):
-    """Keys that do not apply are None. `from_` and `to` are times, both included."""
+    """One place where a rule fired. Keys that do not apply are None.
+
+    `from_` and `to` are times in seconds, both included.
+    """
 
     rule: str
     severity: Severity
@@ -44,7 +47,7 @@ class Finding(Record):
         return self.severity != "note"
 
     def at_rate(self, frame_rate: float) -> "Finding":
-        """With its `frame`, if it has a time at all. A range with no worst moment has its first."""
+        """A copy with `frame` set from its worst moment, or else from the start of its range."""
         time = self.from_ if self.time is None else self.time
         return self if time is None else replace(self, time=time, frame=round(time * frame_rate))
 
@@ -67,7 +70,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Rule:
-    """`iktools rules`, the docs page and the SARIF output all show this text."""
+    """A rule's name, thresholds and text. `iktools rules`, the docs and SARIF all show this."""
 
     name: str
     group: Literal["rig", "clip", "solve"]
@@ -114,7 +117,7 @@ def run_rules(
     skipped: list[Skipped] | None,
     clip: str | None = None,
 ) -> list[Finding]:
-    """What the tests find. One that raises NotJudged keeps its findings, and joins `skipped`."""
+    """Run each test. One that raises NotJudged keeps what it found, and is added to `skipped`."""
     findings: list[Finding] = []
     for rule, test in tests:
         try:
@@ -127,6 +130,8 @@ def run_rules(
 
 @dataclass(frozen=True)
 class Repeats:
+    """The findings of one rule in one clip or solve, which are shown as one fault."""
+
     findings: tuple[Finding, ...]
 
     @property
@@ -155,7 +160,7 @@ def excess(finding: Finding) -> float:
 
 
 def fold_repeats(findings: Iterable[Finding]) -> list[Repeats]:
-    """The most severe first. What a rule finds over time in one clip or solve is one fault."""
+    """Group each rule's findings within one clip or solve. The most severe come first."""
     groups: dict[object, list[Finding]] = {}
     for it in most_severe_first(findings):
         place = it.file, it.severity, it.rule, it.entity, it.component, it.clip

@@ -8,7 +8,7 @@ from iktools.rig.chains import BoneChain
 from iktools.rig.character import Character
 from iktools.rig.hinges import rest_joint
 
-_TELLING_BEND = np.radians(20.0)
+_CLEAR_BEND = np.radians(20.0)
 _TIGHTEST_FOLD = np.radians(210.0)  # a heel pressed into the thigh passes half a turn
 
 
@@ -17,7 +17,7 @@ def is_leg(character: Character, limb: BoneChain) -> bool:
 
 
 def natural_fold(character: Character, limb: BoneChain) -> Floats:
-    """(3, 1): the way that anatomy swings the lower bone, in the model's space at rest."""
+    """The direction (3, 1) in which anatomy swings the lower bone, in model space at rest."""
     body = character.body
     along = vectors.unit(_rest_segments(character, limb)[0])
     if not is_leg(character, limb):
@@ -37,7 +37,7 @@ def expected_fold(character: Character, limb: BoneChain) -> Floats:
     fold = vectors.unit(transforms.apply_to_vector(transforms.inverse(rest.from_model), in_joint))
     # The hinge may have been learnt from the very clip that bends it backwards.
     upper, lower = _rest_segments(character, limb)
-    if vectors.angle_between(upper, lower)[0] > _TELLING_BEND:
+    if vectors.angle_between(upper, lower)[0] > _CLEAR_BEND:
         natural = vectors.unit(vectors.reject(lower, vectors.unit(upper)))
     return -fold if vectors.dot(fold, natural)[0] < -0.5 else fold
 

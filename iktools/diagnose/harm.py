@@ -21,8 +21,8 @@ from iktools.rig.motion import Motion
 _WORSE = 1.5  # a fault that has grown this many times further past its limit is new
 _ONE_A_CLIP = ("loop-seam", "sign-flip", "late-start")  # these name only their worst bone
 _STILL = 0.05  # leg lengths a second
-_STAY = 0.09  # seconds
-_SKATING = 0.015  # leg lengths that an edit moves a foot in one stay, for it to be seen
+_BRIEFEST_REST = 0.09  # seconds
+_SKATING = 0.015  # leg lengths: the least visible movement of a resting foot
 
 
 def new_faults(
@@ -57,14 +57,16 @@ def skating_feet(before: Motion, after: Motion) -> list[Limb]:
     legs, contacts = before.character.legs, contacts_of(before)
     if contacts is None or contacts.ground_velocity.any():  # a passing ground takes feet along
         return []
-    old, new = (_level_feet(motion, contacts.leg_length) for motion in (before, after))
+    old, new = (_horizontal_feet(motion, contacts.leg_length) for motion in (before, after))
     speeds = vectors.length(np.diff(old)).min(axis=0) / np.diff(before.times)
 
     def skates(foot: int, steps: slice) -> bool:
         frames = slice(steps.start, steps.stop + 1)
         was, now = (vectors.length(np.ptp(it[:, :, foot, frames], axis=-1)) for it in (old, new))
         # A foot that only turns round is not still.
-        return bool(np.ptp(before.times[frames]) >= _STAY and now.min() > was.min() + _SKATING)
+        return bool(
+            np.ptp(before.times[frames]) >= _BRIEFEST_REST and now.min() > was.min() + _SKATING
+        )
 
     stays = (batches.true_runs(speed < _STILL) for speed in speeds)
     return [legs[n] for n, runs in enumerate(stays) if any(skates(n, run) for run in runs)]
@@ -73,11 +75,13 @@ def skating_feet(before: Motion, after: Motion) -> list[Limb]:
 def steps_moved(before: Motion, after: Motion, frames: Bools) -> bool:
     """Whether an edit moved a foot along the ground, in most of those `frames`."""
     length = LimbMeter(before.character).leg_length
-    moves = vectors.length(_level_feet(after, length) - _level_feet(before, length))[..., frames]
+    moves = vectors.length(_horizontal_feet(after, length) - _horizontal_feet(before, length))[
+        ..., frames
+    ]
     return bool(moves.size and np.quantile(moves, 0.7, axis=-1).max() > _SKATING / 3.0)
 
 
-def _level_feet(motion: Motion, leg_length: float) -> Floats:
+def _horizontal_feet(motion: Motion, leg_length: float) -> Floats:
     """(3, [ankle, toe], legs, frames): as seen from above, in leg lengths."""
     markers = motion.measure(lambda world: track_feet(motion.character.legs, world).markers)
     return vectors.reject(markers, motion.character.body.up[:, :, None, None]) / (leg_length + TINY)
@@ -97,7 +101,7 @@ def largest_move(before: Motion, after: Motion) -> tuple[float, int]:
 
 
 def replay_error(motion: Motion, written: Rig) -> float:
-    """The furthest, in the world, that the clip of its name in `written` puts a node from it."""
+    """The round-trip error: how far any node in `written` is from its place in `motion`."""
     only = written.clips[0] if len(written.clips) == 1 else None  # a BVH names it after the file
     namesakes = [clip for clip in written.clips if clip.name == motion.name]
     in_its_place = [it for it in namesakes if motion.replaces and it.index == motion.replaces.index]

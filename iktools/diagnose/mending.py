@@ -21,12 +21,12 @@ _MOST_SPLITS = 12  # findings of one rule that are tried one by one
 
 @dataclass(frozen=True)
 class Attempt:
-    """At some findings of one rule. `before` and `after` are the worst measure among them."""
+    """The outcome of trying to mend some findings of one rule."""
 
     faults: Sequence[Finding]
     applied: bool
     reason: str  # what was done, or why nothing was
-    after: float | None = None
+    after: float | None = None  # the rule's worst measure there, once mended
     moved: float = 0.0  # the furthest that a joint went, in leg lengths
 
     @property
@@ -58,9 +58,10 @@ def mend(
     is_wanted: Callable[[Finding], bool] = is_fault,
     selected: frozenset[str] = frozenset(),
 ) -> Mended:
-    """`clip` is a keyed one. What may be meant is mended only for the rules that are `selected`.
+    """Mend the wanted findings of `clip`, whose motion has to be keyed already.
 
-    It goes round until nothing more can be mended, so that a second run would change nothing.
+    A fault that may be intended is mended only if its rule is `selected`. The fixers run until
+    nothing more can be mended, so that a second call would change nothing.
     """
     state = first = _State(clip, check_clip(clip))
     for _ in range(_ROUNDS):
@@ -78,7 +79,7 @@ def mend(
 
 
 def mend_weights(rig: Rig, faults: Sequence[Finding]) -> tuple[Rig, list[Attempt]]:
-    """For findings of `skin-weights`. No joint moves, so there is only the sum to verify."""
+    """Mend `skin-weights` findings. No joint moves, so only the sums need verifying."""
     attempts = []
     for fault in faults:
         joint = rig.skeleton.joint_of_node[fault.node or 0]
@@ -101,7 +102,7 @@ class _Mender:
     may_follow_up: bool = True
 
     def rule(self, state: _State, rule: str) -> _State:
-        """All its findings at once, and failing that, each alone."""
+        """Try to mend all of a rule's findings at once, and failing that, each alone."""
         fixer, faults = FIXERS[rule], []
         for fault in (it for it in state.findings if it.rule == rule and self.is_wanted(it)):
             if rule not in self.selected and (doubt := fixer.doubt(state.clip, fault)):
@@ -120,7 +121,7 @@ class _Mender:
         return state
 
     def _attempt(self, state: _State, fixer: Fixer, faults: Sequence[Finding]) -> _State | str:
-        """The mended clip, or what spoke against the first remedy."""
+        """The mended clip, or the reason why the first remedy was rejected."""
         objections = []
         try:
             for remedy in fixer.remedies(state.clip, faults):
@@ -132,12 +133,13 @@ class _Mender:
         return objections[0]
 
     def _tried(self, state: _State, remedy: Remedy, faults: Sequence[Finding]) -> _State | str:
+        """The clip with `remedy` applied and verified, or the reason why it is rejected."""
         old, clip = state.clip.motion, replace(state.clip, motion=remedy.motion.rekeyed())
         new = _State(clip, check_clip(clip), state.advance + remedy.advance)
         if _worst(_left_of(faults, state.findings, new.findings)) > _MUCH_SMALLER * _worst(faults):
             return f"{remedy.method} leaves too much of it"
-        moved, joint = largest_move(old, _in_step(new, state))
-        if moved > remedy.explains + 1e-4 * clip.size:
+        moved, joint = largest_move(old, _aligned(new, state))
+        if moved > remedy.max_move + 1e-4 * clip.size:
             far = f"{clip.name(joint)} by {moved / clip.size:.0%} of the leg"
             return f"{remedy.method} would move {far}, which is more than the fault explains"
         attempt = Attempt(
@@ -152,17 +154,20 @@ class _Mender:
                 )
         for added in self._harm(state, new):
             return f"{remedy.method} would add a {added.rule} at {quoted(added.bone)}"
-        if moved and (legs := skating_feet(old, _in_step(new, state))):
+        if moved and (legs := skating_feet(old, _aligned(new, state))):
             return f"{remedy.method} would move the {legs[0].words} where its foot stands still"
         return new
 
     def _harm(self, old: _State, new: _State) -> Iterator[Finding]:
-        """A slide that was only hidden is no harm, if the user has not asked to hear of it."""
+        """The findings that a remedy added.
+
+        A slide that it only uncovered is left out, unless the user asked for slides to be mended.
+        """
         for added in _added(old.findings, new.findings):
             if (
                 added.rule != FOOT_SLIDE.name
                 or self.is_wanted(added)
-                or steps_moved(old.clip.motion, _in_step(new, old), old.clip.frames_of([added]))
+                or steps_moved(old.clip.motion, _aligned(new, old), old.clip.frames_of([added]))
             ):
                 yield added
 
@@ -175,7 +180,7 @@ def _is_same_place(one: Finding, other: Finding) -> bool:
 def _left_of(
     faults: Sequence[Finding], before: Sequence[Finding], after: Sequence[Finding]
 ) -> list[Finding]:
-    """The findings of their rule `after` a remedy, less those that it was not meant for."""
+    """The findings of the faults' rule that remain `after`, except those that were not targeted."""
     others = [it for it in before if it.rule == faults[0].rule and it not in faults]
     return [
         it
@@ -194,7 +199,7 @@ def _added(before: Sequence[Finding], after: Sequence[Finding]) -> Iterator[Find
 
 
 def _measure_left(clip: Measured, faults: Sequence[Finding]) -> float:
-    """The rule's own measure at those places, which it gives once its limit is lowered."""
+    """What the rule still measures at the mended places, found by lowering its limit."""
     rule, test = rule_test(faults[0].rule)
     thresholds = clip.settings.thresholds
     names = {
@@ -223,8 +228,8 @@ def _worst(findings: Sequence[Finding]) -> float:
     return max((it.measured or 0.0 for it in findings), default=0.0)
 
 
-def _in_step(new: _State, old: _State) -> Motion:
-    """The new motion, frame for frame beside the old."""
+def _aligned(new: _State, old: _State) -> Motion:
+    """The new motion, resampled so that its frames line up with the old one's."""
     times, motion = old.clip.motion.times, new.clip.motion
     played = Motion.sampling(motion.character, motion.as_clip(), times - new.advance + old.advance)
     return replace(played, times=times)

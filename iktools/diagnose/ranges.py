@@ -21,7 +21,7 @@ class TimeRange:
 
     @property
     def keys(self) -> dict[str, Any]:
-        """Those of a finding."""
+        """The range as keyword arguments for a finding."""
         return {"from_": self.start, "to": self.end, "time": self.worst_time}
 
 

@@ -13,13 +13,15 @@ _WIDEST_WINDOW = 64  # frames to each side
 
 @dataclass(frozen=True, eq=False)
 class Clock:
+    """The times of a motion's frames, and how it wraps round if it is a cycle."""
+
     times: Floats  # (frames,)
-    # Seconds from a cycle's last frame on to its first: 0 if they are one pose, None if no cycle.
+    # Seconds from the last frame to the first: 0 if they are the same pose, None if not a cycle.
     seam: float | None
 
 
 def interpolate_gaps(values: Floats, known: Bools, clock: Clock) -> Floats:
-    """`values` (components, frames), eased from each `known` frame to the next. The ends hold."""
+    """Smoothstep `values` (components, frames) between the `known` frames. The ends are held."""
     times = clock.times
     if not known.any():
         return np.zeros_like(values)
@@ -35,7 +37,10 @@ def interpolate_gaps(values: Floats, known: Bools, clock: Clock) -> Floats:
 
 
 def envelope(least: Floats, seconds: float, clock: Clock) -> Floats:
-    """(frames,): a smooth curve that is nowhere under `least`, and takes `seconds` to rise."""
+    """A smooth upper envelope of `least` (frames,): a running maximum, then a Hann blur.
+
+    It takes about `seconds` to rise.
+    """
     times = clock.times
     if len(times) < 2 or not least.any():
         return least

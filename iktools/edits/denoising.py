@@ -1,4 +1,4 @@
-"""Taking noise out of a curve, and leaving its sharp turns.
+"""Denoising a rotation curve while keeping its sharp turns.
 
 It is shrinkage in a sliding cosine transform (Yaroslavsky, 1996): a hard threshold makes a first
 estimate, which guides an empirical Wiener filter. Unlike a low-pass it has no cut-off. Where a
@@ -18,10 +18,10 @@ _THRESHOLD = 2.3  # standard deviations of the noise
 
 
 def denoised_rotations(keys: Floats, radians: float) -> Floats:
-    """`keys` (4, keys) are evenly spaced, and their noise is `radians` about each axis."""
+    """Denoise evenly spaced `keys` (4, keys), whose noise is `radians` about each axis."""
     keys, noise = quaternions.unroll(quaternions.normalise(keys)), 0.5 * radians
     gap = np.abs(keys[:, -1] - keys[:, 0]).max()
-    repeats = gap < 1e-3 * noise
+    is_loop = gap < 1e-3 * noise
 
     def above_noise(spectra: Floats, _: Floats) -> Floats:
         power = (spectra**2).sum(axis=0, keepdims=True) / 3.0
@@ -31,24 +31,24 @@ def denoised_rotations(keys: Floats, radians: float) -> Floats:
         gains: Floats = estimate**2 / (estimate**2 + noise**2 + TINY)
         return gains
 
-    first = _shrunk(keys, keys, _FIRST_WINDOW, repeats, above_noise)
-    smooth = _shrunk(keys, first, _SECOND_WINDOW, repeats, wiener)
-    if repeats:
+    first = _dct_shrinkage(keys, keys, _FIRST_WINDOW, is_loop, above_noise)
+    smooth = _dct_shrinkage(keys, first, _SECOND_WINDOW, is_loop, wiener)
+    if is_loop:
         smooth[:, -1] = smooth[:, 0]
     return quaternions.normalise(smooth)
 
 
-def _shrunk(
-    curve: Floats, guide: Floats, size: int, repeats: bool, gain: Callable[[Floats, Floats], Floats]
+def _dct_shrinkage(
+    curve: Floats, guide: Floats, size: int, is_loop: bool, gain: Callable[[Floats, Floats], Floats]
 ) -> Floats:
-    """The mean over every place of the window, in which the simpler spectra count for more."""
+    """Scale each window's DCT by `gain`, and average the windows. Sparser ones count more."""
     count, basis = curve.shape[1], _cosines(size)
     length = size * (count // size + 2)
     total, weights = np.zeros((2, len(curve), count))
-    both = np.stack((curve, guide))[..., : count - repeats]
+    both = np.stack((curve, guide))[..., : count - 1 if is_loop else count]
     for before in range(size):
         ends = (0, 0), (0, 0), (before, length - before - both.shape[-1])
-        padded = np.pad(both, ends, "wrap" if repeats else "reflect")
+        padded = np.pad(both, ends, "wrap" if is_loop else "reflect")
         spectra, guides = padded.reshape(2, len(curve), -1, size) @ basis.T
         gains = np.array(np.broadcast_to(gain(spectra, guides), spectra.shape))
         gains[..., 0] = 1.0

@@ -1,4 +1,4 @@
-"""Repairs to the keys (4, keys) of one bone's rotation, each of a few keys in a row."""
+"""Local repairs to one bone's rotation keys (4, keys). Each changes a few neighbouring keys."""
 
 import numpy as np
 
@@ -7,10 +7,10 @@ from iktools.maths.arrays import Floats
 
 
 def redrawn(keys: Floats, times: Floats, first: int, last: int, bulge: float = 1.0) -> Floats:
-    """The keys from `first` to `last` on the cubic through the two to each side of them.
+    """Replace keys `first` to `last` by the cubic through the two keys on each side.
 
-    `bulge` scales how far that leaves the straight line. At an end of the clip, the motion runs on
-    as it was going.
+    `bulge` scales the cubic's distance from the straight line. At either end of the clip, the
+    motion is extrapolated.
     """
     near = [it for it in (first - 2, first - 1, last + 1, last + 2) if 0 <= it < len(times)]
     origin = keys[:, [near[len(near) // 2]]]
@@ -21,34 +21,34 @@ def redrawn(keys: Floats, times: Floats, first: int, last: int, bulge: float = 1
     if len(near) == 4:
         line = np.array([np.interp(since[first : last + 1], since[near], it) for it in turns])
         between = line + bulge * (between - line)
-    return _with(
+    return _spliced(
         keys, first, quaternions.multiply(origin, quaternions.from_rotation_vector(between))
     )
 
 
 def without_offset(keys: Floats, first: int, last: int) -> Floats:
-    """Without the offset that the keys from `first` to `last` jump to and back from.
+    """Remove a temporary offset, which the keys jump to at `first` and back from after `last`.
 
-    Each jump should have been a step like the one outside it. Once the offset is roughly out, the
-    step inside it can be trusted too.
+    The first pass predicts each jump from the step outside it. Later passes, with the offset mostly
+    gone, also use the step inside it.
     """
-    for trust in (0.0, 0.5, 0.5):
+    for inner_weight in (0.0, 0.5, 0.5):
         offsets = []
         for outside, inside in ((first - 1, first), (last + 1, last)):
             line = outside + (inside - outside) * np.arange(-1, 3)
             far, out, own, next_ = keys.take(line[:, None], axis=1, mode="clip").swapaxes(0, 1)
             steps = quaternions.relative(far, out), quaternions.relative(own, next_)
-            expected = quaternions.multiply(out, quaternions.slerp(*steps, trust))
+            expected = quaternions.multiply(out, quaternions.slerp(*steps, inner_weight))
             offsets.append(quaternions.relative(own, expected))
         undone = quaternions.slerp(offsets[0], offsets[1], np.linspace(0.0, 1.0, last - first + 1))
-        keys = _with(keys, first, quaternions.multiply(keys[:, first : last + 1], undone))
+        keys = _spliced(keys, first, quaternions.multiply(keys[:, first : last + 1], undone))
     return keys
 
 
 def eased_to(keys: Floats, extreme: int, side: int, radians: float) -> Floats:
-    """A slow-in or slow-out: on that `side` (−1 or 1) the next key is `radians` from `extreme`.
+    """Ease in or out: move the key on that `side` (−1 or 1) to within `radians` of `extreme`.
 
-    The extreme keeps its pose and its time, and the key beyond takes up half of the change.
+    The extreme keeps its pose and time, and the next key out takes part of the change.
     """
     eased, beside = keys.copy(), extreme + side
     step = quaternions.relative(keys[:, [beside]], keys[:, [extreme]])
@@ -59,5 +59,5 @@ def eased_to(keys: Floats, extreme: int, side: int, radians: float) -> Floats:
     return eased
 
 
-def _with(keys: Floats, first: int, new: Floats) -> Floats:
+def _spliced(keys: Floats, first: int, new: Floats) -> Floats:
     return np.hstack((keys[:, :first], new, keys[:, first + new.shape[1] :]))

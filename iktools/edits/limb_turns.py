@@ -1,4 +1,4 @@
-"""Turning the bones of a limb while its hand or foot stays as it is. Angles are (frames,)."""
+"""Rotating a limb's bones while its hand or foot stays in place. Angles are (frames,)."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from iktools.rig.pose import Pose, fade
 
 
 def unbent(motion: Motion, chain: BoneChain, shares: Floats) -> Motion:
-    """A share of 1 straightens the middle joint, and one of 2 bends it as far the other way."""
+    """Unbend the middle joint. A share of 1 straightens it, and 2 mirrors its bend."""
 
     def turn(posed: PosedCharacter, points: Floats, share: Floats) -> Pose:
         root, middle = chain.joints
@@ -26,7 +26,7 @@ def unbent(motion: Motion, chain: BoneChain, shares: Floats) -> Motion:
 
 
 def swivelled(motion: Motion, chain: BoneChain, radians: Floats) -> Motion:
-    """About the line from its root to its tip, as a pole turns it."""
+    """Add to the limb's swivel angle: turn it about the line from root to tip, as a pole does."""
 
     def turn(posed: PosedCharacter, points: Floats, angle: Floats) -> Pose:
         return posing.turned(
@@ -37,7 +37,7 @@ def swivelled(motion: Motion, chain: BoneChain, radians: Floats) -> Motion:
 
 
 def rolled(motion: Motion, joint: int, axis: Floats, radians: Floats) -> Motion:
-    """About `axis` (3, 1), in the bone's own space. What hangs from it does not move."""
+    """Roll a bone about `axis` (3, 1), in its own space, and counter-rotate its children."""
     children = list(motion.skeleton.children[joint])
 
     def edit(pose: Pose, frames: Frames) -> Pose:
@@ -59,6 +59,8 @@ def _with_end_held(
     amounts: Floats,
     turn: Callable[[PosedCharacter, Floats, Floats], Pose],
 ) -> Motion:
+    """Apply `turn` where `amounts` is not 0, and restore the hand's or foot's world rotation."""
+
     def edit(pose: Pose, frames: Frames) -> Pose:
         posed = PosedCharacter(motion.character, pose)
         turned = turn(posed, chain.points(posed.world()), amounts[frames])

@@ -1,7 +1,8 @@
-"""Foot locking: taking the slide out of each contact, in the model's own space.
+"""Foot locking: removing the slide from each contact of a clip, in model space.
 
-Unlike an IKRig's lock this sees the whole clip, so it can centre each foot on its slide, lower
-the pelvis ahead of need, and carry a correction round the seam of a loop.
+This is footskate clean-up after Kovar, Schreiner and Gleicher (2002). Unlike an IKRig's lock it
+sees the whole clip, so it can centre each foot on its slide, lower the pelvis in advance, and carry
+a correction across the seam of a loop.
 """
 
 from collections.abc import Sequence
@@ -25,16 +26,16 @@ from iktools.rig.pose import Pose
 
 # Lengths are shares of the leg's.
 _STRAIGHTEST = 0.99  # any straighter, a knee snaps: the last 1% of reach is 16° of bend
-_KEPT_FOLD = 0.25  # of a zigzag, which a leg never stretches out
+_KEPT_FOLD = 0.25  # of the slack in a leg of three or more segments, which never straightens
 _MOST_DROP = 0.25
 _SETTLED = 0.002
 _SAME_PLACE = 0.01
 _DROP_SECONDS = 0.25
 _NO_TIME = 1e-9  # of a frame: enough to keep times in order
 _ROUNDS = 8
-_LEAST_GAIN = 0.95  # of the slide: a round that leaves more is the last
+_LEAST_GAIN = 0.95  # stop once a round leaves this share of the slide
 _SHUFFLE = 0.05  # a standing body may reset a foot by this much
-_LONGEST_SLIP = 0.15  # outside gaits and stands, a foot that goes further is meant to
+_LONGEST_SLIP = 0.15  # unless walking or standing, a longer slide is taken as intended
 _STRIDE_SECONDS = 1.2
 _BRIEFEST_SWING = 0.11  # seconds: a foot that is up for less has only bounced
 _ROUGH_SEAM = 0.3  # of the leg's length: a gait that ends this near its start is played as a loop
@@ -48,9 +49,10 @@ class LockedFeet:
 
 
 def lock_feet(motion: Motion, locomotion: bool = False) -> LockedFeet:
-    """With `locomotion` a ground passes under a clip in place, even if it shows no gait.
+    """Pin each planted foot with leg IK.
 
-    Moving a foot can change which frames count as planted, so it looks again, a few times.
+    With `locomotion`, an in-place clip has a moving ground even if no gait is detected. Moving a
+    foot can change which frames count as planted, so contacts are detected again for a few rounds.
     """
     if (first := contacts_of(motion, locomotion)) is None:
         raise InputError("found no legs. If it has some, name them with --roles.")
@@ -71,23 +73,24 @@ def lock_feet(motion: Motion, locomotion: bool = False) -> LockedFeet:
 
 
 def _without_drags(contacts: Contacts, clock: Clock) -> Contacts:
-    """Outside a gait, a foot that is dragged from one rest to another, or only taps, is let be."""
+    """Unless the clip is a gait, leave out contacts that look intended: drags and brief taps."""
     if contacts.is_locomotion:
         return contacts
     drift, footfalls, length = contacts.drift.copy(), [], contacts.leg_length
     for foot, still in enumerate(contacts.still):
-        for stay in _stays(contacts, foot, clock):
-            frames, path = _joined(stay, drift[:, foot])
+        for group in _contact_groups(contacts, foot, clock):
+            frames, path = _joined(group, drift[:, foot])
             rests = path[:, [run.start for run in batches.true_runs(still[frames])] or [0]]
             slide = float(vectors.length(np.ptp(path, axis=1))) / length
             dragged = float(vectors.length(np.ptp(rests, axis=1))) / length
             if contacts.kind == "standing":
-                is_meant = dragged > _SAME_PLACE and slide < _SHUFFLE
+                is_intended = dragged > _SAME_PLACE and slide < _SHUFFLE
             else:
                 is_brief = np.ptp(clock.times[frames]) < _DROP_SECONDS
-                is_meant = dragged > _SAME_PLACE or slide > _LONGEST_SLIP or bool(is_brief)
-            drift[:, foot, frames] *= not is_meant
-            footfalls += [replace(it, slide=0.0) if is_meant else it for it in stay]
+                is_intended = dragged > _SAME_PLACE or slide > _LONGEST_SLIP or bool(is_brief)
+            if is_intended:
+                drift[:, foot, frames] = 0.0
+            footfalls += [replace(it, slide=0.0) if is_intended else it for it in group]
     return replace(contacts, drift=drift, footfalls=footfalls)
 
 
@@ -116,11 +119,11 @@ class Legs:
         self.ends_as_it_starts: list[bool] = (seams <= _SAME_PLACE * self._length).tolist()
 
     def within_reach(self, shifts: Floats) -> Floats:
-        """`shifts`, with each footfall of a gait moved to where its leg best reaches it."""
+        """Adjust `shifts` so that each footfall of a gait needs the least pelvis drop."""
         contacts, nudges = self._contacts, np.zeros_like(shifts)
         for foot, planted in enumerate(contacts.planted if contacts.is_locomotion else ()):
-            for stay in _stays(contacts, foot, self.clock):
-                frames = np.concatenate([it.frames for it in stay])
+            for group in _contact_groups(contacts, foot, self.clock):
+                frames = np.concatenate([it.frames for it in group])
                 shift = shifts[:, foot, frames]
                 spans = (self._tips - self._hips)[:, foot, frames] + shift
                 longest = self._longest[foot, frames]
@@ -172,7 +175,7 @@ class Legs:
 
 
 def _seam_of(spans: Floats, times: Floats, contacts: Contacts) -> float | None:
-    """A Clock's seam. `spans` (3, legs, frames) lead from each hip to its foot."""
+    """The `Clock.seam` of a clip. `spans` (3, legs, frames) lead from each hip to its foot."""
     if len(times) < 3:
         return None
     before, across, after = vectors.length(np.diff(spans[..., [-2, -1, 0, 1]])).max(axis=0)
@@ -184,16 +187,16 @@ def _seam_of(spans: Floats, times: Floats, contacts: Contacts) -> float | None:
 
 
 def foot_shifts(contacts: Contacts, clock: Clock, ends_as_it_starts: Sequence[bool]) -> Floats:
-    """(3, feet, frames): each planted foot to one place, and eased in between.
+    """The offsets (3, feet, frames) that pin each planted foot, eased between contacts.
 
-    That is where it stands still for longest, else the middle of its slide.
+    A foot is pinned where it stands still for longest, or else at the middle of its slide.
     """
     shifts = np.zeros_like(contacts.drift)
     for foot, planted in enumerate(contacts.planted):
-        stays = _stays(contacts, foot, clock)
-        for stay in stays:
-            frames, drift = _joined(stay, contacts.drift[:, foot])
-            if ends_as_it_starts[foot] and not _swings(frames, clock) and len(stays) == 1:
+        groups = _contact_groups(contacts, foot, clock)
+        for group in groups:
+            frames, drift = _joined(group, contacts.drift[:, foot])
+            if ends_as_it_starts[foot] and not _swings(frames, clock) and len(groups) == 1:
                 # A foot that never lifts has no swing in which to close the loop.
                 drift = drift - drift[:, -1:] * np.linspace(0.0, 1.0, len(frames))
             elif clock.seam:
@@ -205,17 +208,17 @@ def foot_shifts(contacts: Contacts, clock: Clock, ends_as_it_starts: Sequence[bo
     return shifts
 
 
-def _stays(contacts: Contacts, foot: int, clock: Clock) -> list[list[Footfall]]:
-    """One foot's contacts, grouped. Pinned apart, those round a bounce would make it jump."""
-    stays: list[list[Footfall]] = []
+def _contact_groups(contacts: Contacts, foot: int, clock: Clock) -> list[list[Footfall]]:
+    """Group one foot's contacts that only a bounce separates. Pinned apart, the foot would jump."""
+    groups: list[list[Footfall]] = []
     for contact in (it for it in contacts.footfalls if it.foot == foot):
-        if stays and _is_bounce(stays[-1][-1].frames[-1], contact.frames[0], clock):
-            stays[-1].append(contact)
+        if groups and _is_bounce(groups[-1][-1].frames[-1], contact.frames[0], clock):
+            groups[-1].append(contact)
         else:
-            stays.append([contact])
-    if len(stays) > 1 and _is_bounce(stays[-1][-1].frames[-1], stays[0][0].frames[0], clock):
-        return [*stays[1:-1], stays[-1] + stays[0]]
-    return stays
+            groups.append([contact])
+    if len(groups) > 1 and _is_bounce(groups[-1][-1].frames[-1], groups[0][0].frames[0], clock):
+        return [*groups[1:-1], groups[-1] + groups[0]]
+    return groups
 
 
 def _is_bounce(up: int, down: int, clock: Clock) -> bool:
@@ -230,16 +233,16 @@ def _swings(frames: Ints, clock: Clock) -> bool:
     return not _is_bounce(frames[-1], frames[0], clock)
 
 
-def _joined(stay: Sequence[Footfall], drift: Floats) -> tuple[Ints, Floats]:
-    """The frames of a stay, and its drift (3, frames), which runs on from contact to contact."""
-    parts = [drift[:, stay[0].frames]]
-    for contact in stay[1:]:
+def _joined(group: Sequence[Footfall], drift: Floats) -> tuple[Ints, Floats]:
+    """The frames of a group of contacts, and the drift (3, frames) accumulated over all of them."""
+    parts = [drift[:, group[0].frames]]
+    for contact in group[1:]:
         parts.append(drift[:, contact.frames] + parts[-1][:, -1:])
-    return np.concatenate([contact.frames for contact in stay]), np.hstack(parts)
+    return np.concatenate([contact.frames for contact in group]), np.hstack(parts)
 
 
 def _across_seam(drift: Floats, first_frame: int) -> Floats:
-    """Where a loop leaves out its repeated frame, the foot slips there as it does to each side."""
+    """For a loop that omits its repeated frame, add the slip estimated across the seam."""
     if not first_frame:
         return drift
     slips = np.diff(drift[:, max(first_frame - 2, 0) : first_frame + 2])

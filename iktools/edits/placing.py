@@ -1,4 +1,4 @@
-"""Raising, lowering or turning a whole body, by the keys of the bones that carry it."""
+"""Raising, lowering or turning a whole body, by keying the bones that carry it."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,11 @@ from iktools.rig.pose import Pose
 
 
 def carriers(character: Character, preferred: int) -> list[int]:
-    """`preferred` if all the body hangs from it, feet on controls too; else the tops of it."""
+    """The joints to key in order to move the whole body, including feet on IK controls.
+
+    That is `preferred` if everything hangs from it, else the lowest common ancestor, else the
+    roots.
+    """
     skeleton, legs = character.skeleton, character.legs
     parts = [*character.pelvis_joints(legs), *(leg.sole.ankle.joint for leg in legs)]
     if (lowest := skeleton.common_ancestor(parts)) is None:
@@ -23,7 +27,7 @@ def carriers(character: Character, preferred: int) -> list[int]:
 
 
 def raised(motion: Motion, joints: Sequence[int], heights: Floats) -> Motion:
-    """By `heights` (frames,)."""
+    """Raise `joints` by `heights` (frames,)."""
 
     def edit(pose: Pose, frames: Frames) -> Pose:
         posed = PosedCharacter(motion.character, pose)
@@ -35,15 +39,15 @@ def raised(motion: Motion, joints: Sequence[int], heights: Floats) -> Motion:
 
 
 def turned(motion: Motion, joints: Sequence[int], radians: float) -> Motion:
-    """To the left, about the vertical through the place where `joints` start."""
+    """Turn `joints` to the left, about the vertical through their position in the first frame."""
     pivot = motion.world(slice(1))[:, 3, list(joints)].mean(axis=1)
     turn = quaternions.about(vectors.UP, np.array([radians]))
 
     def edit(pose: Pose, _: Frames) -> Pose:
         posed = PosedCharacter(motion.character, pose)
         for joint in joints:
-            way = posed.transform(joint)[:, 3] - pivot
-            pose = posing.moved_by(posed, pose, joint, quaternions.rotate(turn, way) - way)
+            offset = posed.transform(joint)[:, 3] - pivot
+            pose = posing.moved_by(posed, pose, joint, quaternions.rotate(turn, offset) - offset)
             pose = posing.turned(posed, pose, joint, radians * vectors.UP)
         return pose
 

@@ -11,12 +11,12 @@ from iktools.rig.pose import Pose
 from iktools.rig.skeleton import NO_PARENT
 
 _NOISE = 1e-9
-_EVEN_SCALE = 1e-5
+_UNIFORM_SCALE = 1e-5
 _MOST_SHEAR = 1e-3
 
 
 def fold_root_motion(motion: Motion) -> Motion:
-    """The same motion on a model that stays where it started: its travel goes into the bones."""
+    """Bake the model's movement into its root bones, so that the model itself can stay still."""
     return _carried(motion, _travel(motion))
 
 
@@ -26,6 +26,7 @@ def unfold_root_motion(motion: Motion) -> Motion:
 
 
 def _carried(motion: Motion, move: Floats) -> Motion:
+    """Apply the model-space transform `move` (3, 4, frames) to the root bones."""
     if not travels(motion):
         return motion
     skeleton, carriers = motion.skeleton, _find_carriers(motion)
@@ -50,28 +51,28 @@ def travels(motion: Motion) -> bool:
 
 
 def _travel(motion: Motion) -> Floats:
-    """(3, 4, frames): the model, seen from its first frame."""
+    """The model's placement (3, 4, frames), relative to its first frame."""
     return transforms.multiply(transforms.inverse(motion.placement[..., :1]), motion.placement)
 
 
 def _find_carriers(motion: Motion) -> list[int]:
-    """The joints that between them carry all of the model.
+    """The joints that together carry the whole model.
 
-    Engines read root motion from a bone, so the plain nodes above the bones are passed over. Of
-    a .vrma they read only the humanoid bones, so there it is all that lies above the hips.
+    Engines read root motion from a bone, so plain nodes above the bones are skipped. In a .vrma
+    they read only humanoid bones, so everything above the hips is skipped.
     """
     rig, skeleton = motion.character.rig, motion.skeleton
     is_skinned = {mesh.joint: mesh.skin is not None for mesh in rig.meshes}
-    is_even = np.ones(len(skeleton), dtype=bool)
+    is_uniform = np.ones(len(skeleton), dtype=bool)
     for _, pose in motion.chunks():
         sizes = np.abs(pose.scale)
-        is_even &= (sizes.max(axis=0) <= sizes.min(axis=0) * (1.0 + _EVEN_SCALE)).all(axis=-1)
+        is_uniform &= (sizes.max(axis=0) <= sizes.min(axis=0) * (1.0 + _UNIFORM_SCALE)).all(axis=-1)
     tops = skeleton.top_bones
     if rig.declared.clips_by_role and "hips" in rig.declared.roles:
         tops = [rig.declared.roles["hips"]]
     passed = {NO_PARENT}
     for joint in sorted({above for top in tops for above in skeleton.lineage(top)[:-1]}):
-        if skeleton.parents[joint] in passed and is_even[joint] and is_skinned.get(joint, True):
+        if skeleton.parents[joint] in passed and is_uniform[joint] and is_skinned.get(joint, True):
             passed.add(joint)
     return [
         joint

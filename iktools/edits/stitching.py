@@ -15,19 +15,21 @@ from iktools.rig.pose import Pose
 
 
 def stitched(motion: Motion, turns: Floats, shifts: Floats, seconds: float) -> Motion:
-    """`turns` and `shifts` (3, joints, 3) are the steps of each joint, in its own keys: into the
-    last frame, across the seam, and out of the first frame. The gap is 0 where there is none.
+    """Blend out the gap at the seam over the last `seconds`.
+
+    `turns` and `shifts` (3, joints, 3) hold three local steps for each joint: into the last frame,
+    across the seam, and out of the first frame. The middle one is 0 for a joint with no gap.
     """
     times = motion.times
     ease = vectors.smoothstep(1.0 - (times[-1] - times) / min(seconds, float(np.ptp(times))))
-    ways = np.stack((ease, 1.0 * (times == times[-1]), -1.0 * (times == times[0])))
+    profiles = np.stack((ease, 1.0 * (times == times[-1]), -1.0 * (times == times[0])))
     turning, shifting = (np.flatnonzero(it[..., 1].any(axis=0)) for it in (turns, shifts))
 
     def offsets(steps: Floats, frames: Frames) -> Floats:
-        """A first or last key that strays alone is moved alone: eased, it would still snap."""
+        """If only the first or last key is off, move just that key. Easing would leave the snap."""
         before, gap, after = np.moveaxis(steps, -1, 0)
         left = vectors.length(np.stack((0.6 * gap, before + gap, after + gap), axis=1))
-        spread: Floats = gap[..., None] * ways[:, frames][left.argmin(axis=0)]
+        spread: Floats = gap[..., None] * profiles[:, frames][left.argmin(axis=0)]
         return spread
 
     def edit(pose: Pose, frames: Frames) -> Pose:

@@ -1,7 +1,7 @@
-"""Clip transfer: a motion on another rig that has the same bones.
+"""Clip transfer: playing a motion on another rig that has the same bones.
 
-Keys are copied, as an engine would. They are changed only where the two files measure a bone from
-different things: in another unit, under another armature node, or across bones that one lacks.
+Keys are copied by bone name, as an engine would. They are converted only where the two files give a
+bone different parent spaces: another unit, another armature node, or bones that one file lacks.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -37,7 +37,7 @@ class Transferred:
 
 
 def transfer(motion: Motion, target: Character, retarget: bool = False) -> Transferred:
-    """`motion` on `target`: by name, or retargeted if it is asked to be, as a .vrma always is."""
+    """Put `motion` on `target` by bone name, or by retargeting. A .vrma is always retargeted."""
     clip, source = motion.as_clip(), motion.character
     animated = sorted({track.joint for track in clip.tracks})
     if not animated:
@@ -64,16 +64,16 @@ def transfer(motion: Motion, target: Character, retarget: bool = False) -> Trans
 def _require_match(
     clip: Clip, animated: list[int], source: Character, target: Character, pairs: Pairs
 ) -> None:
-    """A clip that moves limbs has to move one of the model's. A face's clip need not."""
+    """Refuse a clip that matches nothing. If it moves limbs, one of those has to match."""
     moved = [it for limb in source.limbs.values() for it in limb.chain.joints if it in animated]
     what, joints = ("limb", moved) if moved and target.limbs else ("bone", animated)
     if pairs.keys().isdisjoint(joints):
-        own = [it for limb in target.limbs.values() for it in limb.chain.joints] * (what == "limb")
+        in_limbs = [it for limb in target.limbs.values() for it in limb.chain.joints]
+        own = in_limbs if what == "limb" else target.skeleton.bones
         raise InputError(
             f"the clip {quoted(clip.label)} matches no {what} of the model. It moves "
             f"{_some(source.skeleton, joints)}; the model has "
-            f"{_some(target.skeleton, own or target.skeleton.bones)}. Bones are matched by name."
-            + _advice(source, target)
+            f"{_some(target.skeleton, own)}. Bones are matched by name." + _advice(source, target)
         )
 
 
@@ -108,9 +108,11 @@ def _some(skeleton: Skeleton, joints: Iterable[int]) -> str:
 
 
 class _Transfer:
-    """A bone's *anchor* is its nearest ancestor in the target that has a partner.
+    """Converts the tracks of one clip.
 
-    Its *bridge* (3, 4, 1) leads from its parent's space in the source to that in the target.
+    A bone's *anchor* is its nearest ancestor in the target that has a partner in the source. Its
+    *basis* (3, 4, 1) is the change of basis from its parent's space in the source to that in the
+    target.
     """
 
     def __init__(self, clip: Clip, source: Rig, target: Rig, pairs: Pairs) -> None:
@@ -128,16 +130,16 @@ class _Transfer:
         for joint, partner in self._pairs.items():
             parent = self._source.skeleton.parents[joint]
             anchor = self._sources[self._anchors[self._target.skeleton.parents[partner]]]
-            growth = self._growth(joint) if anchor == NO_PARENT else 1.0
-            bridge, is_copy = self._bridge(joint, anchor, growth)
+            unit_ratio = self._unit_ratio(joint) if anchor == NO_PARENT else 1.0
+            basis, is_copy = self._basis(joint, anchor, unit_ratio)
             tracks = self._tracks_of.get(joint, [])
             # A copy below an anchor means that both files have the same nodes under other names.
             same_nodes = is_copy and anchor != NO_PARENT
             if self._movers[parent] != self._movers[anchor] and not same_nodes:
-                yield from self._with_motion_above(joint, anchor, bridge)
+                yield from self._with_motion_above(joint, anchor, basis)
                 tracks = [track for track in tracks if track.property == "scale"]
             for track in tracks:
-                values = _carried(track, bridge, growth)
+                values = _converted(track, basis, unit_ratio)
                 yield replace(track, joint=partner, values=values)
 
     def _compare_lengths(self) -> tuple[float, float]:
@@ -150,37 +152,39 @@ class _Transfer:
         ] or list(self._pairs.items())
         given = vectors.length(source.rest.translation[:, [joint for joint, _ in inner], 0])
         wanted = vectors.length(target.rest.translation[:, [joint for _, joint in inner], 0])
-        telling = (given > 1e-4 * given.max(initial=0)) & (wanted > 1e-4 * wanted.max(initial=0))
-        if not telling.any():
+        have_length = (given > 1e-4 * given.max(initial=0)) & (
+            wanted > 1e-4 * wanted.max(initial=0)
+        )
+        if not have_length.any():
             return 1.0, 1.0
-        ratio = float(np.median(wanted[telling] / given[telling]))
-        return _as_unit(ratio), float(np.median(wanted[telling]))
+        ratio = float(np.median(wanted[have_length] / given[have_length]))
+        return _as_unit(ratio), float(np.median(wanted[have_length]))
 
-    def _growth(self, joint: int) -> float:
+    def _unit_ratio(self, joint: int) -> float:
         """The change of unit that a top bone's own scale makes."""
         given = abs(self._source.skeleton.rest.scale[:, joint].prod())
         wanted = abs(self._target.skeleton.rest.scale[:, self._pairs[joint]].prod())
         return _as_unit(float(np.cbrt(wanted / given))) if given and wanted else 1.0
 
-    def _bridge(self, joint: int, anchor: int, growth: float) -> tuple[Floats, bool]:
-        """The bridge under which the two rest poses agree best, and whether it only rescales."""
+    def _basis(self, joint: int, anchor: int, unit_ratio: float) -> tuple[Floats, bool]:
+        """The change of basis that best fits the rest poses, and whether it only rescales."""
         parent = self._source.skeleton.parents[joint]
         target_parent = self._target.skeleton.parents[self._pairs[joint]]
         target_anchor = self._anchors[target_parent]
-        copy = transforms.IDENTITY * (self._unit * growth)
+        copy = transforms.IDENTITY * (self._unit * unit_ratio)
         if (parent, target_parent) == (anchor, target_anchor):
             return copy, True
         up = _between(self._source.rest_world, anchor, parent)
         down = _between(self._target.rest_world, target_parent, target_anchor)
         if anchor == NO_PARENT:
             sizes = float((transforms.mean_scale(down) * transforms.mean_scale(up))[0]) or 1.0
-            through = transforms.multiply(down, up * (self._unit * growth / sizes))
+            through = transforms.multiply(down, up * (self._unit * unit_ratio / sizes))
             in_place = np.concatenate([through[:, :3], copy[:, 3:]], axis=1)
             choices = [copy, in_place, through]
         else:
             through = transforms.multiply(down, up * self._unit)
             choices = [copy, through] if self._may_share_parent(joint, anchor) else [through]
-        best = min(choices, key=lambda bridge: round(self._misfit(joint, bridge), 4))
+        best = min(choices, key=lambda basis: round(self._misfit(joint, basis), 4))
         return best, best is copy
 
     def _may_share_parent(self, joint: int, anchor: int) -> bool:
@@ -195,24 +199,24 @@ class _Transfer:
         distance = vectors.length(source.rest.translation[:, joint] * self._unit - wanted)[0]
         return is_renamed or bool(distance < 1e-3 * self._bone_length)
 
-    def _misfit(self, joint: int, bridge: Floats) -> float:
+    def _misfit(self, joint: int, basis: Floats) -> float:
         given, wanted = self._source.skeleton.rest, self._target.skeleton.rest
         partner = self._pairs[joint]
-        offset = transforms.apply_to_point(bridge, given.translation[:, joint])
-        rotation = quaternions.multiply(transforms.rotation_of(bridge), given.rotation[:, joint])
+        offset = transforms.apply_to_point(basis, given.translation[:, joint])
+        rotation = quaternions.multiply(transforms.rotation_of(basis), given.rotation[:, joint])
         distance = vectors.length(offset - wanted.translation[:, partner])
         size = self._bone_length + vectors.length(wanted.translation[:, partner])
         angle = quaternions.angle(quaternions.relative(rotation, wanted.rotation[:, partner]))
         return float((distance / size + _MISFIT_PER_RADIAN * angle)[0])
 
-    def _with_motion_above(self, joint: int, anchor: int, bridge: Floats) -> Iterator[Track]:
-        """New tracks that also hold the motion of the nodes above which the target lacks."""
+    def _with_motion_above(self, joint: int, anchor: int, basis: Floats) -> Iterator[Track]:
+        """Tracks that also bake in the motion of the ancestors which the target lacks."""
         times, world = self._samples
         from_anchor = _between(
             self._source.rest_world, self._source.skeleton.parents[joint], anchor
         )
         local = transforms.multiply(
-            transforms.multiply(bridge, from_anchor), _between(world, anchor, joint)
+            transforms.multiply(basis, from_anchor), _between(world, anchor, joint)
         )
         yield linear_track(self._pairs[joint], "translation", times, local[:, 3])
         yield linear_track(self._pairs[joint], "rotation", times, transforms.rotation_of(local))
@@ -256,16 +260,16 @@ def _between(world: Floats, origin: int, joint: int) -> Floats:
     return transforms.multiply(transforms.inverse(start), end)
 
 
-def _carried(track: Track, bridge: Floats, growth: float) -> Floats:
-    """The track's values on the other side of `bridge`. Every change is linear, so curves hold."""
+def _converted(track: Track, basis: Floats, unit_ratio: float) -> Floats:
+    """The track's values after the change of `basis`. That is linear, so tangents stay valid."""
     if track.property == "scale":
-        return track.values * growth
-    if np.array_equal(bridge, transforms.IDENTITY):
+        return track.values * unit_ratio
+    if np.array_equal(basis, transforms.IDENTITY):
         return track.values
     values = track.values.T.astype(float)
     if track.property == "rotation":
-        return quaternions.multiply(transforms.rotation_of(bridge), values).T
-    moved = transforms.apply_to_vector(bridge, values)
+        return quaternions.multiply(transforms.rotation_of(basis), values).T
+    moved = transforms.apply_to_vector(basis, values)
     without_tangents = slice(1, None, 3) if track.interpolation == "CUBICSPLINE" else slice(None)
-    moved[:, without_tangents] += bridge[:, 3]
+    moved[:, without_tangents] += basis[:, 3]
     return moved.T

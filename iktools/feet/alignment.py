@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iktools.feet.grounding import Placed
+from iktools.feet.grounding import GroundedFeet
 from iktools.feet.stance import MARKER, Stance
 from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats
@@ -16,9 +16,9 @@ _NARROW_STANCE = 0.2  # of the leg: across feet that stand closer, the surface's
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """A rigid move of the body, in the world: a turn about its hips, and then a rise.
+    """A rigid world-space move of the body: a rotation about the hips, and then a rise.
 
-    About the hips, and not the floor, so that the legs stay upright.
+    The pivot is the hips and not the floor, so that the legs stay upright.
     """
 
     turn: Floats  # (3, frames): a rotation vector
@@ -35,18 +35,18 @@ class Alignment:
         return replace(stance, hips=self.moved(stance.hips, stance))
 
     def smoothed(self, fps: float) -> "Alignment":
-        """Or the body would nod with each foot that swings over a crest."""
+        """Blur it over time, or the body would nod whenever a foot swings over a crest."""
         rows = blurred(np.vstack((self.turn, self.rise)), round(_SMOOTHING_SECONDS * fps))
         return Alignment(rows[:3], rows[3])
 
 
-def align_to_ground(placed: Placed, share: float, max_slope: float) -> Alignment:
-    """That `share` of the way to the least-squares plane through how far each foot is raised."""
+def align_to_ground(placed: GroundedFeet, share: float, max_slope: float) -> Alignment:
+    """Fit a least-squares plane to the feet's rises, and align the body to it by that `share`."""
     stance, on_ground = placed.stance, placed.hits.hit / np.maximum(placed.hits.hit.sum(axis=0), 1)
     feet, pivot = stance.points[::2, MARKER], stance.hips.mean(axis=1)
     middle, level = (feet * on_ground).sum(axis=1), (placed.rise * on_ground).sum(axis=0)
     offsets = feet - middle[:, None]
-    # By the soles' tilt from the clip's floor, which is already sloped if the entity is.
+    # The soles' tilt regularises the fit. It is relative to the entity, which may be tilted.
     soles = quaternions.rotate(placed.tilt, vectors.UP[:, None]).mean(axis=1)
     surface = -soles[::2] / np.maximum(soles[1], 0.1)
     stiffness = (_NARROW_STANCE * stance.leg_length.mean(axis=0)) ** 2 + 1e-30

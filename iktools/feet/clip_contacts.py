@@ -1,6 +1,6 @@
 """Contact detection in a clip, whose ground has to be inferred: its speed, and each foot's slide.
 
-`check` and `bake --lock-feet` both go by this, so that they cannot disagree. Everything is in the
+`check` and `bake --lock-feet` both use this, so that they cannot disagree. Everything is in the
 model's own space.
 """
 
@@ -36,7 +36,7 @@ class FootTracks:
 
 @dataclass(frozen=True, eq=False)
 class Footfall:
-    """One foot's stay on the ground."""
+    """One contact of one foot with the ground."""
 
     foot: int
     frames: Ints  # in order; in a cycle they may run off the end and on from frame 0
@@ -45,9 +45,11 @@ class Footfall:
 
 @dataclass(frozen=True, eq=False)
 class Contacts:
+    """The foot contacts of a whole clip."""
+
     planted: Bools  # (feet, frames)
     still: Bools  # (feet, frames): in spells of standing still, where no ground passes
-    paused: Bools  # (frames − 1,): the steps for which a gait, and its ground, hold still
+    paused: Bools  # (frames − 1,): the frame intervals in which a gait and its ground pause
     drift: Floats  # (3, feet, frames): the slide since the contact began, and 0 in the air
     footfalls: Sequence[Footfall]
     ground_velocity: Floats  # (3, 1) a second: backwards under an in-place gait, else 0
@@ -74,7 +76,7 @@ def track_feet(legs: Sequence[Limb], world: Floats) -> FootTracks:
 
 
 def contacts_of(motion: Motion, locomotion: bool = False) -> Contacts | None:
-    """None for a body with no legs."""
+    """Detect a motion's contacts. Returns None for a body with no legs."""
     if not (legs := motion.character.legs):
         return None
     tracks = motion.measure(lambda world: track_feet(legs, world))
@@ -88,9 +90,9 @@ def find_contacts(
     height: float = PLANTED_HEIGHT,
     locomotion: bool = False,
 ) -> Contacts:
-    """`tracks` are those of the character's legs. `times` (frames,) increase, evenly or not.
+    """Detect contacts from the `tracks` of the character's legs. `times` need not be even.
 
-    With `locomotion` the ground may move under a clip in place even if no gait can be made out.
+    With `locomotion`, an in-place clip has a moving ground even if no gait is detected.
     """
     length, rest_up = float(tracks.leg_lengths.mean()) + TINY, character.body.up
     rest = track_feet(character.legs, character.rig.rest_world)
@@ -98,7 +100,7 @@ def find_contacts(
     tall = float(vectors.dot(rest_up, rest.hips)[0] / length - at_rest[0].min())
     markers, hips = tracks.markers / length, tracks.hips / length
     feet = ClipFeet(markers, hips, times, rest_up, at_rest, tall, height)
-    planted, velocity, is_gait = _footing(feet, feet.lift <= height, locomotion)
+    planted, velocity, is_gait = _planted_feet(feet, feet.lift <= height, locomotion)
     slips = feet.slips(velocity) * feet.held(planted, bool(velocity.any()))
     footfalls, drift = footfalls_of(planted, slips * length, feet.is_cycle)
     slide = float(vectors.length(drift).max()) / length
@@ -117,7 +119,7 @@ def find_contacts(
     )
 
 
-def _footing(feet: ClipFeet, low: Bools, locomotion: bool) -> tuple[Bools, Floats, bool]:
+def _planted_feet(feet: ClipFeet, low: Bools, locomotion: bool) -> tuple[Bools, Floats, bool]:
     """Which of the `low` feet are planted, the ground's velocity, and whether this is a gait."""
     steps, gaps, in_place, heading = feet.steps, feet.gaps, feet.in_place, feet.heading()
     if heading is None and in_place and locomotion:
@@ -128,9 +130,9 @@ def _footing(feet: ClipFeet, low: Bools, locomotion: bool) -> tuple[Bools, Float
         planted = low & ~strides.overtaking(steps[:, 0] - feet.hip_steps[:, None], forwards, gaps)
     if in_place and heading is not None:
         held = feet.held(planted, True)
-        witnesses = held if held.any() else planted[:, 1:] | planted[:, :-1]  # a sprint only taps
-        velocity = _ground_velocity(steps, gaps, witnesses, heading)
-    if locomotion or feet.walk(planted, heading, velocity):
+        samples = held if held.any() else planted[:, 1:] | planted[:, :-1]  # a sprint only taps
+        velocity = _ground_velocity(steps, gaps, samples, heading)
+    if locomotion or feet.is_gait(planted, heading, velocity):
         return planted, velocity, True
     return (low if in_place else planted) & feet.on_floor(), vectors.ZERO, False
 
@@ -143,20 +145,21 @@ def _ground_velocity(steps: Floats, gaps: Floats, held: Bools, heading: Floats) 
     for _ in range(_FITTING_PASSES):  # which marker is the slower depends on the answer
         slips = strides.slower(moves - velocity[:, None] * seconds)
         velocity = velocity + slips.sum(axis=1, keepdims=True) / (seconds.sum() + TINY)
-    # The ground passes the way that the legs stride, or a sideways skid would be explained away.
+    # Keep the velocity near the stride's heading, or it would absorb a sideways skid.
     aside = vectors.reject(velocity, heading)
     excess = vectors.length(aside) - _MOST_CRABBING * vectors.length(velocity - aside)
     return velocity - vectors.unit(aside) * max(float(excess[0]), 0.0)
 
 
 def footfalls_of(planted: Bools, slips: Floats, is_cycle: bool) -> tuple[list[Footfall], Floats]:
+    """Split `planted` into contacts, and sum `slips` into the drift (3, feet, frames) of each."""
     contacts, drift = [], np.zeros((3, *planted.shape))
     arriving = np.concatenate((drift[..., :1], slips), axis=-1)
     for foot, down in enumerate(planted):
-        stays = [np.arange(run.start, run.stop) for run in true_runs(down)]
-        if is_cycle and len(stays) > 1 and down[0] and down[-1]:
-            stays = [*stays[1:-1], np.concatenate((stays[-1], stays[0]))]
-        for frames in stays:
+        runs = [np.arange(run.start, run.stop) for run in true_runs(down)]
+        if is_cycle and len(runs) > 1 and down[0] and down[-1]:
+            runs = [*runs[1:-1], np.concatenate((runs[-1], runs[0]))]
+        for frames in runs:
             drift[:, foot, frames] = path = np.cumsum(arriving[:, foot, frames], axis=-1)
             furthest = path[:, [vectors.length(path).argmax()]]
             contacts.append(Footfall(foot, frames, float(vectors.length(path - furthest).max())))

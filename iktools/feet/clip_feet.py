@@ -1,6 +1,6 @@
-"""What a clip's feet show of it: whether they walk, stand on a floor or fly.
+"""Classifying a clip by its feet: locomotion, standing, airborne or other.
 
-Lengths are in legs, and a step is the level way from one frame to the next.
+Lengths are in leg lengths. A *step* is the horizontal move from one frame to the next.
 """
 
 from typing import Literal
@@ -25,10 +25,11 @@ _SAME_SPEED = 0.15  # of the ground's
 
 
 class ClipFeet:
-    """`markers` (3, 2, feet, frames) are the ankles and toes, and `hips` (3, frames) carry them.
+    """The feet of one clip.
 
-    `at_rest` (2, feet, 1) are the markers' heights at rest, with the hips `tall` over the ankles.
-    A foot is down within `height` of its lowest.
+    `markers` (3, 2, feet, frames) are the ankles and toes, and `hips` is (3, frames). `at_rest` (2,
+    feet, 1) are the markers' heights in the rest pose, in which the hips are `tall` above the
+    ankles. A foot is down while it is within `height` of its lowest point.
     """
 
     def __init__(
@@ -56,27 +57,39 @@ class ClipFeet:
         self._halts = strides.halts(self.steps, self.gaps)
 
     def heading(self) -> Floats | None:
-        """(3, 1) of the strides. Where long toes trail on the ground, the ankles show the swing."""
+        """The direction (3, 1) of the strides.
+
+        If long toes trail on the ground, ankles are used.
+        """
         both = self.lift, self.heights[0] - self._levels[0]
         lifts = (it for it in both if strides.alternates(it, self._height))
         headings = (strides.stride_heading(self.steps[:, 0], lift) for lift in lifts)
         return next((it for it in headings if it is not None), None)
 
     def held(self, planted: Bools, ground_passes: bool) -> Bools:
-        """(feet, steps) within a contact. Next to the air, a foot barely down is not yet."""
+        """Which steps (feet, steps) lie inside a contact.
+
+        Its first and last frame must be well down.
+        """
         around = np.pad(planted, ((0, 0), (1, 1)), "edge")
         settled = planted & ((self.lift <= 0.5 * self._height) | (around[:, :-2] & around[:, 2:]))
         held: Bools = settled[:, 1:] & settled[:, :-1] & ~self.paused(ground_passes)
         return held
 
     def paused(self, ground_passes: bool) -> Bools:
-        """(steps,) in which the legs hold still outside their keys. No foot drags there."""
+        """The steps in which the legs are frozen, as they are past their last key.
+
+        No foot slides.
+        """
         paused: Bools = np.count_nonzero(self.steps, axis=(0, 1, 2)) == 0
         paused[strides.pause(self._halts, len(self.gaps))] |= ground_passes
         return paused
 
     def still(self) -> Bools:
-        """(feet, frames). A foot that only turns round is not still."""
+        """Where each foot stands still (feet, frames).
+
+        A moment's change of direction is too brief.
+        """
         slow = vectors.length(self.steps).min(axis=0) < strides.STILL_SPEED * self.gaps
         still = np.zeros(self.lift.shape, bool)
         for foot, steps in enumerate(slow):
@@ -85,11 +98,11 @@ class ClipFeet:
         return still
 
     def slips(self, velocity: Floats) -> Floats:
-        """(3, feet, steps), over a ground that passes at `velocity`."""
+        """Each foot's steps (3, feet, steps), relative to a ground that moves at `velocity`."""
         return strides.slower(self.steps - velocity[:, :, None, None] * self.gaps)
 
-    def walk(self, planted: Bools, heading: Floats | None, velocity: Floats) -> bool:
-        """Whether they take turns under an upright body that travels, or over a steady ground."""
+    def is_gait(self, planted: Bools, heading: Floats | None, velocity: Floats) -> bool:
+        """Whether the feet alternate under an upright body that travels, or on a steady ground."""
         least = (_LEAST_STANDING if heading is None else _LEAST_CROUCH) * min(self._tall, 1.0)
         upright = strides.standing(self._legs, self.up, least)[planted.any(axis=0)].all()
         if not upright or (heading is None and not strides.alternates(self.lift, self._height)):
@@ -105,7 +118,7 @@ class ClipFeet:
         return self.is_cycle or _feet_agree(self.slips(velocity) * held, self.gaps, held, velocity)
 
     def on_floor(self) -> Bools:
-        """(feet, 1): those that come down on a floor: the rest pose's, or one that they show."""
+        """Which feet (feet, 1) land on a floor: the rest pose's, or one that the clip implies."""
         soles = self.heights.min(axis=0) - self._at_rest.min()
         lowest, levels = soles.min(axis=0), soles.min(axis=1, keepdims=True)
         reaches: Bools = levels < max(lowest.min(), 0.0) + _RAISED
@@ -120,7 +133,7 @@ class ClipFeet:
         return level
 
     def kind(self, planted: Bools, slide: float) -> ClipKind:
-        """Of a clip that is no locomotion."""
+        """Classify a clip that is not locomotion."""
         if not planted.any():
             lies = self._hips.mean() - self._at_rest.min() < 0.6 * self._tall
             return "other" if lies and self.heights.min() > -_RAISED else "airborne"
@@ -137,7 +150,7 @@ class ClipFeet:
         return "standing" if self.in_place and is_over_feet and is_rooted else "other"
 
     def _flights(self) -> list[float]:
-        """The seconds of each spell in which the feet are all up, and the hips above standing."""
+        """The duration of each flight phase: all feet up, and the hips above standing height."""
         rise = self._hips - self._levels[0].min() - self._tall
         flies = np.minimum(self.lift.min(axis=0), rise) > _NEAR_FLOOR
         return [float(self.gaps[run].sum()) for run in true_runs(flies)]

@@ -22,9 +22,10 @@ _HIGHEST_FLOOR = 0.04  # leg lengths
 
 
 def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: bool) -> Bools:
-    """(frames,). It also writes into the foot's steps how it skids.
+    """Detect contact (frames,) by thresholds on speed and height, with hysteresis and debouncing.
 
-    A `grounded` foot is as high above its support as the clip lifts it.
+    It also records in `foot.steps` how the foot skids. The height of a `grounded` foot is its lift
+    in the clip, since grounding puts the clip's floor on the support.
     """
     speed, skids, lifts, is_over_ground = batches.piecewise(
         _on_support, foot.frames, foot.stance, foot.ground, fps, grounded
@@ -62,7 +63,7 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
 
 
 def over_own_floor(lifts: Floats, leg_length: Floats, fps: float) -> Floats:
-    """Shipped clips plant their feet a little over or under the rest pose's floor."""
+    """Measure `lifts` from their nearby minimum: clips seldom plant right on the rest floor."""
     lowest = lowest_nearby(lifts, round(LOOKAHEAD_SECONDS * fps))
     over: Floats = lifts - np.minimum(lowest, _HIGHEST_FLOOR * leg_length)
     return over
@@ -83,7 +84,7 @@ def _on_support(stance: Stance, ground: Ground, fps: float, grounded: bool) -> t
 def _thresholds(
     enter: float | None, leave: float | None, usual_enter: float, usual_leave: float, leg: Floats
 ) -> tuple[Floats | float, Floats | float]:
-    """One that the user set takes the other along, so that the hysteresis stays."""
+    """The enter and exit thresholds. If the user set only one, the other keeps the usual ratio."""
     ratio = usual_leave / usual_enter
     if enter is not None:
         return enter, enter * ratio if leave is None else leave
@@ -100,9 +101,10 @@ def steps_on_support(points: Floats, support: Ints, ground: Ground) -> Floats:
 
 
 def slowest_speed(steps: Floats, fps: float) -> Floats:
-    """(frames,): the level speed of the slowest of a foot's points, from steps (3, points, frames).
+    """The horizontal speed (frames,) of a foot's slowest point, from steps (3, points, frames).
 
-    A frame counts by its slower side, because a running foot is down for very few frames.
+    Each frame takes the slower of the steps into and out of it, because a running foot is down for
+    very few frames.
     """
     onward = np.hypot(steps[0], steps[2]).min(axis=0) * fps
     if len(onward) > 1:
@@ -112,6 +114,7 @@ def slowest_speed(steps: Floats, fps: float) -> Floats:
 
 
 def authored(intervals: Sequence[tuple[float, float]], times: Floats) -> Bools:
+    """Contact (frames,) from the time ranges that the user gave."""
     contact = np.zeros(len(times), dtype=bool)
     for start, end in intervals:
         contact |= (times >= start - 1e-6) & (times <= end + 1e-6)

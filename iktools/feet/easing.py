@@ -1,4 +1,7 @@
-"""Easing feet and pelvis over an edge. The whole motion is known, so a foot can rise before it."""
+"""Smoothing the feet and pelvis over edges in the ground.
+
+The whole motion is known in advance, so a foot can start to rise before it reaches a step.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,7 +14,7 @@ from iktools.feet import contacts, pelvis
 from iktools.feet.alignment import Alignment, align_to_ground
 from iktools.feet.footholds import Steps
 from iktools.feet.ground import Ground
-from iktools.feet.grounding import Placed, place, sole_normal
+from iktools.feet.grounding import GroundedFeet, place, sole_normal
 from iktools.feet.settings import EASY_CLIMB, FootSettings
 from iktools.feet.stance import ANKLE, MARKER, Stance
 from iktools.maths import batches, vectors
@@ -33,7 +36,7 @@ _TILT_SECONDS = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Easing:
-    """Each value counts only where its flag is set. Arrays are (..., legs, frames)."""
+    """Smoothed values, each used only where its flag is set. Arrays are (..., legs, frames)."""
 
     tilting: Bools
     normal: Floats
@@ -46,8 +49,8 @@ class Easing:
 
 def place_feet(
     stance: Stance, ground: Ground, settings: FootSettings, easing: Easing | None
-) -> Placed:
-    """`stance` is already shifted by any lock or gait."""
+) -> GroundedFeet:
+    """Put the feet on the ground. `stance` already includes any lock or gait offset."""
     if not settings.grounding:
         placed = place(stance, ground, np.broadcast_to(stance.up[:, None], stance.hips.shape))
         return replace(placed, rise=np.zeros_like(placed.rise))
@@ -59,7 +62,7 @@ def place_feet(
     return replace(placed, rise=np.where(easing.climbing, eased, placed.rise))
 
 
-def ground_goals(animated: Stance, placed: Placed, steps: Steps) -> tuple[Floats, Floats]:
+def ground_goals(animated: Stance, placed: GroundedFeet, steps: Steps) -> tuple[Floats, Floats]:
     """Where each leg's tip should go (3, legs, frames), and where it would with no lock or gait."""
     moves = placed.stance.points[:, ANKLE] - animated.points[:, ANKLE]
     moves[1] += placed.rise + steps.lift
@@ -72,7 +75,7 @@ def ground_goals(animated: Stance, placed: Placed, steps: Steps) -> tuple[Floats
 def find_easing(
     animated: Stance, ground: Ground, steps: Steps, settings: FootSettings, fps: float
 ) -> Easing:
-    """Over every frame of a simulation."""
+    """Compute the easing for every frame of a simulation."""
     lengths, frames = animated.leg_length, len(animated.heading)
 
     def each_frame(measure: Callable[..., Measure], *more: object) -> Measure:
@@ -109,7 +112,7 @@ def _exact_normals(animated: Stance, ground: Ground, steps: Steps, max_slope: fl
 
 
 def _levels(animated: Stance, ground: Ground, steps: Steps, normal: Floats) -> tuple[Floats, ...]:
-    """The clip's floor, where the ground takes it, its natural change; if hit, and if planted."""
+    """Per foot: the floor's Y as animated and as grounded, its change on a slope, hit, planted."""
     placed = place(animated.shifted(steps.shift), ground, normal)
     floor = _floor_level(placed.stance)
     planted = animated.lift + steps.lift < PLANTED * animated.leg_length
@@ -150,8 +153,8 @@ def _floor_level(stance: Stance) -> Floats:
     return level
 
 
-def _natural_change(placed: Placed, ground: Ground) -> Floats:
-    """(legs, frames): how far a slope or a lift alone changes the height since the frame before."""
+def _natural_change(placed: GroundedFeet, ground: Ground) -> Floats:
+    """The change in height (legs, frames) since the last frame, due to a slope or an elevator."""
     hits = placed.hits
     carried = ground.carried(placed.hit_point, hits.support)
     travel = contacts.steps_on_support(placed.stance.points[:, MARKER], hits.support, ground)
@@ -189,8 +192,11 @@ def _eased_heights(
     for run in batches.true_runs(held):
         held[run] = run.stop - run.start < _LONGEST_STRIDE * fps or not jumps[run][1:].any()
     surface = np.where(known, heights, -np.inf)
-    ceiling = -_envelope(np.where(held, -heights, -np.inf), fastest)
-    eased = np.maximum(np.minimum(_envelope(surface, easy), ceiling), _envelope(surface, fastest))
+    ceiling = -_rate_limited_above(np.where(held, -heights, -np.inf), fastest)
+    eased = np.maximum(
+        np.minimum(_rate_limited_above(surface, easy), ceiling),
+        _rate_limited_above(surface, fastest),
+    )
     return np.where(known, np.maximum(eased, heights), heights)
 
 
@@ -203,7 +209,7 @@ def _eased_drops(
     """
     body = np.abs(np.diff(floor, prepend=floor[:, :1]))
     allowed = natural + body + _PELVIS_SPEED * leg_length / fps
-    return np.array([_envelope(*leg) for leg in zip(drops, allowed, strict=True)])
+    return np.array([_rate_limited_above(*leg) for leg in zip(drops, allowed, strict=True)])
 
 
 def _eased_normals(normals: Floats, fps: float) -> Floats:
@@ -215,7 +221,7 @@ def _eased_normals(normals: Floats, fps: float) -> Floats:
     return vectors.unit(normals + blurred(sudden, round(_TILT_SECONDS * fps)) - sudden)
 
 
-def _envelope(heights: Floats, allowed: Floats) -> Floats:
+def _rate_limited_above(heights: Floats, allowed: Floats) -> Floats:
     """The lowest curve above `heights` that changes by at most `allowed` into each frame."""
     budget = np.cumsum(allowed)
     after = np.maximum.accumulate(heights + budget) - budget

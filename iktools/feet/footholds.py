@@ -1,4 +1,4 @@
-"""A place on a support that a foot holds on to, and the record of a foot's holds over time."""
+"""A locked foot's anchor on a support, and the record of what locks do to a foot over time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -13,7 +13,7 @@ from iktools.maths.arrays import Bools, Floats, Ints, spread
 
 @dataclass(frozen=True, eq=False)
 class Foothold:
-    """Kept in the support's own space, so that the foot rides a platform that moves and turns."""
+    """An anchor, in its support's own space so that the foot rides a moving platform."""
 
     support: int
     anchor: Floats  # (3, 1)
@@ -22,7 +22,10 @@ class Foothold:
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """What locking or the gait does to feet. Arrays end in (frames,), or (legs, frames)."""
+    """The offsets that locking or the gait adds to feet.
+
+    Arrays end in (frames,) or (legs, frames).
+    """
 
     shift: Floats  # ([x, z, yaw], ...): from where the clip has the foot
     to_tread: Floats  # ([x, z], ...): the part of that which fits it to a stair
@@ -39,7 +42,7 @@ class Steps:
         return locked
 
     def of_leg(self, leg: int) -> "Steps":
-        """A view, which writes through."""
+        """One leg's arrays, as views that can be written to."""
         return Steps(*(getattr(self, it.name)[..., leg, :] for it in fields(self)))
 
 
@@ -57,7 +60,7 @@ def no_steps(*shape: int) -> Steps:
 
 
 class Foot:
-    """One foot over a whole simulation. It writes its `steps` as they are decided."""
+    """One foot over a whole simulation. Locking and the gait write their results to its `steps`."""
 
     def __init__(self, stance: Stance, ground: Ground, steps: Steps) -> None:
         """`stance` and `steps` hold this leg only."""
@@ -70,7 +73,7 @@ class Foot:
         self.steps = steps
 
     def hold_at(self, frame: int, shift: Floats) -> Foothold:
-        """The hold under the foot, when it is `shift` (3,) from where the clip has it."""
+        """The anchor under the foot, when it is offset by `shift` (3,) from its animated place."""
         now = np.array([frame])
         x, z, yaw = self.free[:, frame] + shift
         ground, point = self.ground.during(now), np.array([[x], [self.marker[1, frame]], [z]])

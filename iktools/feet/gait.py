@@ -1,4 +1,4 @@
-"""A procedural walk: two groups of feet take turns to step after a body that only slides."""
+"""A procedural gait: two groups of feet take turns to step under a body that has no walk clip."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

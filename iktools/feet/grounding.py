@@ -14,8 +14,11 @@ _BEARS_FROM = np.array([0.0, 1e-3, 0.05, 0.05])[:, None, None]
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
-    """Each foot, tilted and ready to be raised onto the ground. Arrays are (..., legs, frames)."""
+class GroundedFeet:
+    """The feet, tilted to the ground and ready to be raised onto it.
+
+    Arrays are (..., legs, frames).
+    """
 
     stance: Stance  # after the tilt
     tilt: Floats  # (4, legs, frames)
@@ -25,7 +28,10 @@ class Placed:
 
 
 def sole_normal(stance: Stance, ground: Ground, max_slope: float) -> Floats:
-    """(3, legs, frames): the way that each sole should face. With no ground, as animated."""
+    """The ground's normal (3, legs, frames) under each foot, clamped to `max_slope`.
+
+    With no ground it is the animated floor's.
+    """
     hits = stance.ground_under(ground, stance.points[:, SOLE])
     normal = np.where(hits.hit[ANKLE], hits.normal[:, ANKLE], hits.normal[:, TOE])
     up = vectors.UP[:, None]
@@ -34,7 +40,7 @@ def sole_normal(stance: Stance, ground: Ground, max_slope: float) -> Floats:
     return np.where(hits.hit.any(axis=0), allowed, stance.up[:, None])
 
 
-def place(stance: Stance, ground: Ground, normal: Floats) -> Placed:
+def place(stance: Stance, ground: Ground, normal: Floats) -> GroundedFeet:
     """Tilt each foot to `normal`, and find the height at which no part of its sole is under."""
     tilt = quaternions.between(stance.up[:, None], normal)
     tilted = stance.turned(tilt)
@@ -57,4 +63,4 @@ def place(stance: Stance, ground: Ground, normal: Floats) -> Placed:
     borne = GroundHits(bearing(hits.support), bearing(hits.height), bearing(hits.normal))
     hit_point = bearing(points)
     hit_point[1] = borne.height
-    return Placed(tilted, tilt, np.where(borne.hit, rises.max(axis=0), 0.0), borne, hit_point)
+    return GroundedFeet(tilted, tilt, np.where(borne.hit, rises.max(axis=0), 0.0), borne, hit_point)

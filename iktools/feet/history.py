@@ -1,4 +1,4 @@
-"""What feet remember: simulated once from time 0 at the scene's rate, then read at any time."""
+"""The feet's state over time: simulated once from time 0, and then sampled at any time."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,10 @@ class History:
         return self.hover.take(np.rint(np.maximum(times, 0.0) * self.fps).astype(int))
 
     def at(self, times: Floats, stance: Stance, ground: Ground) -> tuple[Steps, Easing | None]:
-        """Between two simulated frames values are interpolated, and a held foot stays exact."""
+        """Sample it at `times`.
+
+        Values are interpolated, but a locked foot stays exactly on its anchor.
+        """
         position = np.maximum(times, 0.0) * self.fps
         first = np.floor(position + 1e-6).astype(int)
         fraction = np.maximum(position - first, 0.0)
@@ -57,8 +60,10 @@ class History:
         held = transforms.apply_to_point(ground.transforms_of(support), anchor)
         shift = between(steps.shift)
         shift[:2] = np.where(kept, (held - stance.points[:, MARKER])[::2], shift[:2])
-        troubles = (each[..., first] for each in (steps.dragged, steps.skid, steps.skating))
-        now = Steps(shift, between(steps.to_tread), between(steps.lift), support, anchor, *troubles)
+        diagnostics = (each[..., first] for each in (steps.dragged, steps.skid, steps.skating))
+        now = Steps(
+            shift, between(steps.to_tread), between(steps.lift), support, anchor, *diagnostics
+        )
         if (easing := self.easing) is None:
             return now, None
         body = easing.alignment
@@ -76,7 +81,7 @@ class History:
 def simulate(
     stance: Stance, ground: Ground, active: Bools, settings: FootSettings, fps: float
 ) -> History:
-    """All hold every frame from time 0. Feet take no hold while the component is not `active`."""
+    """Run locks, gait and easing over every frame from time 0. Feet lock only while `active`."""
     steps = no_steps(*stance.leg_length.shape)
     for run in batches.true_runs(active):
         _step(*batches.take((stance, ground, steps), run), run, settings, fps)

@@ -1,4 +1,4 @@
-"""Foot locking: latch on contact, let go, and let the offset die away."""
+"""Runtime foot locking: latch on contact, and inertialize the offset away on release."""
 
 import math
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float, is_stri
     for run in batches.true_runs(contact):
         frame = run.start
         if is_stride and run.stop - run.start <= LOOKAHEAD_SECONDS * fps:
-            _share_slide(foot, run, float(release[frame]), round(_LEAD_IN_SECONDS * fps))
+            _centre_on_slide(foot, run, float(release[frame]), round(_LEAD_IN_SECONDS * fps))
         while frame < run.stop:
             hold = foot.hold_at(frame, foot.steps.shift[:, frame])
             if hold.support == NO_SUPPORT:
@@ -60,15 +60,15 @@ def lock(foot: Foot, contact: Bools, settings: LockSettings, fps: float, is_stri
             foot.plant(hold, np.arange(frame, end))
             last = foot.held(hold, np.array([max(end - 2, 0), end - 1]))[0]
             if is_stride and end == run.stop < foot.frames:
-                last += _peel_off(foot, slice(frame, end), fps)
-            _let_go(foot, last, end, settings.half_life * fps)
+                last += _toe_off(foot, slice(frame, end), fps)
+            _inertialize(foot, last, end, settings.half_life * fps)
             if dragged:
                 foot.steps.dragged[end] = dragged
             frame = first_frame(lambda f: _is_home(foot, f, release), end + 1, run.stop)
 
 
-def _share_slide(foot: Foot, run: slice, release: float, lead_in: int) -> None:
-    """Land where the foot will be half way through its slide, which halves the leg's stretch."""
+def _centre_on_slide(foot: Foot, run: slice, release: float, lead_in: int) -> None:
+    """Steer the foot to land at the middle of its coming slide, which halves the leg's stretch."""
     steps = foot.steps
     shifts = foot.held(foot.hold_at(run.start, np.zeros(3)), np.arange(run.start, run.stop))[0][:2]
     if run.start == 0 and vectors.length(shifts).max() <= release:
@@ -84,6 +84,7 @@ def _share_slide(foot: Foot, run: slice, release: float, lead_in: int) -> None:
 
 
 def _is_home(foot: Foot, frames: Ints, release: Floats) -> Bools:
+    """Where the foot is back near enough to its animated place to lock again."""
     x, z, yaw = foot.steps.shift[:, frames]
     home: Bools = (np.hypot(x, z) <= _SETTLED * release[frames]) & (
         abs(yaw) < _SETTLED * _MOST_TWIST
@@ -94,7 +95,7 @@ def _is_home(foot: Foot, frames: Ints, release: Floats) -> Bools:
 def _first_slip(
     foot: Foot, hold: Foothold, span: slice, under: Ints, release: Floats
 ) -> tuple[int, float]:
-    """The frame at which the foot must let go, and the distance if that is why."""
+    """The frame at which the lock must release, and the foot's distance if that is the cause."""
 
     def slips(frames: Ints) -> Bools:
         shift, anchor = foot.held(hold, frames)
@@ -113,8 +114,8 @@ def _first_slip(
     return end, distance if distance > release[end] else 0.0
 
 
-def _peel_off(foot: Foot, held: slice, fps: float) -> Floats:
-    """Let the marker follow the clip as it rises. Gives what that adds to the last two shifts.
+def _toe_off(foot: Foot, held: slice, fps: float) -> Floats:
+    """Blend back to the clip as the foot rises, and return what that adds to the last two shifts.
 
     Thresholds end a contact a frame or two into the swing, and the foot would have to catch up.
     """
@@ -132,8 +133,11 @@ def _peel_off(foot: Foot, held: slice, fps: float) -> Floats:
     return added[:, -2:]
 
 
-def _let_go(foot: Foot, last: Floats, frame: int, half_life_frames: float) -> None:
-    """Inertialise: the `last` (3, 2) shifts run on, and a critically damped spring ends them."""
+def _inertialize(foot: Foot, last: Floats, frame: int, half_life_frames: float) -> None:
+    """Inertialization: decay the offset and velocity of the `last` (3, 2) shifts to zero.
+
+    The decay is a critically damped spring.
+    """
     if frame >= foot.frames:
         return
     offset, speed = last[:, 1:], last[:, 1:] - last[:, :1]

@@ -27,7 +27,7 @@ def drop_to_reach(spans: Floats, longest: Floats, up: Floats = vectors.UP) -> Fl
 
 
 def most_drop(stance: Stance, set_by_user: float | None) -> Floats:
-    """(frames,)"""
+    """The limit (frames,) on the pelvis drop."""
     usual: Floats = MAX_DROP * stance.leg_length.min(axis=0)
     return usual if set_by_user is None else np.full(len(usual), set_by_user)
 
@@ -46,16 +46,16 @@ def drop_for(stance: Stance, goals: Floats) -> Floats:
 
 
 def drop_for_locked(stance: Stance, goals: Floats, unlocked: Floats) -> Floats:
-    """The same, when locks have moved the goals from where they would be `unlocked`."""
+    """As `drop_for`, but a lock adds only a little to the drop that the `unlocked` goals need."""
     allowed = drop_for(stance, unlocked) + DROP_FOR_A_LOCK * stance.longest
     stretched = beyond_any_drop(stance, goals) > beyond_any_drop(stance, unlocked)
     return np.where(stretched, allowed, np.minimum(drop_for(stance, goals), allowed))
 
 
 def clamp_to_reach(stance: Stance, goals: Floats, unlocked: Floats, sunk: Floats) -> Floats:
-    """`goals`, drawn along the ground towards hips that have `sunk`, until the legs reach them.
+    """Pull `goals` horizontally towards the hips, lowered by `sunk`, until the legs reach them.
 
-    No goal comes nearer than it would be `unlocked`: what is still missing then is height.
+    No goal comes nearer than it would be `unlocked`. Any miss that remains is then vertical.
     """
     level = (goals - stance.hips)[::2]
     height = goals[1] - stance.hips[1] + sunk

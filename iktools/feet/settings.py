@@ -1,4 +1,4 @@
-"""What an IKRig asks of its feet."""
+"""The settings of an IKRig's foot IK."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,10 @@ class FootSettings:
         return seconds
 
     def drop_wanted(self, stance: Stance, goals: Floats, unlocked: Floats) -> Floats:
-        """(legs, frames). A gait's long step is meant, and a lock's is not."""
+        """The pelvis drop (legs, frames) that `goals` need.
+
+        A gait gets it all, a lock only a little.
+        """
         if self.gait:
             return pelvis.drop_for(stance, goals)
         return pelvis.drop_for_locked(stance, goals, unlocked)

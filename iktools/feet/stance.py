@@ -15,9 +15,10 @@ FOOT = [ANKLE, TOE, HEEL, TOE_TIP]  # all that has to stay out of the ground
 
 @dataclass(frozen=True, eq=False)
 class Stance:
-    """In world space and units. A foot with no toe has its ankle twice.
+    """The animated feet, in world space and units.
 
-    Heel and toe tip are points of the skin. With no skin they repeat the ankle and the toe.
+    A foot with no toe repeats its ankle. Heel and toe tip are vertices of the skin; with no skin
+    they repeat the ankle and the toe.
     """
 
     points: Floats  # (3, [ankle, toe, marker, heel, toe tip], legs, frames)
@@ -39,7 +40,10 @@ class Stance:
         return lift
 
     def ground_under(self, ground: Ground, points: Floats) -> GroundHits:
-        """Under `points` (3, ..., legs, frames). From the knee, so that a ceiling is no floor."""
+        """Cast rays down at `points` (3, ..., legs, frames).
+
+        They start at the knee's height, so that a ceiling is not taken for the floor.
+        """
         origins = points.copy()
         origins[1] = self.ray_top
         return ground.cast_down(origins, self.ray_depth)
@@ -62,7 +66,7 @@ class Stance:
 
 
 def yaw_rotation(angle: Floats) -> Floats:
-    """(4, legs, frames)"""
+    """Quaternions (4, legs, frames) that turn by `angle` about the vertical."""
     return quaternions.about(vectors.UP[:, None], angle)
 
 

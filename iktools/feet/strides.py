@@ -1,7 +1,8 @@
-"""Reading a clip's manner of stepping: whether it cycles, travels and strides, and which way.
+"""Gait analysis: whether a clip cycles, travels and strides, and in which direction.
 
-Lengths are in legs. `legs` (3, 2, feet, frames) lead from the hips to each ankle and toe, `lift`
-(feet, frames) is a foot's height over its lowest, and a step is the level way between two frames.
+Lengths are in leg lengths. `legs` (3, 2, feet, frames) lead from the hips to each ankle and toe.
+`lift` (feet, frames) is a foot's height over its lowest point. A *step* is the horizontal move
+between two frames.
 """
 
 from collections.abc import Sequence
@@ -31,19 +32,22 @@ _LEAST_COHERENCE = 0.7  # the share of all swinging that goes one way
 
 
 def clip_up(legs: Floats, rest_up: Floats) -> Floats:
-    """A body that lies on its back at rest is often stood up by its clips."""
+    """The clip's up axis.
+
+    That is +Y if the clip stands up a body which lies on its back at rest.
+    """
     down = legs.mean(axis=(1, 2, 3))
     return rest_up if down @ rest_up[:, 0] < down[1] else vectors.UP
 
 
 def standing(legs: Floats, up: Floats, least: float) -> Bools:
-    """(frames,) in which the hips are at `least` that far above a foot."""
+    """The frames in which the hips are at `least` that far above a foot."""
     stands: Bools = vectors.dot(up[:, 0], legs[:, 0]).min(axis=0) < -least
     return stands
 
 
 def slower(steps: Floats) -> Floats:
-    """(3, ...) of (3, 2, ...): a foot that rolls keeps its ankle or toe still."""
+    """The slower of ankle and toe in `steps` (3, 2, ...). A rolling foot keeps one still."""
     ankle, toe = vectors.dot(steps, steps)
     return np.where(ankle <= toe, steps[:, 0], steps[:, 1])
 
@@ -65,7 +69,7 @@ def stance_levels(heights: Floats, at_rest: Floats, height: float) -> Floats:
 
 
 def on_uneven_floor(heights: Floats, levels: Floats, gaps: Floats) -> Floats:
-    """`levels` for each frame. A captured floor tilts a little, so each stride has its own."""
+    """Let `levels` vary from stride to stride, since the floor of a capture tilts a little."""
     if gaps.sum() < 3.0 * _STRIDE_SECONDS:
         return levels
     nearby = lowest_nearby(heights, round(_STRIDE_SECONDS / float(np.median(gaps))))
@@ -73,7 +77,10 @@ def on_uneven_floor(heights: Floats, levels: Floats, gaps: Floats) -> Floats:
 
 
 def is_cycle(legs: Floats) -> bool:
-    """Many loops leave out the frame that repeats the first, so a step's worth may be missing."""
+    """Whether the legs end as they start, to within one frame's move.
+
+    Many loops omit the frame that repeats the first.
+    """
     longest_step = vectors.length(np.diff(legs)).max(initial=0.0)
     seam = vectors.length(legs[..., -1] - legs[..., 0]).max()
     return bool(seam <= min(longest_step, _LEAST_TRAVEL) + _SAME_PLACE)
@@ -94,9 +101,9 @@ def alternates(lift: Floats, height: float) -> bool:
 
 
 def stride_heading(steps: Floats, lift: Floats) -> Floats | None:
-    """(3, 1): the way in which the higher feet pass the lower, if they all keep to one.
+    """The direction (3, 1) in which the swinging feet pass the planted ones, if they agree on one.
 
-    It compares the feet with each other, so no sliding of the whole body can hide a walk.
+    The feet are compared with each other, so movement of the whole body cannot hide a walk.
     """
     higher = lift - lift.mean(axis=0)
     higher = higher[:, 1:] + higher[:, :-1]
@@ -114,9 +121,9 @@ def stride_heading(steps: Floats, lift: Floats) -> Floats | None:
 
 
 def halts(steps: Floats, gaps: Floats) -> list[slice]:
-    """The runs of `steps` (3, 2, feet, steps) in which the feet keep their stance and get nowhere.
+    """The runs of `steps` (3, 2, feet, steps) in which the feet neither spread nor travel.
 
-    In a gait's double support they keep their stance too, but the ground takes them along.
+    In a gait's double support they do not spread either, but the ground carries them along.
     """
     changes = vectors.length(np.ptp(steps, axis=2)).min(axis=0)
     is_kept = changes < STILL_SPEED * gaps
@@ -129,20 +136,20 @@ def halts(steps: Floats, gaps: Floats) -> list[slice]:
 
 
 def pause(runs: Sequence[slice], steps: int) -> slice:
-    """The longer halt at either end, as where the keys of the legs have run out."""
+    """The longer of the halts at the clip's two ends, such as after the legs' last key."""
     at_ends = (run for run in runs if run.start == 0 or run.stop == steps)
     return max(at_ends, key=lambda run: run.stop - run.start, default=slice(0))
 
 
 def keeps_stepping(runs: Sequence[slice], gaps: Floats) -> bool:
-    """Whether, but for a pause, the halts are brief. In a lunge they are not."""
+    """Whether the halts other than the `pause` are brief. In a lunge they are not."""
     paused = gaps[pause(runs, len(gaps))].sum()
     halted = sum(gaps[run].sum() for run in runs) - paused
     return bool(halted <= _LONGEST_HALT * (gaps.sum() - paused))
 
 
 def support_heading(steps: Floats, heights: Floats, low: Bools) -> Floats:
-    """(3, 1): against the way that the lowest foot moves while one is `low` (feet, frames)."""
+    """The direction (3, 1) opposite to the lowest foot's movement, while some foot is `low`."""
     lowest = (heights[:, 1:] + heights[:, :-1]).argmin(axis=0)
     is_borne = (low[:, 1:] | low[:, :-1]).any(axis=0)
     borne = steps[:, lowest, np.arange(len(lowest))] * is_borne
@@ -150,7 +157,7 @@ def support_heading(steps: Floats, heights: Floats, low: Bools) -> Floats:
 
 
 def hip_heading(hip_steps: Floats, gaps: Floats) -> Floats:
-    """(3, steps), zero while the body stands."""
+    """The hips' direction of travel (3, steps), or zero while the body stands."""
     return vectors.unit_or(hip_steps, vectors.ZERO, _LEAST_SPEED * gaps)
 
 

@@ -20,7 +20,7 @@ _NEAR_SECONDS, _BLEND_SECONDS = 0.07, 0.3
 
 
 def fit_to_treads(foot: Foot, fps: float) -> None:
-    """Write the moves into the foot's steps."""
+    """Shift each footfall that straddles an edge, and add the shifts to `foot.steps`."""
     stance, steps, shift = foot.stance, foot.steps, foot.steps.shift[:, None]
     lifts = (stance.heights - stance.rest_heights)[SOLE, 0]
     down = contacts.over_own_floor(lifts, foot.length, fps).min(axis=0) + steps.lift
@@ -96,7 +96,10 @@ def _least_move(on_tread: Bools) -> Floats:
 
 
 def _eased_in_the_air(moves: Floats, down: Bools, blend: int) -> Floats:
-    """Each swing leads from one footfall's move to the next. A long one passes through none."""
+    """Blend from one footfall's shift to the next during the swing.
+
+    A long swing returns to zero.
+    """
     eased = moves.copy()
     for run in batches.true_runs(~down):
         count = run.stop - run.start
@@ -109,7 +112,7 @@ def _eased_in_the_air(moves: Floats, down: Bools, blend: int) -> Floats:
 
 
 def _move_anchors(foot: Foot, moves: Floats) -> None:
-    """A lock's anchor goes along, and on to the support that it is then over."""
+    """Move each lock's anchor with its foot, onto whichever support is then below it."""
     steps = foot.steps
     frames = np.flatnonzero(steps.locked & moves.any(axis=0))
     if not len(frames):

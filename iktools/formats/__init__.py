@@ -1,4 +1,4 @@
-"""Files to rigs, and back. `load` and `save` are the only doors, and `FORMATS` the only list."""
+"""Reading and writing rigs. Other packages call `load` and `save`; `FORMATS` lists the formats."""
 
 import re
 import sys
@@ -12,6 +12,7 @@ from typing import Any
 from iktools import capacity
 from iktools.errors import InputError, located, quoted
 from iktools.formats.files import read_bytes, write_atomically
+from iktools.formats.signatures import first_bytes, is_gltf_text, refuse_other_formats
 from iktools.formats.text import decode_text, parse_typed_json
 from iktools.rig.model import UNSTATED, Rig, Stated
 from iktools.rig.motion import Motion
@@ -21,15 +22,15 @@ STANDARD_INPUT = Path("<stdin>")
 
 @dataclass(frozen=True)
 class Format:
-    """Its modules are imported on first use."""
+    """One file format. Its reader and writer are imported on first use."""
 
     suffixes: tuple[str, ...]
-    signature: bytes | None  # a pattern for how it starts; with None it goes by its suffix
+    signature: bytes | None  # a regex for the first bytes; with None, the suffix decides
     reader: str  # the module with `read(path, data) -> Rig`
     writer: str = ""  # the module with `write(rig, motions, suffix) -> Encoded`, and `refusal`
-    writes: tuple[str, ...] = ()  # the suffixes of what that gives
+    writes: tuple[str, ...] = ()  # the suffixes that the writer can produce
     keeps_clips: bool = True  # its writer adds to the rig's own clips
-    has_no_unit: bool = False  # nor an up axis, so `read` also takes what the user has `Stated`
+    has_no_unit: bool = False  # no unit or up axis in the file, so `read` takes a `Stated`
 
 
 GLTF = Format(
@@ -64,15 +65,7 @@ RIG_SUFFIXES = tuple(suffix for it in FORMATS if it.writer for suffix in it.suff
 SCENE_SUFFIXES = (".json", ".tscn")
 MODEL_SUFFIXES = tuple(suffix for it in FORMATS for suffix in it.suffixes)
 
-_EXPORT_ADVICE = "Export it as glTF 2.0 or FBX (in Blender: File > Export > glTF 2.0)."
 _FOREIGN_SUFFIXES = (".json", ".dae", ".blend", ".usd")
-_OTHER_FORMATS = (
-    (b"BLENDER", "a Blender file"),
-    (b"PXR-USDC", "a USD file"),
-    (b"#usda", "a USD file"),
-    (b"<?xml", "an XML file, such as COLLADA"),
-    (b"PMX ", "an MMD file"),
-)
 
 
 @dataclass(frozen=True)
@@ -84,12 +77,15 @@ class SceneFile:
 
 @dataclass(frozen=True)
 class Encoded:
+    """The bytes of a file that is ready to be written."""
+
     data: bytes
     notes: tuple[str, ...] = ()  # what the file could not hold
-    stated: Stated = UNSTATED  # what it has to be read with
+    stated: Stated = UNSTATED  # the unit and up axis needed to read it back
 
 
 def load(path: Path, stated: Stated = UNSTATED) -> Rig:
+    """Read a rig from a file in any format."""
     with located(path):
         return decode(path, read_bytes(path, capacity.MODEL_BYTES), stated)
 
@@ -97,23 +93,24 @@ def load(path: Path, stated: Stated = UNSTATED) -> Rig:
 def load_rig_or_scene(
     path: Path, stated: Stated = UNSTATED, model: Path | None = None
 ) -> Rig | SceneFile:
-    """By what the file holds. `-` is standard input, whose paths start from the working folder.
+    """Read a rig or a scene, telling them apart by content.
 
-    A Godot scene is translated into one of ours, with `model` in the place of its own.
+    The path `-` is standard input, whose relative paths start from the working folder. A Godot
+    scene is translated into an iktools scene, with `model` replacing its own model.
     """
     path = STANDARD_INPUT if str(path) == "-" else path
     with located(path):
         is_piped = path is STANDARD_INPUT
         data = _standard_input() if is_piped else read_bytes(path, capacity.MODEL_BYTES)
-        if _signed_format(data) is None:
-            _refuse_other_formats(data, path)
+        if _format_by_signature(data) is None:
+            refuse_other_formats(data, path)
             text = decode_text(data)
             if re.match(r"\s*\[gd_", text) or is_engine_scene(path):
                 from iktools.formats.godot.reading import translate
 
                 capacity.TEXT_BYTES.require(len(data))
                 return SceneFile(path, *translate(path, text, partial(load, stated=stated), model))
-            if not _is_gltf(text, path):
+            if not is_gltf_text(text, path):
                 capacity.TEXT_BYTES.require(len(data))
                 return SceneFile(path, parse_typed_json(text))
         return decode(path, data, stated)
@@ -124,7 +121,7 @@ def is_engine_scene(path: Path) -> bool:
 
 
 def may_have_ik(engine_scene: Path) -> bool:
-    """Whether it has IK to check, or is too broken to tell."""
+    """Whether an engine's scene has IK nodes to check, or is too broken to tell."""
     from iktools.formats.godot import reading
 
     return reading.may_have_ik(engine_scene)
@@ -134,10 +131,10 @@ def decode(path: Path, data: bytes, stated: Stated = UNSTATED) -> Rig:
     """The rig in `data`, which is the content of `path`."""
     suffix = path.suffix.lower()
     unsigned = (it for it in FORMATS if it.signature is None and suffix in it.suffixes)
-    found = _signed_format(data) or next(unsigned, None)
+    found = _format_by_signature(data) or next(unsigned, None)
     if found is None:
-        _refuse_other_formats(data, path)
-        if _start(data).startswith(b"[gd_"):
+        refuse_other_formats(data, path)
+        if first_bytes(data).startswith(b"[gd_"):
             raise InputError("this is a Godot file, and a rig is needed here. Give its model.")
     found = found or GLTF
     read = import_module(f"{__name__}.{found.reader}").read
@@ -154,7 +151,7 @@ def save(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
 
 
 def encode(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
-    """What `save` would write."""
+    """The bytes that `save` would write."""
     require_savable(rig, path, len(motions))
     with located(rig.path):
         if not len(rig.skeleton):
@@ -164,13 +161,14 @@ def encode(rig: Rig, motions: Sequence[Motion], path: Path) -> Encoded:
 
 
 def revise(rig: Rig, motions: Sequence[Motion]) -> Encoded:
-    """The rig's own file with `motions` as clips, in its own form. It keeps its side files."""
+    """The rig's own file with `motions` as clips, in the same container and with its side files."""
     with located(rig.path):
         encoded: Encoded = _writer(output_format(Path(f"_{rig.format}"))).write(rig, motions, "")
     return encoded
 
 
 def can_revise(rig: Rig) -> bool:
+    """Whether `revise` can write this rig back in its own format."""
     return rig.format in GLTF.suffixes or output_suffix(rig) not in GLTF.suffixes
 
 
@@ -182,7 +180,7 @@ def require_savable(rig: Rig, path: Path, clips: int = 1) -> None:
 
 
 def output_suffix(rig: Rig, clips: int = 1) -> str:
-    """That of the rig's own file, if it can be written so, or else that of a GLB."""
+    """The suffix of the rig's own file if that format can hold the result, or else ".glb"."""
     suffix = rig.path.suffix if rig.path else ""
     found = next((it for it in FORMATS if suffix.lower() in it.writes), None)
     return suffix if found and not _writer(found).refusal(rig, clips) else GLTF.writes[0]
@@ -194,7 +192,7 @@ def converts(rig: Rig, path: Path) -> bool:
 
 
 def output_format(path: Path) -> Format:
-    """By the suffix. One that means nothing, as that of a pipe, gets a GLB."""
+    """The format that the suffix names. An unknown suffix, such as a pipe's, means GLB."""
     suffix = path.suffix.lower()
     found = next((it for it in FORMATS if suffix in it.writes), None)
     if found is None and suffix in (*MODEL_SUFFIXES, *_FOREIGN_SUFFIXES):
@@ -207,40 +205,9 @@ def _writer(found: Format) -> Any:
     return import_module(f"{__name__}.{found.writer}")
 
 
-def _start(data: bytes) -> bytes:
-    """How a file starts, whatever its text encoding."""
-    return data[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe\xc2\xa0 \t\r\n")
-
-
-def _signed_format(data: bytes) -> Format | None:
-    start = _start(data)
+def _format_by_signature(data: bytes) -> Format | None:
+    start = first_bytes(data)
     return next((it for it in FORMATS if it.signature and re.match(it.signature, start)), None)
-
-
-def _refuse_other_formats(data: bytes, path: Path) -> None:
-    """Raise, saying what the file is, unless it starts as JSON text does."""
-    start = _start(data)
-    is_compressed = data.startswith((b"PK\3\4", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"))
-    if is_compressed and path.suffix.lower().startswith(".blend"):  # with gzip or Zstandard
-        start = b"BLENDER"
-    for magic, description in _OTHER_FORMATS:
-        if start.startswith(magic):
-            raise InputError(f"this is {description}, which iktools cannot read. {_EXPORT_ADVICE}")
-    if is_compressed:
-        raise InputError("this is a compressed archive. Unpack it first.")
-    if start[:9].lower().startswith((b"<!doctype", b"<html")):
-        raise InputError("this is a web page, not a model. Download the raw file.")
-    if start and not start.startswith((b"{", b"[", b"/")):
-        raise InputError("not a glTF, GLB, VRM, FBX, BVH or scene file: it starts as none does")
-
-
-def _is_gltf(text: str, path: Path) -> bool:
-    """By its keys, which also works on a file that is cut short."""
-    if re.search(r'"asset"\s*:\s*\{', text):
-        return True
-    if '"entities"' in text:
-        return False
-    return '"nodes"' in text or path.suffix.lower() == ".gltf"
 
 
 def _standard_input() -> bytes:

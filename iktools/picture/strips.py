@@ -77,7 +77,9 @@ def _notes(findings: Sequence[Finding]) -> list[Note]:
         for number, fault in enumerate(faults[:_MOST_NOTES], start=1)
     ]
     more = len(faults) - _MOST_NOTES
-    return notes + [Note("+", "note", f"{more} more, which `iktools check` lists.")] * (more > 0)
+    if more > 0:
+        notes.append(Note("+", "note", f"{more} more, which `iktools check` lists."))
+    return notes
 
 
 def contact_sheet(title: str, shots: Sequence[Shot], findings: Sequence[Finding]) -> Image.Image:
@@ -116,5 +118,5 @@ def preview(
         sections.append(Block(title, [rows], framing))
     more = len(pairs) - _MOST_PREVIEWS
     return draw_sheet(
-        sections, [Note("+", "note", f"{more} more clips are not shown.")] * (more > 0)
+        sections, [Note("+", "note", f"{more} more clips are not shown.")] if more > 0 else []
     )

@@ -43,7 +43,7 @@ def print_reach_group(report: ReachGroup, terminal: Terminal) -> None:
         reached = sum(rig.code == "reached" for rig in measured)
         tone = "bold green" if reached == len(report.rigs) else "bold red"
         count = f"{reached} OF {len(measured)} REACH IT", tone
-        left_out = f"; {len(failed)} not measured" * bool(failed)
+        left_out = f"; {len(failed)} not measured" if failed else ""
         terminal.line(count, f"; {name(least.file)} limits the group{left_out}")
     else:
         terminal.line(f"{name(least.file)} has the shortest reach")

@@ -54,7 +54,7 @@ class Terminal:
     def heading(self, left: str, right: str = "") -> None:
         gap = self.width - cell_len(printable(left + right))
         if gap >= 2 or not right:
-            self.line((left, "bold"), " " * gap * bool(right), (right, "dim"))
+            self.line((left, "bold"), " " * gap if right else "", (right, "dim"))
         else:
             self.line((left, "bold"))
             self.line((right, "dim"))

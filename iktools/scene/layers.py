@@ -142,7 +142,8 @@ def _swing(
 def _advice(lead: _Gait, other: _Gait) -> str:
     speed = lead.layer.speed * other.cycle / lead.cycle
     behind = float(lead.lag(other, np.zeros(1))[0]) / (2.0 * np.pi) * other.cycle
-    keys = [f'"speed": {speed:.4g}'] * (abs(speed / other.layer.speed - 1.0) > _SAME_PACE)
+    is_same_pace = abs(speed / other.layer.speed - 1.0) <= _SAME_PACE
+    keys = [] if is_same_pace else [f'"speed": {speed:.4g}']
     if abs(behind) > 0.01 * other.cycle:
         keys.append(f'"offset": {(other.layer.offset + behind) % other.cycle:.3g}')
     return (

@@ -60,10 +60,10 @@ class SkinWatch:
             if chunks := self._chunks.get(context.component):
                 meter = self.meter(context.entity.character)
                 readings = batches.concatenate(chunks, [it.twists.shape[-1] for it in chunks])
-                wrung = list(meter.wrung_joints(readings, context.times, context.thresholds))
-                fix = _advice(context, meter, wrung) if wrung else None
-                yield from (context.placed(replace(it, fix=fix or it.fix)) for it in wrung)
-                buried = meter.buried_arms(
+                twisted = list(meter.twisted_joints(readings, context.times, context.thresholds))
+                fix = _advice(context, meter, twisted) if twisted else None
+                yield from (context.placed(replace(it, fix=fix or it.fix)) for it in twisted)
+                buried = meter.penetrating_arms(
                     readings, context.times, context.thresholds, partial(_world, context)
                 )
                 yield from map(context.placed, buried)
@@ -88,7 +88,7 @@ def _advice(context: Context[Any], meter: SkinMeter, findings: list[Finding]) ->
 
     def twisted_with(changed: Component) -> list[int]:
         world = staged(context, frames, changed).actor(context.entity.name).world()
-        left = meter.wrung_joints(meter.read(world), context.times[frames], context.thresholds)
+        left = meter.twisted_joints(meter.read(world), context.times[frames], context.thresholds)
         return [context.skeleton.joint_of_node[it.node or 0] for it in left]
 
     component: IKComponent = context.component

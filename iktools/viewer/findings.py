@@ -115,9 +115,8 @@ def mend_of(source: Source, entity: Entity, fault: Fault) -> Mend:
         methods = {it.reason: None for it in mended.attempts if it.applied}
         if methods and left < count:
             command = f"iktools fix --select {worst.rule}" if select else "iktools fix"
-            words = (
-                f"It can be mended by {', '.join(methods)}"
-                + f"; {left} of {count} left" * bool(left)
+            words = f"It can be mended by {', '.join(methods)}" + (
+                f"; {left} of {count} left" if left else ""
             )
             legend = f"{clip.label} as {command} mends it"
             return Mend(f"{words}.", mended_ghost(legend, entity.name, clip, mended.motion))

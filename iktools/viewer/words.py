@@ -121,7 +121,9 @@ def _heading(fault: Fault) -> str:
     finding, count = fault.repeats.worst, len(fault.repeats.findings)
     when = None
     if finding.from_ is not None and finding.to is not None:
-        when = time_range(finding.from_, finding.to) + (f" and {count - 1} more" * (count > 1))
+        when = time_range(finding.from_, finding.to) + (
+            f" and {count - 1} more" if count > 1 else ""
+        )
     where = " · ".join(filter(None, (finding.component or finding.clip, finding.bone, when)))
     colour = _COLOURS[_SEVERITY_COLOURS[finding.severity]]
     return f'<b style="color:{colour}" title="{finding.severity}">{finding.rule}</b> {text(where)}'

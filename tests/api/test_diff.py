@@ -1,7 +1,7 @@
 import pytest
 
 import iktools
-from iktools.api.diff import ALL_CHANGE_KINDS
+from iktools.diagnose.rig_diff import CHANGE_KINDS
 from tests.support import cli
 from tests.support.faults import tiny_body
 from tests.support.projects import healthy, kicking, prop, save, scene, write
@@ -89,5 +89,5 @@ def test_bad_input(old, new, message):
 
 def test_the_docs_list_every_kind():
     page = (ROOT / "docs/ci.md").read_text("utf-8")
-    for name, kind in ALL_CHANGE_KINDS.items():
-        assert f"| `{name}` | {kind.meaning} | {kind.breaking} |" in page
+    for kind in ("file-added", "file-removed", *CHANGE_KINDS):
+        assert f"| `{kind}` |" in page

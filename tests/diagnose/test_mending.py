@@ -134,9 +134,9 @@ def test_a_creature_is_mended_too():
         (lambda it: planting.turn(it, "leftupleg", 2.5 * planting.bump(it)), np.inf, "still"),
     ],
 )
-def test_a_remedy_that_harms_is_refused(monkeypatch, remedy, explains, objection):
+def test_a_remedy_that_harms_is_refused(monkeypatch, remedy, max_move, objection):
     clean = sample("idle")
-    fixer = Fixer(lambda *_: iter([Remedy("meddling", remedy(clean), explains)]))
+    fixer = Fixer(lambda *_: iter([Remedy("meddling", remedy(clean), max_move)]))
     monkeypatch.setattr("iktools.diagnose.mending.FIXERS", {"rotation-pop": fixer})
     clip = Measured.of(planting.pop(clean).rekeyed())
     result = mend(clip)

@@ -28,13 +28,13 @@ _TESTS = (
     (feet.FOOT_SLIDE, feet.sliding_feet),
     (floor.FOOT_PENETRATION, floor.sunken_feet),
     (floor.FOOT_FLOAT, floor.floating_feet),
-    (joints.HYPEREXTENSION, joints.reversed_joints),
-    (JOINT_TWIST, skin.wrung_joints),
+    (joints.HYPEREXTENSION, joints.hyperextended_joints),
+    (JOINT_TWIST, skin.twisted_joints),
     (pops.ROTATION_POP, pops.rotation_pops),
-    (keys.JITTER, keys.trembling_bones),
+    (keys.JITTER, keys.jittering_bones),
     (seams.LOOP_SEAM, seams.loop_seams),
     (joints.BONE_STRETCH, joints.stretched_limbs),
-    (SELF_PENETRATION, skin.buried_arms),
+    (SELF_PENETRATION, skin.penetrating_arms),
     (heading.ROOT_HEADING, heading.turned_clips),
     (keys.LATE_START, keys.late_starts),
     (keys.SIGN_FLIP, keys.flipped_signs),
@@ -56,7 +56,7 @@ FIXERS = {
     keys.SIGN_FLIP.name: Fixer(keys.unroll_signs),
     keys.LATE_START.name: Fixer(keys.start_at_zero),
 }
-"""In the order that they run: one fault may cause those after it."""
+"""The fixers, in the order that they run. A fault may be the cause of those listed after it."""
 
 
 def check_motions(

@@ -75,14 +75,14 @@ def sliding_feet(clip: Measured) -> Iterator[Finding]:
 
 
 def _drifts(clip: Measured) -> bool:
-    """Whether it stands, and creeps off on feet that never lift. A faster glide is meant."""
+    """Whether an upright body creeps along on feet that never lift. A fast glide is intended."""
     contacts, way = clip.contacts, _extent(clip.feet.hips[::2])
     is_slow = way < _FASTEST_DRIFT * contacts.leg_length * float(np.ptp(clip.times))
     return is_slow and not contacts.in_place and bool(contacts.planted.all()) and is_upright(clip)
 
 
 def _heel_slide(clip: Measured, contact: Footfall) -> float:
-    """In legs. A foot that lands on its heel carries the ankle forwards as it rolls flat."""
+    """The slide in leg lengths, less the ankle's forward move as the foot rolls off its heel."""
     assert clip.meter.rest.feet is not None
     ankle, toe = clip.feet.markers[:, :, contact.foot, contact.frames].swapaxes(0, 1)
     up, along = clip.contacts.up, vectors.unit(toe - ankle)
@@ -95,7 +95,7 @@ def _heel_slide(clip: Measured, contact: Footfall) -> float:
 
 
 def _extent(path: Floats) -> float:
-    """Between the two points of `path` (axes, frames) that are furthest apart, or nearly."""
+    """The approximate diameter of `path` (axes, frames)."""
     furthest = path[:, [vectors.length(path - path[:, :1]).argmax()]]
     return float(vectors.length(path - furthest).max())
 

@@ -72,7 +72,7 @@ def sunken_feet(clip: Measured) -> Iterator[Finding]:
 
 
 def _bears_weight(clip: Measured, markers: Floats, soles: Floats) -> Bools | bool:
-    """(feet, frames): where a foot should be on a floor at all."""
+    """Where each foot (feet, frames) should be on the floor. A plain bool stands for all frames."""
     assert clip.meter.rest.feet is not None
     if clip.contacts.is_locomotion:
         return True
@@ -94,13 +94,13 @@ def _bears_weight(clip: Measured, markers: Floats, soles: Floats) -> Bools | boo
 
 
 def raise_to_floor(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
-    """All of a clip that is sunk throughout. Else just where it sinks: the body, or one foot."""
+    """Raise the whole clip if it is sunk throughout; else the body or a foot, where it sinks."""
     motion, length, soles = clip.motion, clip.meter.leg_length, clip.limb_readings.soles
-    deepest, explains = int(soles.min(axis=0).argmin()), -1.1 * float(soles.min())
-    body, levels = carriers(clip.character, _carrier(clip, deepest, -1.0)), _footholds(clip)
+    deepest, max_move = int(soles.min(axis=0).argmin()), -1.1 * float(soles.min())
+    body, levels = carriers(clip.character, _carrier(clip, deepest, -1.0)), _contact_heights(clip)
     if max(np.quantile(levels, 0.9), soles.min(axis=1).max()) < 0.5 * np.median(levels) < 0.0:
         lift = np.full(len(motion.times), -np.median(levels))
-        yield Remedy("raising the body", raised(motion, body, lift), explains)
+        yield Remedy("raising the body", raised(motion, body, lift), max_move)
     heights = np.array([clip.in_frames(sole) for sole in soles])
     during = clip.frames_of(faults)
     usual = np.clip(np.quantile(heights.min(axis=0), 0.7), -_STEADY * length, 0.0)
@@ -109,14 +109,14 @@ def raise_to_floor(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy
     dip = np.quantile(hips, 0.7) - hips[during].min()
     another_stands = (np.abs(heights[:, during] - usual) < _STEADY * length).all(axis=1).any()
     if dip > 0.5 * depths.max() and not another_stands:
-        yield Remedy("raising the body", raised(motion, body, depths.max(axis=0)), explains)
+        yield Remedy("raising the body", raised(motion, body, depths.max(axis=0)), max_move)
     legs = Legs(motion, contacts_of(motion) or clip.contacts, clip.meter.legs)
     lifted = legs.shifted(vectors.UP[:, None] * depths).motion
-    yield Remedy("lifting the foot", lifted, 3.0 * explains)  # a knee goes further than its foot
+    yield Remedy("lifting the foot", lifted, 3.0 * max_move)  # a knee goes further than its foot
 
 
-def _footholds(clip: Measured) -> Floats:
-    """The height of the lowest sole, wherever it has bottomed out. Toe tips may dip further."""
+def _contact_heights(clip: Measured) -> Floats:
+    """The lower sole's heights at its local minima, ignoring the skin's toe tips."""
     lowest = clip.of_limbs.measure(partial(clip.meter.heights, with_skin=False)).min(axis=0)
     side = int(clip.times.searchsorted(clip.times[0] + _STILL_SECONDS / 2.0))
     nearby = lowest_nearby(lowest, side)
@@ -140,7 +140,7 @@ FOOT_FLOAT = Rule(
 
 
 def hover(clip: Measured) -> float:
-    """How far over the floor the soles of a clip that walks or stands always stay; else 0."""
+    """The soles' least height over the floor in a clip that walks or stands; otherwise 0."""
     feet, readings, length = clip.feet, clip.limb_readings, clip.meter.leg_length
     if feet.leg_lengths.max() <= 0.5 * length:  # the clip scales the body away
         return 0.0
@@ -172,7 +172,9 @@ def floating_feet(clip: Measured) -> Iterator[Finding]:
 
 def lower_to_floor(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
     height = (
-        hover(clip) + float(np.median(_footholds(clip))) - float(clip.limb_readings.soles.min())
+        hover(clip)
+        + float(np.median(_contact_heights(clip)))
+        - float(clip.limb_readings.soles.min())
     )
     body, motion = carriers(clip.character, clip.joint_of(faults[0])), clip.motion
     lowered = raised(motion, body, np.full(len(motion.times), -height))
@@ -180,7 +182,7 @@ def lower_to_floor(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy
 
 
 def _carrier(clip: Measured, frame: int = 0, sign: float = 1.0) -> int:
-    """Of the bones above a leg, the one whose keys lift it most from its rest, or sink it."""
+    """The bone above the legs whose keys raise them most, or with a `sign` of −1 sink them."""
     skeleton, first = clip.character.skeleton, np.array([frame])
     line = skeleton.lineage(clip.meter.legs[0].chain.joints[0])
     rises: Floats = (clip.of_limbs.world(first) - clip.character.rig.rest_world)[1, 3, line, 0]

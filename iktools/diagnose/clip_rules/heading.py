@@ -67,8 +67,8 @@ def turned_clips(clip: Measured) -> Iterator[Finding]:
 def face_forward(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
     body, degrees = carriers(clip.character, clip.joint_of(faults[0])), facing_offset(clip)
     way = float(vectors.length(clip.feet.hips - clip.feet.hips[:, :1]).max())
-    explains = np.radians(abs(degrees)) * way + clip.sweep(body[0], abs(degrees))
-    yield Remedy("turning the clip", turned(clip.motion, body, -np.radians(degrees)), explains)
+    max_move = np.radians(abs(degrees)) * way + clip.sweep(body[0], abs(degrees))
+    yield Remedy("turning the clip", turned(clip.motion, body, -np.radians(degrees)), max_move)
 
 
 def _above(clip: Measured, kind: str) -> int | None:
@@ -78,7 +78,7 @@ def _above(clip: Measured, kind: str) -> int | None:
 
 
 def _yaws(clip: Measured, world: Floats, joints: list[int]) -> Floats:
-    """(joints, frames): how far each has carried the body's left round the vertical."""
+    """The yaw of each joint from its rest pose (joints, frames), in radians."""
     left, rest = clip.character.body.left[:, None], clip.character.rig.rest_world[:, :, joints]
     inside = transforms.apply_to_vector(transforms.inverse(rest), left)
     carried = transforms.apply_to_vector(world[:, :, joints], inside)

@@ -32,7 +32,7 @@ HYPEREXTENSION = Rule(
 )
 
 
-def reversed_joints(clip: Measured) -> Iterator[Finding]:
+def hyperextended_joints(clip: Measured) -> Iterator[Finding]:
     if clip.readings is None:
         raise NotJudged("no limbs were found")
     if not any(limb.name in LIMB_ROLES for limb in clip.meter.limbs):
@@ -52,16 +52,18 @@ def reversed_joints(clip: Measured) -> Iterator[Finding]:
 
 
 def refold_joints(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
-    """The hand or foot stays. A joint is bent the right way by as much, as IK would with a good
-    pole; or a limb that has rolled round is rolled back; or, with less of a jolt, straightened.
+    """Remedies that keep the hand or foot in place.
+
+    They mirror the bend, as IK with a good pole would; or swivel the limb half a turn; or
+    straighten the joint.
     """
-    wrong, explains = {}, 0.0
+    wrong, max_move = {}, 0.0
     for limb, bends in zip(clip.meter.limbs, clip.limb_readings.bends, strict=True):
         if own := [it for it in faults if clip.joint_of(it) == limb.chain.joints[1]]:
             during = clip.frames_of(own)
             wrong[limb.chain] = 1.0 * runs_through(clip.in_frames(bends) < 0.0, during)
             worst = max(it.measured or 0.0 for it in own)
-            explains = max(explains, clip.sweep(limb.chain.joints[0], worst))
+            max_move = max(max_move, clip.sweep(limb.chain.joints[0], worst))
     clock = Clock(clip.motion.times, None)
     for method, edit, amount, seconds in (
         ("bending it the right way", unbent, 2.0, 0.0),
@@ -74,7 +76,7 @@ def refold_joints(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]
             motion = edit(
                 motion, chain, amount * (envelope(frames, seconds, clock) if seconds else frames)
             )
-        yield Remedy(method, motion, explains)
+        yield Remedy(method, motion, max_move)
 
 
 BONE_STRETCH = Rule(
@@ -100,7 +102,7 @@ def stretched_limbs(clip: Measured) -> Iterator[Finding]:
             continue
         for span in ranges_over(limit, np.abs(lengths / rest - 1.0), clip.times):
             length = lengths[span.worst_frame]
-            culprit, part = _stretcher(clip, limb.chain, span.worst_frame)
+            culprit, part = _cause_of_stretch(clip, limb.chain, span.worst_frame)
             yield BONE_STRETCH.finding(
                 f"The {limb.words} is {'stretched' if length > rest else 'squashed'} by "
                 f"{span.worst:.1%} at {span.worst_time:.2f} s: {length:.3g} m against {rest:.3g} m "
@@ -112,7 +114,7 @@ def stretched_limbs(clip: Measured) -> Iterator[Finding]:
             )
 
 
-def _stretcher(clip: Measured, chain: BoneChain, frame: int) -> tuple[int, str]:
+def _cause_of_stretch(clip: Measured, chain: BoneChain, frame: int) -> tuple[int, str]:
     """The bone whose own keys change the chain's length most, and which of its keys."""
     skeleton, world = clip.character.skeleton, clip.character.rig.rest_world[..., 0]
     line = skeleton.lineage(chain.tip.joint)

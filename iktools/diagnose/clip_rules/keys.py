@@ -18,7 +18,7 @@ _EVEN = 0.1  # of the gap between keys
 _NOISE_GAIN = np.sqrt(70.0)  # of a fourth difference: the root of 1 + 16 + 36 + 16 + 1
 _PER_AXIS = 1.54  # the median length of a vector with a standard deviation of 1 on each axis
 _WORST_NOISE = 8.0  # times the median
-_CHANCE = 0.6  # over the root of the count: how far the share of reversals strays in a short clip
+_CHANCE = 0.6  # the allowance for chance in a count of n reversals is this times √n
 
 JITTER = Rule(
     "jitter",
@@ -39,7 +39,7 @@ JITTER = Rule(
 
 @dataclass(frozen=True)
 class Noise:
-    """Of one bone's rotation."""
+    """The noise in one bone's rotation track."""
 
     joint: int
     degrees: float
@@ -49,7 +49,7 @@ class Noise:
 
 
 def rotation_noise(motion: Motion) -> list[Noise]:
-    """For each rotation track that has enough even keys to tell."""
+    """Measure each rotation track that has enough evenly spaced keys."""
     return [
         noise
         for tracks in _by_timeline(motion, _LEAST_KEYS)
@@ -78,7 +78,7 @@ def _noise(tracks: Sequence[Track]) -> Iterator[Noise]:
 
 
 def jittering(motion: Motion, thresholds: Thresholds) -> list[Noise]:
-    """The bones that tremble, the worst first. They are tried together, and then each alone."""
+    """The bones that jitter, worst first. They are tested as a group and one by one."""
     limit, share = JITTER.threshold(thresholds), JITTER.threshold(thresholds, "reversals")
     noisy = [it for it in rotation_noise(motion) if it.degrees > limit]
 
@@ -95,7 +95,7 @@ def jittering(motion: Motion, thresholds: Thresholds) -> list[Noise]:
     return sorted(found, key=lambda it: -it.degrees)
 
 
-def trembling_bones(clip: Measured) -> Iterator[Finding]:
+def jittering_bones(clip: Measured) -> Iterator[Finding]:
     thresholds, times = clip.settings.thresholds, clip.motion.times
     if found := jittering(clip.motion, thresholds):
         worst, others = found[0], f", the most of {len(found)} bones" if len(found) > 1 else ""
@@ -109,7 +109,7 @@ def trembling_bones(clip: Measured) -> Iterator[Finding]:
 
 
 def filter_noise(clip: Measured, _: Sequence[Finding]) -> Iterator[Remedy]:
-    """Each bone that trembles at all, since a faint tremor in the hips shakes the whole body."""
+    """Denoise every bone that jitters even faintly, since the hips shake the whole body."""
     motion, thresholds = clip.motion, clip.settings.thresholds
     found = {it.joint: it.degrees for it in jittering(motion, thresholds)}
     usual = float(np.median(list(found.values())))
@@ -146,7 +146,7 @@ SIGN_FLIP = Rule(
 
 
 def sign_flips(motion: Motion) -> dict[int, Floats]:
-    """{joint: the times of its keys that point away from the one before}"""
+    """For each joint, the times of the keys whose quaternion opposes the one before."""
     found = {}
     for tracks in _by_timeline(motion, 2):
         for part in batches.chunks(len(tracks), chunk_size(len(tracks[0].times))):
@@ -173,15 +173,15 @@ def flipped_signs(clip: Measured) -> Iterator[Finding]:
 
 
 def unroll_signs(clip: Measured, _: Sequence[Finding]) -> Iterator[Remedy]:
-    tracks, flips, explains = [], sign_flips(clip.motion), 0.0
+    tracks, flips, max_move = [], sign_flips(clip.motion), 0.0
     for track in clip.motion.tracks:
         if track.property == "rotation" and track.joint in flips:
             signs = (-1.0) ** np.isin(track.times, flips[track.joint]).cumsum()
             signs = signs.repeat(len(track.values) // len(signs)).astype(track.values.dtype)
             tracks.append(replace(track, values=track.values * signs[:, None]))
             if track.interpolation == "CUBICSPLINE":  # it does go the long way round
-                explains += clip.sweep(track.joint, 180.0)
-    yield Remedy("negating keys", clip.motion.rekeyed(tracks), explains)
+                max_move += clip.sweep(track.joint, 180.0)
+    yield Remedy("negating keys", clip.motion.rekeyed(tracks), max_move)
 
 
 LATE_START = Rule(

@@ -1,4 +1,4 @@
-"""What the clip rules look at: a motion, boiled down to a few numbers a limb and frame."""
+"""What clip rules and fixers work with: a motion under test, and the remedies for it."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -45,7 +45,7 @@ class Readings:
 
 
 class LimbMeter:
-    """Takes readings of one character. What it needs of the rest pose is worked out once."""
+    """Measures the limbs of one character in any pose. Rest-pose values are computed once."""
 
     def __init__(self, character: Character) -> None:
         self.character = character
@@ -98,7 +98,10 @@ class LimbMeter:
 
     @cached_property
     def _off_the_floor(self) -> float:
-        """A BVH's rest pose is stood where its take walks, so only Y = 0 shows that it hovers."""
+        """How far a BVH's take is off Y = 0.
+
+        Its rest pose is put on the take's floor, which would otherwise hide that it hovers.
+        """
         rig, skeleton = self.character.rig, self.character.skeleton
         if not rig.declared.zero_pose or self.character.body.up[1, 0] < 0.5:
             return 0.0
@@ -115,16 +118,16 @@ class LimbMeter:
         if len(self._knees) == 2:
             bends[self._knees] *= self._knee_sides(points[:, :, self._knees], bends[self._knees])
         if self._elbows and (bends[self._elbows] < 0.0).any():
-            possible = self._suits_chest(world, points[:, :, self._elbows])
+            possible = self._is_possible_fold(world, points[:, :, self._elbows])
             bends[self._elbows] = np.where(
                 possible, np.abs(bends[self._elbows]), bends[self._elbows]
             )
         return bends
 
-    def _suits_chest(self, world: Floats, arms: Floats) -> Bools:
-        """(arms, frames): whether some roll of the shoulder lets an elbow fold the way it does.
+    def _is_possible_fold(self, world: Floats, arms: Floats) -> Bools:
+        """Where (arms, frames) some roll of the shoulder would allow the elbow's fold.
 
-        A clip may leave the upper arm unrolled, so its own axes cannot settle that.
+        A clip may leave the upper arm unrolled, so the bone's own axes cannot decide this.
         """
         body, rest = self.character.body, self.character.rig.rest_world
         roots = [self._chains[elbow].joints[0] for elbow in self._elbows]
@@ -151,7 +154,7 @@ class LimbMeter:
 
     def _knee_sides(self, legs: Floats, bends: Floats) -> Floats:
         """(2, frames): −1 where a knee points backwards because its thigh has rolled round."""
-        leftwards = vectors.unit(legs[:, 0, 0] - legs[:, 0, 1]) * self._left_is_left
+        leftwards = vectors.unit(legs[:, 0, 0] - legs[:, 0, 1]) * self._side_sign
         axes = vectors.unit(vectors.cross(legs[:, 1] - legs[:, 0], legs[:, 2] - legs[:, 1]))
         rolled = (
             (vectors.dot(axes, leftwards[:, None]) < _ROLLED_ROUND)
@@ -161,8 +164,8 @@ class LimbMeter:
         return np.where(rolled, -1.0, 1.0)
 
     @cached_property
-    def _left_is_left(self) -> float:
-        """−1 where names or a mirror have swapped the legs, and 0 where they start at one point."""
+    def _side_sign(self) -> float:
+        """1 normally, −1 if names or a mirror swap the legs, and 0 if they start at one point."""
         body, positions = self.character.body, self.character.rig.rest_world[:, 3]
         left, right = (positions[:, self._chains[knee].joints[0]] for knee in self._knees)
         return float(np.sign(vectors.dot(left - right, body.left))[0])
@@ -177,7 +180,7 @@ class ClipSettings:
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """A motion under test. Each reading is taken once, whichever rule asks first."""
+    """A motion under test. Each measurement is made once, for the first rule that needs it."""
 
     motion: Motion
     settings: ClipSettings
@@ -193,12 +196,15 @@ class Measured:
 
     @cached_property
     def of_limbs(self) -> Motion:
-        """Fingers and faces are most of a clip, and cannot move a limb."""
+        """The motion without tracks that cannot move a limb.
+
+        Fingers and faces are most of a clip.
+        """
         return self.motion.only(self.meter.joints_in_use)
 
     @property
     def times(self) -> Floats:
-        """Of the readings."""
+        """The times of the readings."""
         return self.of_limbs.times
 
     @cached_property
@@ -208,7 +214,7 @@ class Measured:
 
     @property
     def limb_readings(self) -> Readings:
-        """For a rule that cannot do without."""
+        """The readings, for a rule that cannot be judged without limbs."""
         if self.readings is None:
             raise NotJudged("no limbs were found")
         return self.readings
@@ -234,24 +240,28 @@ class Measured:
         return 0.5 * vectors.extent(positions) or np.inf
 
     def sweep(self, joint: int, degrees: float) -> float:
-        """The furthest that turning `joint` by so much can carry a bone."""
+        """The furthest that turning `joint` by `degrees` can move any bone below it."""
         skeleton, points = self.character.skeleton, self.character.rig.rest_world[:, 3, :, 0]
-        ways = {joint: 0.0}
+        distances = {joint: 0.0}
         for below, parent in enumerate(skeleton.parents):
-            if parent in ways and below != joint:
-                ways[below] = ways[parent] + math.dist(points[:, below], points[:, parent])
+            if parent in distances and below != joint:
+                distances[below] = distances[parent] + math.dist(
+                    points[:, below], points[:, parent]
+                )
         rest = self.character.rig.rest_world
-        for tip in (limb.chain.tip for limb in self.meter.limbs if limb.chain.tip.joint in ways):
-            ways[tip.joint] += math.dist(
+        for tip in (
+            limb.chain.tip for limb in self.meter.limbs if limb.chain.tip.joint in distances
+        ):
+            distances[tip.joint] += math.dist(
                 tip.position(rest[:, :, tip.joint]).flat, points[:, tip.joint]
             )
-        return 2.0 * math.sin(math.radians(min(degrees, 180.0)) / 2.0) * max(ways.values())
+        return 2.0 * math.sin(math.radians(min(degrees, 180.0)) / 2.0) * max(distances.values())
 
     def joint_of(self, finding: Finding) -> int:
         return self.character.skeleton.joint_of_node[finding.node or 0]
 
     def frames_of(self, findings: Sequence[Finding]) -> Bools:
-        """(frames,): those of the whole motion that they are about."""
+        """A mask of the motion's frames that the findings cover."""
         times, frames = self.motion.times, np.zeros(len(self.motion.times), dtype=bool)
         for it in findings:
             frames |= (times >= (it.from_ or 0.0) - SAME_TIME) & (
@@ -260,7 +270,7 @@ class Measured:
         return frames
 
     def in_frames(self, reading: Floats) -> Floats:
-        """A reading at each frame of the whole motion, which may have more keys than its limbs."""
+        """Resample a reading to the whole motion's frames, of which there may be more."""
         return np.interp(self.motion.times, self.times, reading)
 
     def name(self, joint: int) -> str:
@@ -281,16 +291,18 @@ class Measured:
 
 @dataclass(frozen=True, eq=False)
 class Remedy:
-    """One way to mend some findings. It is not to be trusted until it has been judged."""
+    """A proposed fix for some findings. `mending` verifies it before it is kept."""
 
     method: str  # what it does, as the subject of a sentence: "pinning the feet"
     motion: Motion
-    explains: float  # the furthest that the fault gives a joint cause to move
+    max_move: float  # the furthest that a joint may move, given the size of the fault
     advance: float = 0.0  # seconds that it moves the keys earlier
 
 
 @dataclass(frozen=True)
 class Fixer:
+    """How one rule's findings are mended."""
+
     remedies: Callable[[Measured, Sequence[Finding]], Iterator[Remedy]]  # the gentlest first
     is_local: bool = False  # it can mend one finding, and leave the others
-    doubt: Callable[[Measured, Finding], str] = lambda *_: ""  # why it may be meant
+    doubt: Callable[[Measured, Finding], str] = lambda *_: ""  # why it may be intended, if so

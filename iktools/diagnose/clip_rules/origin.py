@@ -16,7 +16,7 @@ from iktools.rig.limbs import limb_points
 from iktools.rig.matching import pair_by_name
 from iktools.rig.motion import BorrowedClip, Motion
 
-_SAME_POSE = 15.0  # degrees between a bone's ways in two rest poses, under which roll is compared
+_SAME_POSE = 15.0  # degrees: roll is compared if a bone's rest directions are this close
 _SAME_AXES = 10.0  # degrees
 _STRAIGHT, _ANKLE = 0.97, 0.5  # leg lengths
 
@@ -88,13 +88,10 @@ def _bones(clip: Measured, source: Character, of_source: Mapping[int, int]) -> I
         )
         if axes < _SAME_AXES or abs(off - apart) < 1.0:
             drop = _degrees(np.arcsin(was[1]) - np.arcsin(now[1]))
-            way = (
-                "away from"
-                if abs(drop) < 0.7 * off
-                else "lower than"
-                if drop > 0
-                else "higher than"
-            )
+            if abs(drop) < 0.7 * off:
+                way = "away from"
+            else:
+                way = "lower than" if drop > 0 else "higher than"
             yield off, "limit", bone, f"{name} rests {off:.0f}° {way} in the clip's own rig"
         else:
             yield (
@@ -121,7 +118,7 @@ def _segments(character: Character) -> Iterator[tuple[int, int, bool]]:
 
 
 def _rest_segment(character: Character, bone: int, child: int) -> tuple[Floats, Floats]:
-    """The bone's rotation (4, 1) and its unit way to `child`: to the left, up and forwards."""
+    """The bone's rotation (4, 1) and its direction to `child`, in the body's own axes."""
     body, world = character.body, character.rig.rest_world
     axes = np.hstack((body.axes, vectors.ZERO))[..., None]
     own, other = (
@@ -131,7 +128,7 @@ def _rest_segment(character: Character, bone: int, child: int) -> tuple[Floats, 
 
 
 def _hips(clip: Measured, origin: Motion, of_source: Mapping[int, int]) -> Iterator[Mismatch]:
-    """The height that the keys were made for, after any change of unit, against the rig's own."""
+    """Compare the hip height that the keys were made for with the rig's, in the same unit."""
     source, target = origin.character, clip.character
     hips = target.skeleton.common_ancestor(leg.chain.joints[0] for leg in target.legs)
     if hips is None or hips not in of_source or len(source.legs) != len(target.legs):
@@ -151,7 +148,7 @@ def _hips(clip: Measured, origin: Motion, of_source: Mapping[int, int]) -> Itera
 
 
 def _legs(character: Character) -> tuple[float, bool]:
-    """Their length, and whether they stand on Y = 0. A clip's file may rest in mid-step."""
+    """The legs' length, and whether they stand on Y = 0. A clip's file may rest in mid-step."""
     roots, tips, lengths = limb_points(character.legs, character.rig.rest_world)
     stands = (roots[1] - tips[1] > _STRAIGHT * lengths) & (np.abs(tips[1]) < _ANKLE * lengths)
     return float(lengths.mean()), bool(stands.all())

@@ -38,10 +38,10 @@ ROTATION_POP = Rule(
     },
 )
 
-_STRAY = 0.5  # of the jolt: a key is a stray if so little is left without it
-_MOST_DETOURS = 100  # that are looked into: a clip with more has plain spikes too
+_STRAY = 0.5  # a key is a stray if removing it leaves under this share of the jolt
+_MOST_DETOURS = 100  # only this many are examined; a clip with more has plain spikes too
 _ROUGHER = 1.3  # times the jolt that the pop gave
-_HAND = 0.25  # limb lengths at which the turn of a hand or foot is seen
+_HAND = 0.25  # in limb lengths: the lever that converts a hand's turn to a distance
 _DETOUR = 2.0  # times the steps before and after it
 _SOFTENED = 0.8  # of the limit
 _LONGEST_GLITCH, _EDGE = 0.5, 0.03  # seconds: within a clip, and at its start or end
@@ -69,7 +69,7 @@ def rotation_pops(clip: Measured) -> Iterator[Finding]:
 
 
 def _by_timeline(clip: Measured) -> list[list[Track]]:
-    """The limbs' rotation tracks. Each is judged on its own keys, which others' would split."""
+    """The limbs' rotation tracks, grouped by key times. Other keys would split a pop in two."""
     skeleton, bones = clip.character.skeleton, set[int]()
     for chain in (limb.chain for limb in clip.meter.limbs):
         bones.update(skeleton.path(chain.joints[0], chain.tip.joint), chain.bones)
@@ -125,9 +125,10 @@ def _degrees(quaternion_dots: Floats) -> Floats:
 
 
 def _spikes(steps: Floats, nets: Floats, thresholds: Thresholds) -> tuple[Floats, Floats]:
-    """(tracks, frames): the smaller step at each frame that the bone leaves the way it came.
+    """Spikes and detours, each (tracks, frames) in degrees.
 
-    In a fast move the steps cannot cancel, so there is also the detour from the way it was going.
+    A spike is a step out and straight back, and its size is the smaller step. In a fast move the
+    steps cannot cancel, so the detour from the bone's course is measured as well.
     """
     into, out = steps[:, :-1], steps[:, 1:]
     smaller, edged = np.minimum(into, out), np.pad(steps, ((0, 0), (1, 1)), constant_values=np.inf)
@@ -156,7 +157,7 @@ def _jumps(steps: Floats, thresholds: Thresholds) -> Floats:
 
 
 def may_be_a_snap(clip: Measured, fault: Finding) -> str:
-    """A jump that the bone does not soon undo is how a punch is keyed."""
+    """Why the pop may be intended, or "". A punch is keyed as a jump that is not undone."""
     track = _track_of(clip, clip.joint_of(fault))
     times, keys = _resampled(track)
     key = int(np.abs(times - (fault.time or 0.0)).argmin())
@@ -168,9 +169,9 @@ def may_be_a_snap(clip: Measured, fault: Finding) -> str:
 
 
 def redraw_pops(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
-    """Stray keys are drawn again from their neighbours. The extreme of a move is kept."""
+    """Interpolate stray keys from their neighbours. The extreme of a real move is only eased."""
     for spread in (False, True):  # in a dense clip a pop may be several keys wide
-        tracks, explains = dict[int, Track](), 0.0
+        tracks, max_move = dict[int, Track](), 0.0
         for fault in faults:
             joint = clip.joint_of(fault)
             times, keys = _resampled(old := tracks.get(joint) or _track_of(clip, joint))
@@ -178,15 +179,15 @@ def redraw_pops(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
             tracks[joint] = (
                 replace(new, interpolation="STEP") if old.interpolation == "STEP" else new
             )
-            explains += clip.sweep(joint, 2.0 * (fault.measured or 0.0))
+            max_move += clip.sweep(joint, 2.0 * (fault.measured or 0.0))
         motion = clip.motion.rekeyed(tracks.values())
         if all(_jolt(clip, motion, it) <= _ROUGHER * _jolt(clip, clip.motion, it) for it in faults):
-            yield Remedy("redrawing the keys", motion, explains)
+            yield Remedy("redrawing the keys", motion, max_move)
     raise NotJudged("other bones make up for it, so redrawing it would jolt the hand or foot")
 
 
 def _jolt(clip: Measured, motion: Motion, fault: Finding) -> float:
-    """How unevenly the end of the limb moves around a pop."""
+    """The summed acceleration of the limb's end around a pop."""
     frame = int(clip.times.searchsorted((fault.time or 0.0) - SAME_TIME))
     pose = motion.as_clip().sample(clip.times[max(frame - 3, 0) : frame + 4])
     return float(vectors.length(np.diff(_end_of_limb(clip, clip.joint_of(fault), pose), 2)).sum())
@@ -220,9 +221,10 @@ def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread
 def _without_stray(
     clip: Measured, joint: int, times: Floats, keys: Floats, key: int
 ) -> Floats | None:
-    """None if `key` is the extreme of a move: the other bones then turn back too.
+    """The keys with `key` interpolated away, or None if it is the extreme of a real move.
 
-    A knee's curve has corners where the foot's path has none, so that path picks the curve.
+    Of several candidate curves, the one that gives the limb's end the smoothest path wins. A knee's
+    own curve may have corners where the foot's path has none.
     """
     near = _keys_around(keys, key)
     first, last = near[near < key][-1] + 1, near[near > key][0] - 1
@@ -260,7 +262,10 @@ def _end_of_limb(clip: Measured, joint: int, pose: Pose) -> Floats:
 
 
 def _glitch(keys: Floats, times: Floats, key: int) -> tuple[int, int] | None:
-    """The first and last key that a jump into `key` cuts off: a clip's end, or until one back."""
+    """The first and last key of the glitch that jumps at `key`, or None if it is not one.
+
+    A glitch either touches an end of the clip, or is soon undone by the opposite jump.
+    """
     if times[key - 1] - times[0] < _EDGE:
         return 0, key - 1
     if times[-1] - times[key] < _EDGE:

@@ -44,8 +44,8 @@ def loop_seams(clip: Measured) -> Iterator[Finding]:
         return
     pose = clip.motion.pose(np.array([-2, -1, 0, 1]))
     gaps = {
-        "limit": np.degrees(_unexplained(_turns(pose))),
-        "shift": _unexplained(_shifts(clip.character, pose)) / clip.size,
+        "limit": np.degrees(_discontinuity(_turns(pose))),
+        "shift": _discontinuity(_shifts(clip.character, pose)) / clip.size,
     }
     for kind, gap in gaps.items():
         limit = LOOP_SEAM.threshold(clip.settings.thresholds, kind)
@@ -69,21 +69,21 @@ def close_loop(clip: Measured, _: Sequence[Finding]) -> Iterator[Remedy]:
     turns, shifts = _turns(pose), _shifts(clip.character, pose)
     # A loop that leaves out the repeat of its first frame has to end one step short of it.
     speeds = vectors.length(turns[..., 2])
-    if speeds @ ((_unexplained(turns) == 0.0) & turns[..., 1].any(axis=0)) > 0.7 * speeds.sum():
+    if speeds @ ((_discontinuity(turns) == 0.0) & turns[..., 1].any(axis=0)) > 0.7 * speeds.sum():
         for steps in (turns, shifts):
-            steps[..., 1] = (steps[..., 1] - steps[..., 2]) * (_unexplained(steps) > 0.0)
+            steps[..., 1] = (steps[..., 1] - steps[..., 2]) * (_discontinuity(steps) > 0.0)
     degrees, ways = np.degrees(vectors.length(turns[..., 1])), vectors.length(shifts[..., 1])
     turns[..., 1] *= degrees > _FAINT * LOOP_SEAM.threshold(thresholds)
     shifts[..., 1] *= ways > _FAINT * LOOP_SEAM.threshold(thresholds, "shift") * clip.size
     to_parents = transforms.inverse(_parents(clip.character, pose))[..., None]
     shifts = transforms.apply_to_vector(to_parents, shifts)
-    explains = 1.5 * (sum(map(clip.sweep, range(len(degrees)), degrees)) + float(ways.sum()))
+    max_move = 1.5 * (sum(map(clip.sweep, range(len(degrees)), degrees)) + float(ways.sum()))
     for seconds in (max(_BRIEFEST_EASE, degrees.max() / _EASE_SPEED), np.inf):
         closed = stitched(clip.motion, turns, shifts, seconds)
-        yield Remedy("blending out the gap", closed, explains)
+        yield Remedy("blending out the gap", closed, max_move)
     if clip.meter.legs:
         yield Remedy(
-            "blending out the gap, with the feet pinned", lock_feet(closed).motion, explains
+            "blending out the gap, with the feet pinned", lock_feet(closed).motion, max_move
         )
 
 
@@ -101,8 +101,8 @@ def _parents(character: Character, pose: Pose) -> Floats:
     return np.where(parents == NO_PARENT, transforms.IDENTITY, world[:, :, parents, 1])
 
 
-def _unexplained(steps: Floats) -> Floats:
-    """(joints,): each step across the seam, or 0 if it is like those around it.
+def _discontinuity(steps: Floats) -> Floats:
+    """The size (joints,) of each step across the seam, or 0 if it continues the motion.
 
     `steps` (3, joints, 3) are into the last frame, across the seam and out of the first frame.
     """
@@ -125,7 +125,7 @@ def _shifts(character: Character, pose: Pose) -> Floats:
 
 
 def _carrier(character: Character, moves: Floats) -> int:
-    """The hips, or else a bone that crosses the seam as most do."""
+    """The bone that shows the body's travel: the hips, or else the median mover."""
     if (hips := character.body.joint("hips")) is not None:
         return hips
     bones = list(character.skeleton.bones)

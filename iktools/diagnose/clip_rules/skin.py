@@ -16,14 +16,14 @@ _EASE_SECONDS = 0.15
 _OFF_AXIS = 0.01  # limb lengths that a joint may move
 
 
-def wrung_joints(clip: Measured) -> Iterator[Finding]:
+def twisted_joints(clip: Measured) -> Iterator[Finding]:
     readings, thresholds = clip.limb_readings.skin, clip.settings.thresholds
-    for finding in clip.meter.skin.wrung_joints(readings, clip.times, thresholds):
+    for finding in clip.meter.skin.twisted_joints(readings, clip.times, thresholds):
         yield replace(finding, clip=clip.motion.label)
 
 
 def share_twist(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
-    """One bone rolls about its own line, so that its two seams share the twist. No joint moves."""
+    """Roll one bone about its own axis, so that both its ends share the twist. No joint moves."""
     twists, clock = clip.meter.skin.twists, Clock(clip.motion.times, None)
     signed, rolls = clip.motion.measure(twists.signed), []
     for seam, degrees in zip(twists.seams, signed, strict=True):
@@ -46,10 +46,12 @@ def share_twist(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
         yield Remedy("sharing the roll", motion, _OFF_AXIS * clip.size)
 
 
-def buried_arms(clip: Measured) -> Iterator[Finding]:
+def penetrating_arms(clip: Measured) -> Iterator[Finding]:
     if any(limb.kind == "arm" for limb in clip.meter.limbs):
         require_skin(clip.character.rig)
         readings, thresholds = clip.limb_readings.skin, clip.settings.thresholds
-        buried = clip.meter.skin.buried_arms(readings, clip.times, thresholds, clip.of_limbs.world)
+        buried = clip.meter.skin.penetrating_arms(
+            readings, clip.times, thresholds, clip.of_limbs.world
+        )
         for finding in buried:
             yield replace(finding, clip=clip.motion.label)

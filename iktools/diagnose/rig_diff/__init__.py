@@ -1,7 +1,7 @@
 """What differs between two exports of a rig, as far as IK can tell."""
 
 from iktools.diagnose.rig_diff.bones import bone_changes
-from iktools.diagnose.rig_diff.changes import CHANGE_KINDS, Change, ChangeKind
+from iktools.diagnose.rig_diff.changes import CHANGE_KINDS, Change
 from iktools.diagnose.rig_diff.clips import clip_changes, match_clips
 from iktools.diagnose.rig_diff.conversions import comparable
 from iktools.diagnose.rig_diff.limbs import limb_changes
@@ -11,7 +11,7 @@ from iktools.diagnose.rig_diff.skin import skin_changes
 from iktools.diagnose.rig_diff.sockets import socket_changes
 from iktools.rig.character import Character
 
-__all__ = ["CHANGE_KINDS", "Change", "ChangeKind", "comparable", "diff_rigs"]
+__all__ = ["CHANGE_KINDS", "Change", "comparable", "diff_rigs"]
 
 
 def diff_rigs(old: Character, new: Character) -> list[Change]:
@@ -26,5 +26,4 @@ def diff_rigs(old: Character, new: Character) -> list[Change]:
         *skin_changes(pairing),
         *clip_changes(pairing, clips),
     ]
-    order = list(CHANGE_KINDS)
-    return sorted(changes, key=lambda change: order.index(change.kind))
+    return sorted(changes, key=lambda change: CHANGE_KINDS.index(change.kind))

@@ -131,7 +131,7 @@ def _roles(pairing: Pairing) -> Iterator[Change]:
 
 
 def _same_joint(pairing: Pairing, old: int, new: int) -> bool:
-    """Among siblings that start at one point, as palm bones do, node order picks who has a role."""
+    """Whether two bones are siblings at one point. Node order decides which gets the role."""
     other, parents = pairing.old_of.get(new), pairing.old.skeleton.parents
     if other is None or old not in pairing.bones or parents[other] != parents[old]:
         return False

@@ -18,7 +18,7 @@ _MOST_TRIED = 3
 
 
 def match_clips(pairing: Pairing) -> list[tuple[Clip, Clip]]:
-    """Each old clip with its new self: by a name that both have once, by motion, then by order."""
+    """Pair old clips with new ones: by unique name, then by motion, then by order."""
     olds, news = _by_name(pairing.old.rig.clips), _by_name(pairing.new.rig.clips)
     shared = [(clips, news[name]) for name, clips in olds.items() if name in news]
     pairs = {a[0]: b[0] for a, b in shared if a[0].name and len(a) == len(b) == 1}

@@ -7,6 +7,7 @@ from iktools.rig.model import Rig
 
 
 def comparable(old: Rig, new: Rig) -> tuple[Rig, Rig]:
+    """The two rigs, without the differences that come only from their formats."""
     if old.declared.zero_pose and new.declared.zero_pose:
         # Their rest poses come from their motions, and their clips' names from their files'.
         names = zip(new.clips, old.clips, strict=False)
@@ -24,7 +25,10 @@ def _as_stored(rig: Rig) -> Rig:
 
 
 def _name_in(rig: Rig, clip: Clip) -> str:
-    """Blender calls the action "Walk" "Armature|Walk" in an FBX, and only there."""
+    """The name that `rig` has for `clip`.
+
+    Blender's FBX export turns "Walk" into "Armature|Walk".
+    """
     names = [it.name for it in rig.clips]
     alike = [name for name in names if name.rpartition("|")[2] == clip.name.rpartition("|")[2]]
     return alike[0] if len(alike) == 1 else clip.name

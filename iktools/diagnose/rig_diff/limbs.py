@@ -115,7 +115,7 @@ def _side_words(bend_degrees: float) -> str:
 def _hinge(
     pairing: Pairing, joint: str, old: BoneChain, new: BoneChain, clips: Sequence[tuple[Clip, Clip]]
 ) -> Change | None:
-    # Both rigs call the same clips as witnesses, so that adding or reordering some is no change.
+    # Both hinges come from the same clips, so that adding or reordering clips is no change.
     before = _hinge_from(pairing.old, old, [pair[0] for pair in clips])
     after = _hinge_from(pairing.new, new, [pair[1] for pair in clips])
     if before is None or after is None:

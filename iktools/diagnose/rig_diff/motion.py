@@ -1,7 +1,7 @@
 """Whether two clips move their rigs alike.
 
-A new rest pose or new bone axes are reported once, and not again for every clip. So a bone moves
-as before if it does so in any sense: on its parent or in the world, outright or from its rest.
+A new rest pose or new bone axes are reported once, and not again for every clip. So a bone counts
+as unchanged if it matches in any one space: local or world, absolute or relative to rest.
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ _AFTER_KEY = 1e-4  # seconds, so that both clips have taken a STEP that is keyed
 _SAME_DEGREES = 1.0  # compressed keys are off by a tenth of this
 _SAME_PLACE = 0.002  # of the rig's size
 _SAME_SCALE = 0.01
+_WORDING = ("is turned by {:.0f}°", "is moved by {:.3g} m", "is scaled by {:.0%}")  # as in `_gaps`
 _NO_SCALE = 1e-4  # a bone that is hidden by scaling it away
 
 
@@ -47,13 +48,13 @@ def motion_difference(pairing: Pairing, old: Clip, new: Clip) -> Difference | No
         poses = pose, motions[1].pose(part)
         if _have_same_keys(poses, olds, news):
             continue
-        before = _senses(pairing.old.skeleton, poses[0], olds, transforms.IDENTITY)
-        after = _senses(pairing.new.skeleton, poses[1], news, pairing.overlay)
+        before = _in_spaces(pairing.old.skeleton, poses[0], olds, transforms.IDENTITY)
+        after = _in_spaces(pairing.new.skeleton, poses[1], news, pairing.overlay)
         gaps = _gaps(before, after)
         excess = gaps / noise[:, None, None]
         worst = kind, row, frame = np.unravel_index(excess.argmax(), excess.shape)
         if excess[worst] > largest:
-            wording = ("is turned by {:.0f}°", "is moved by {:.3g} m", "is scaled by {:.0%}")[kind]
+            wording = _WORDING[kind]
             largest = excess[worst]
             found = Difference(olds[row], float(times[part][frame]), wording.format(gaps[worst]))
     return found
@@ -68,15 +69,15 @@ def _have_same_keys(poses: tuple[Pose, Pose], olds: list[int], news: list[int]) 
 
 
 @dataclass(frozen=True, eq=False)
-class _Senses:
-    """Each is (components, senses, bones, frames)."""
+class _InSpaces:
+    """A pose in each of those spaces. Arrays are (components, spaces, bones, frames)."""
 
     rotations: Floats
     places: Floats  # in world units
     scales: Floats
 
 
-def _senses(skeleton: Skeleton, pose: Pose, bones: list[int], placement: Floats) -> _Senses:
+def _in_spaces(skeleton: Skeleton, pose: Pose, bones: list[int], placement: Floats) -> _InSpaces:
     rest = skeleton.rest
     world, rest_world = (world_transforms(skeleton, it, placement) for it in (pose, rest))
     parents = [skeleton.parents[bone] for bone in bones]  # NO_PARENT, the last, is the placement
@@ -96,11 +97,11 @@ def _senses(skeleton: Skeleton, pose: Pose, bones: list[int], placement: Floats)
     )
     scale = np.abs(pose.scale[:, bones])
     scales = (scale, np.sort(scale / (np.abs(rest.scale[:, bones]) + 1e-30), axis=0))
-    return _Senses(*(np.stack(senses, axis=1) for senses in (rotations, places, scales)))
+    return _InSpaces(*(np.stack(spaces, axis=1) for spaces in (rotations, places, scales)))
 
 
-def _gaps(before: _Senses, after: _Senses) -> Floats:
-    """(3, bones, frames): in degrees, in world units and as a ratio, each in its kindest sense."""
+def _gaps(before: _InSpaces, after: _InSpaces) -> Floats:
+    """Differences (3, bones, frames) in degrees, length and ratio, each in its best space."""
     turns = np.degrees(quaternions.angle(quaternions.relative(before.rotations, after.rotations)))
     moves = vectors.length(after.places - before.places)
     scalings = np.abs(after.scales - before.scales) / (

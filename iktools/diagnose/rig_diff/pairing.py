@@ -1,4 +1,4 @@
-"""Two rigs laid over each other, so that turning or scaling the whole is one change, not many."""
+"""Aligning two rigs, so that turning or scaling the whole is one change and not many."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass

@@ -68,7 +68,7 @@ def direction_words(direction: Floats) -> str:
 
 
 class _Bones:
-    """Arrays over the matched bones. A bone counts only for what it does not inherit."""
+    """Compares the matched bones. Each is blamed only for what it does not inherit."""
 
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing

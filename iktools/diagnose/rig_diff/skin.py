@@ -44,7 +44,10 @@ def _binds(pairing: Pairing) -> Iterator[Change]:
 
 
 def _is_rebound(pairing: Pairing, bone: int) -> bool:
-    """One that moved takes a new bind matrix as a matter of course, and is reported as moved."""
+    """Whether a bone that stayed in place has a new bind matrix.
+
+    One that moved needs one anyway.
+    """
     old, new, now = pairing.old.rig, pairing.new.rig, pairing.bones[bone]
     if not (old.skin.deforms[bone] and new.skin.deforms[now]):
         return False
@@ -63,7 +66,10 @@ def _vertex_moves(pairing: Pairing, bones: list[int]) -> dict[int, float]:
 
 
 def _box_moves(pairing: Pairing, bones: list[int]) -> dict[int, float]:
-    """Of another mesh, the box round each bone's flesh. A few that moved were remodelled."""
+    """For meshes that differ, how far each bone's bounding box moved.
+
+    If only a few moved, the mesh was remodelled there, and nothing is returned.
+    """
     old, new, moves = pairing.old.rig, pairing.new.rig, {}
     for was in bones:
         now = pairing.bones[was]

@@ -43,7 +43,7 @@ def _is_renamed_with(pairing: Pairing, name: str, bone: int, now: Collection[str
 
 
 def _sockets(rig: Rig) -> list[tuple[int, int]]:
-    """Each with its bone. Exporters add and drop end markers as they please."""
+    """Each socket with its bone. End markers are left out, as exporters add and drop them."""
     skeleton = rig.skeleton
     found = [
         (joint, bone)

@@ -158,8 +158,9 @@ def asymmetric_limbs(placed: PlacedRig) -> Iterator[Finding]:
         lengths = [float(placed.lengths(limb)[:compared].sum()) for limb in (left, right)]
         if min(lengths) > 0.0 and (difference := max(lengths) / min(lengths) - 1.0) > limit:
             longer = left if lengths[0] > lengths[1] else right
+            parts = f"upper {kind}s" if compared == 1 else f"{kind}s"
             yield ASYMMETRIC_LIMBS.finding(
-                f"The {'upper ' * (compared == 1)}{kind}s differ in length by {difference:.1%}: "
+                f"The {parts} differ in length by {difference:.1%}: "
                 f"the left is {lengths[0]:.3g} m and the right {lengths[1]:.3g} m.",
                 measured=difference,
                 limit=limit,

@@ -55,7 +55,9 @@ def misbound_skin(placed: PlacedRig) -> Iterator[Finding]:
     )
     if measured <= limit * size:
         limit = BIND_MISMATCH.threshold(placed.thresholds, "single")
-        torn = (it for it in gaps if gaps[it] > limit * size and _tear(rig, it) > limit * size)
+        torn = (
+            it for it in gaps if gaps[it] > limit * size and _bind_offset(rig, it) > limit * size
+        )
         if (first := next(torn, None)) is None:
             return
         measured, worst = gaps[first], first
@@ -69,8 +71,8 @@ def misbound_skin(placed: PlacedRig) -> Iterator[Finding]:
     )
 
 
-def _tear(rig: Rig, joint: int) -> float:
-    """How far a bone is from where it and its parent were bound together. No turn changes that."""
+def _bind_offset(rig: Rig, joint: int) -> float:
+    """How far a bone is from its bind position on its parent. Rotations do not affect this."""
     parent = rig.skeleton.parents[joint]
     if not (binds := rig.skin.inverse_binds(parent, joint)).size:
         return 0.0
@@ -80,7 +82,7 @@ def _tear(rig: Rig, joint: int) -> float:
 
 
 def _gaps(rig: Rig) -> dict[int, float]:
-    """For each bone with flesh, the distance from the box round it to the bone's segments."""
+    """For each bone, the distance from its vertices' bounding box to its own segments."""
     gaps, skeleton = {}, rig.skeleton
     scales = transforms.mean_scale(rig.rest_world)[:, 0]
     counts = np.bincount(rig.skin.flesh.joints)
@@ -94,7 +96,7 @@ def _gaps(rig: Rig) -> dict[int, float]:
 
 
 def _displacement(rig: Rig, joint: int) -> float:
-    """From the middle of a bone's flesh to the middle of the bone, where it belongs."""
+    """The distance from the middle of a bone's vertices to the middle of the bone."""
     flesh, ends = rig.skin.flesh.of(joint), list(rig.skeleton.children[joint])
     middle = 0.5 * rig.skeleton.rest.translation[:, ends, 0].sum(axis=1) / max(len(ends), 1)
     offset = 0.5 * (flesh.min(axis=1) + flesh.max(axis=1)) - middle
@@ -139,15 +141,15 @@ def stray_vertices(placed: PlacedRig) -> Iterator[Finding]:
         )
         left, clip, time = _worst_in_clips(rig, len(pairs), _lag(rig, points, bone, homes, shares))
         count = f"{len(pairs):,} vertices" if len(pairs) > 1 else "A vertex"
-        cause = "with no weight, left on" if unweighted else "weighted to"
+        name = placed.name(bone)
+        cause = f"with no weight, left on {name}," if unweighted else f"weighted to {name}"
         effect = (
             f" In {quoted(clip)} at {time:.2f} s that leaves skin {left:.3g} m behind."
             if clip
             else ""
         )
         yield STRAY_VERTICES.finding(
-            f"{count} {cause} {placed.name(bone)}{',' * unweighted} should follow "
-            f"{placed.name(home)}.{effect}",
+            f"{count} {cause} should follow {placed.name(home)}.{effect}",
             measured=float((shares * _distances(rig, bone, points)).max()) / size,
             limit=0.0 if unweighted else limit,
             unit="ratio",
@@ -158,7 +160,7 @@ def stray_vertices(placed: PlacedRig) -> Iterator[Finding]:
 
 
 def _home(placed: PlacedRig, homes: Ints) -> int:
-    """The bone that most strays lie at; or the one above, where they are spread over fingers."""
+    """The bone nearest to most strays, or its ancestor if they are spread out, as on fingers."""
     skeleton, counts = placed.skeleton, np.bincount(homes, minlength=len(placed.skeleton))
     line, roles = skeleton.lineage(int(counts.argmax()))[::-1], placed.character.role_joints
     if roles:  # else a socket or a control might be named
@@ -177,7 +179,7 @@ def _is_unweighted(rig: Rig, bone: int) -> bool:
 
 
 def _strays(rig: Rig, bone: int, rest: Floats, limit: float) -> tuple[Ints, Ints]:
-    """Pairs of the flesh that follow `bone` and should not, and the bone that each lies at."""
+    """The indices into `Flesh` that wrongly follow `bone`, and the bone nearest to each."""
     skin, skeleton, flesh = rig.skin, rig.skeleton, rig.skin.flesh
     own = flesh.pairs_of(bone)
     away = _distances(rig, bone, rest[:, flesh.vertices[own]])
@@ -207,7 +209,7 @@ def _strays(rig: Rig, bone: int, rest: Floats, limit: float) -> tuple[Ints, Ints
 
 
 def _links_between(rig: Rig, a: int, b: int) -> int:
-    """An FBX's pivots and a rig's controls lie between bones whose skins are neighbours."""
+    """How many deforming bones lie between two. Pivots and controls do not count."""
     between = set(rig.skeleton.lineage(a)) ^ set(rig.skeleton.lineage(b))
     return int(rig.skin.deforms[list(between)].sum())
 
@@ -305,7 +307,7 @@ def extra_influences(placed: PlacedRig) -> Iterator[Finding]:
 
 
 def _part(mesh: Mesh, vertices: Bools | slice, slots: int | None = None) -> Mesh:
-    """For posing alone: its triangles are not renumbered."""
+    """Some of a mesh's vertices, only for posing: the triangles are not renumbered."""
     assert mesh.skin is not None
     influences, weights = (
         mesh.skin.influences[:slots, vertices],

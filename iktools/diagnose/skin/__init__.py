@@ -1,1 +1,1 @@
-"""The skin in motion, for clips and solves alike: joints that are wrung, and arms in the body."""
+"""The skin in motion, for clips and solves alike: twisted joints, and arms inside the body."""

@@ -1,4 +1,4 @@
-"""`joint-twist` and `self-penetration`: their readings of any pose, and their words."""
+"""The rules `joint-twist` (the candy-wrapper artefact) and `self-penetration`, on any pose."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class SkinReadings:
 
 
 class SkinMeter:
-    """Takes readings of one character. What it needs of the mesh is worked out once."""
+    """Measures the skin of one character in any pose. Mesh data is prepared once."""
 
     def __init__(self, character: Character) -> None:
         self.character = character
@@ -83,10 +83,10 @@ class SkinMeter:
         shares: Floats = deepest.swapaxes(0, 1) / self.sizes
         return shares
 
-    def wrung_joints(
+    def twisted_joints(
         self, readings: SkinReadings, times: Floats, thresholds: Thresholds
     ) -> Iterator[Finding]:
-        """The caller says in which clip or component, and in which frame."""
+        """The `joint-twist` findings. The caller adds the clip or component, and the frame."""
         limits = [JOINT_TWIST.threshold(thresholds, name) for name in ("limit", "ball")]
         if readings.twists.max(initial=0.0) <= min(limits):
             return
@@ -97,22 +97,24 @@ class SkinMeter:
                 yield JOINT_TWIST.finding(
                     f"{self._name(seam.lower)} twists {span.worst:.0f}° against "
                     f"{self._name(seam.upper)} at {span.worst_time:.2f} s."
-                    + pinch
-                    * seam.is_joined,
+                    + (pinch if seam.is_joined else ""),
                     measured=span.worst,
                     limit=limits[seam.is_ball],
                     unit="deg",
                     **bone_keys(self.character.skeleton, seam.lower) | span.keys,
                 )
 
-    def buried_arms(
+    def penetrating_arms(
         self,
         readings: SkinReadings,
         times: Floats,
         thresholds: Thresholds,
         world_at: Callable[[Ints], Floats],
     ) -> Iterator[Finding]:
-        """The hulls say where to look, and the mesh decides. `world_at` poses some frames."""
+        """The `self-penetration` findings: the hulls are the broad phase, and the mesh decides.
+
+        `world_at` gives the world transforms of some frames.
+        """
         limit = SELF_PENETRATION.threshold(thresholds)
         for arm, depths, size in zip(self.arms, readings.depths, self.sizes.ravel(), strict=True):
             for span in ranges_over(limit, depths.max(axis=0), times):

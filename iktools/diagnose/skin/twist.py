@@ -1,4 +1,4 @@
-"""How far the skin is wrung at each joint: the twist of a swing-twist decomposition."""
+"""The twist of the skin at each joint, by swing-twist decomposition."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -64,8 +64,10 @@ class TwistMeter:
         return degrees
 
     def roll_axis(self, seam: Seam, joint: int) -> Floats | None:
-        """(3, 1), in one bone of the seam: its own line. None for a hand, a foot or the trunk
-        at a limb, whose skin a roll would swing about."""
+        """The long axis (3, 1) of one bone of the seam, in that bone's space.
+
+        It is None for a hand, a foot or the trunk, which cannot roll without swinging their skin.
+        """
         limb = self._character.limbs.get(seam.limb or "")
         if (seam.is_ball and joint == seam.upper) or (limb and joint == limb.chain.end):
             return None
@@ -79,7 +81,7 @@ class TwistMeter:
 
 
 def _directions(character: Character) -> dict[int, tuple[Floats, str | None]]:
-    """For each bone of the trunk or a limb, twist bones too: its way at rest, and its limb."""
+    """For each bone of the trunk or a limb, twist bones too: its rest direction and its limb."""
     skeleton, world, roles = character.skeleton, character.rig.rest_world, character.role_joints
     found: dict[int, tuple[Floats, str | None]] = {}
     if "hips" in roles and "head" in roles and skeleton.is_below(roles["head"], roles["hips"]):
@@ -95,7 +97,7 @@ def _directions(character: Character) -> dict[int, tuple[Floats, str | None]]:
                 way = (world[:, 3, bone, 0] - points[:, index]) @ segments[index]
                 if way < _END_OF_SEGMENT * segments[index] @ segments[index]:  # else a finger
                     index_of[bone] = index
-        # The control at the point of a creature's leg turns freely, and has no skin to wring.
+        # The control at the point of a creature's leg turns freely, and has no skin to twist.
         if chain.end is not None and (limb.is_humanoid or chain.tip_kind == "bone"):
             index_of[chain.end] = -1
         found |= {bone: (segments[at], name) for bone, at in index_of.items() if segments[at].any()}
@@ -103,7 +105,7 @@ def _directions(character: Character) -> dict[int, tuple[Floats, str | None]]:
 
 
 def _seams(character: Character, directions: dict[int, tuple[Floats, str | None]]) -> list[Seam]:
-    """Where there is no skin, or one of separate pieces, the joints of the limbs stand in."""
+    """The pairs of bones whose skins meet. With no connected skin, the limbs' joints are used."""
     skeleton, skin, seams = character.skeleton, character.rig.skin, []
     joined = [it for it, edges in skin.neighbours.items() if edges >= _LEAST_EDGES] if skin else []
     pairs, lowers = [*joined], {lower for _, lower in joined}

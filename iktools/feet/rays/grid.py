@@ -27,7 +27,7 @@ _ROW_REACH = np.array((-_MARGIN, 2.0 + _MARGIN))[:, None]
 
 
 class Grid:
-    """Right for rays in any direction, and quickest for those along `axis`."""
+    """Correct for rays in any direction, and fastest for those along `axis`."""
 
     def __init__(self, vertices: Floats, triangles: Ints, axis: int) -> None:
         self._plane = (np.s_[1:], np.s_[::2], np.s_[:2])[axis]
@@ -55,7 +55,7 @@ class Grid:
     def candidates(
         self, origins: Floats, directions: Floats, limit: Floats
     ) -> Iterator[tuple[Ints, Ints]]:
-        """Batches of (rays, triangles): pairs among which every hit is."""
+        """Batches of (rays, triangles) index pairs, which include every hit."""
         enter, leave = slab_crossings(origins, directions, self._bounds)
         span = np.array((enter.max(axis=0, initial=0.0), np.minimum(leave.min(axis=0), limit)))
         (inside,) = (span[0] <= span[1]).nonzero()
@@ -72,12 +72,12 @@ class Grid:
         crossed = np.floor(np.sort(heights, axis=0) + _LISTED_WITHIN[:, :, None])
         crossed = (np.maximum(crossed, 0.0) + self._first_rows).reshape(2, -1)
         heights = (heights + self._first_rows).reshape(2, -1)
-        for pairs, listed in _between(self._rows, crossed):
+        for pairs, listed in _indices_in_ranges(self._rows, crossed):
             segments, classes = np.divmod(pairs, len(self._first_rows))
             rows = self._rows[listed]
             across = _stretch(ends[0].take(segments, axis=1), heights.take(pairs, axis=1) - rows)
             across = across * self._key_per_length + _LISTED_WITHIN * self._key_per_cell[classes]
-            for stretches, found in _between(self._keys, rows + np.maximum(across, 0.0)):
+            for stretches, found in _indices_in_ranges(self._keys, rows + np.maximum(across, 0.0)):
                 yield segments[stretches], self._triangles[found]
 
 
@@ -115,7 +115,7 @@ def _stretch(across: Floats, heights: Floats) -> Floats:
     return np.sort(across[0] + fractions * (across[1] - across[0]), axis=0)
 
 
-def _between(ordered: Floats, ranges: Floats) -> Iterator[tuple[Ints, Ints]]:
+def _indices_in_ranges(ordered: Floats, ranges: Floats) -> Iterator[tuple[Ints, Ints]]:
     """Batches of (range, index), for every value of `ordered` within each of `ranges` (2, n)."""
     stops = ordered.searchsorted(ranges[1], side="right")
     totals = (stops - ordered.searchsorted(ranges[0])).cumsum()

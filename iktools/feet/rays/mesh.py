@@ -24,7 +24,7 @@ class TriangleMesh:
             return Hits(distance, normal)
         for rays, triangles in self._grid_for(directions).candidates(origins, directions, limit):
             corners = self._vertices.take(self._triangles.take(triangles, axis=1), axis=1)
-            found, facing = _meet(origins.take(rays, 1), directions.take(rays, 1), corners)
+            found, facing = _intersect(origins.take(rays, 1), directions.take(rays, 1), corners)
             np.minimum.at(distance, rays, found)
             (nearest,) = ((found == distance[rays]) & (found < np.inf)).nonzero()
             normal[:, rays[nearest]] = facing.take(nearest, axis=1)
@@ -37,7 +37,7 @@ class TriangleMesh:
         return self._grids[axis]
 
 
-def _meet(origins: Floats, directions: Floats, corners: Floats) -> tuple[Floats, Floats]:
+def _intersect(origins: Floats, directions: Floats, corners: Floats) -> tuple[Floats, Floats]:
     """Each ray's distance to its triangle (3, 3 corners, rays), and a normal of any length.
 
     This is Cramer's rule, as in the Möller–Trumbore test.

@@ -1,4 +1,4 @@
-"""What every surface promises, and the two simple ones: solid boxes and spheres."""
+"""The interface for ray casting, and the two analytic surfaces: solid boxes and spheres."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -160,6 +160,6 @@ def _rows(lines: Callable[[], TextIO], first_line: int, width: int, dtype: type)
     for number, line in enumerate(lines(), first_line):  # slowly, to find the place
         with located(f"line {number:,}"):
             if (count := len([_number(word) for word in line.split()])) not in (0, width):
-                cut = " Is the file cut short?" * (count < width)
+                cut = " Is the file cut short?" if count < width else ""
                 raise InputError(f"{count} numbers, where the joints have {width} channels.{cut}")
     raise InputError("its frames are not rows of plain numbers")

@@ -95,7 +95,8 @@ class _Translation:
             entities[holder or node].setdefault("components", []).extend(components)
         if not entities:
             is_flat = any(node.type == "Skeleton2D" for node in self._root.walk())
-            raise InputError(f"the scene has no IK node and no skeleton{' in 3D' * is_flat}")
+            missing = "skeleton in 3D" if is_flat else "skeleton"
+            raise InputError(f"the scene has no IK node and no {missing}")
         if notes := [*self._general_notes(), *self._notes]:
             next(iter(entities.values()))["notes"] = notes
         return [*entities.values(), *self._extra]

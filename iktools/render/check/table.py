@@ -104,7 +104,7 @@ def _print_rule(
     terminal.line(
         (first.severity, SEVERITY_STYLES[first.severity]),
         (f" {first.rule}", "bold"),
-        (f" {_FIXABLE}" * bool(first.fixable), "green"),
+        (f" {_FIXABLE}" if first.fixable else "", "green"),
         indent=2,
     )
     shown = faults

@@ -51,7 +51,8 @@ def other_bones(repeats: Repeats) -> str:
 def full_message(repeats: Repeats) -> str:
     """Where, what and the fix, for a format that has one field for them all."""
     where, worst = place(repeats), repeats.worst
-    return f"{where}{': ' * bool(where)}{worst.message}{other_bones(repeats)} Fix: {worst.fix}"
+    prefix = f"{where}: " if where else ""
+    return f"{prefix}{worst.message}{other_bones(repeats)} Fix: {worst.fix}"
 
 
 def tally(report: CheckReport) -> str:

@@ -78,7 +78,8 @@ def _limbs(
         is_named = branch.kind == "leg" and (part_of(rest, top) or rest.labels[top].side)
         if top not in covered and (branch in twins or branch in copies or is_named):
             covered.update(rest.subtree(top))
-            limbs += [branch] * (branch.kind != "other")
+            if branch.kind != "other":
+                limbs.append(branch)
     return limbs, [limbs.index(twins[it] if twins.get(it) in limbs else it) for it in limbs]
 
 

@@ -149,4 +149,5 @@ def _unheld(rest: RestShape, joint: int) -> list[int]:
     is_holder = not rest.skeleton.is_bone[joint] or (
         len(below) > 1 and not rest.labels[joint].is_plain
     )
-    return [joint] * rest.skeleton.is_bone[joint] + below * is_holder
+    own = [joint] if rest.skeleton.is_bone[joint] else []
+    return own + below if is_holder else own

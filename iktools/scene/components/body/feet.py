@@ -11,7 +11,7 @@ from iktools.feet.easing import ground_goals, place_feet
 from iktools.feet.foot_ik import FootGoal, solve_feet
 from iktools.feet.footholds import Steps, no_steps
 from iktools.feet.ground import Ground, Support
-from iktools.feet.grounding import Placed
+from iktools.feet.grounding import GroundedFeet
 from iktools.feet.history import History, simulate
 from iktools.feet.settings import FootSettings
 from iktools.feet.soles import Soles
@@ -40,7 +40,7 @@ class FeetSolve:
 
     pose: Pose
     ground: Ground
-    placed: Placed
+    placed: GroundedFeet
     steps: Steps
     goals: Floats  # (3, legs, frames): for each leg's tip
     claimed: Floats  # the weight of each leg's claim

@@ -17,7 +17,8 @@ from iktools.maths.arrays import Floats
 from iktools.records import Point, Record
 from iktools.scene.components.body.feet import FootIK
 from iktools.scene.components.body.feet_measure import BURIED, FLOATING, FeetMeasure
-from iktools.scene.reading import Context, angles, reported_degrees, sentence, weight_snaps
+from iktools.scene.components.weight_snaps import weight_snaps
+from iktools.scene.reading import Context, angles, reported_degrees, sentence
 from iktools.scene.stage import NOBODY
 
 _LEVEL = np.radians(2.0)

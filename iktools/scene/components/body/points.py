@@ -18,7 +18,8 @@ from iktools.rig.pose import Pose
 from iktools.scene.codes import CODES, first_that_applies, idle_codes, is_code
 from iktools.scene.components.body.trunk import trunk_length
 from iktools.scene.components.chain.measure import ALIGNED
-from iktools.scene.reading import Context, angles, reported_degrees, weight_snaps
+from iktools.scene.components.weight_snaps import weight_snaps
+from iktools.scene.reading import Context, angles, reported_degrees
 from iktools.scene.stage import NOBODY, Actor, Run
 
 # A spine bends but hardly shortens, so allow for that.

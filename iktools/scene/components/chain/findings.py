@@ -14,7 +14,8 @@ from iktools.scene.codes import is_code
 from iktools.scene.components.chain import fixes
 from iktools.scene.components.chain.measure import ALIGNED
 from iktools.scene.components.chain.wording import ChainWording
-from iktools.scene.reading import angles, sentence, weight_snaps
+from iktools.scene.components.weight_snaps import weight_snaps
+from iktools.scene.reading import angles, sentence
 from iktools.scene.stage import NOBODY, Playback
 
 # Of the chain's length: an attachment's offset outside these is unlikely to be meant.

@@ -69,7 +69,9 @@ def _move(chain: ChainWording, worst: int, frames: Ints, too_far: bool) -> str |
         if _arrives(tried):
             fix = f"Move the target to {_place(chain, point, worst, size)}"
             fix += f"{_body_move(chain, point, worst, too_far)}."
-            return fix + ' Or let the solver "auto" turn the whole chain.' * bool(chain.setup.fixed)
+            if chain.setup.fixed:
+                fix += ' Or let the solver "auto" turn the whole chain.'
+            return fix
         tip = tried.full_tip[:, (tried.full_residual - tried.tolerance).argmax()]
         point, size = tip + vectors.unit(tip - point) * overshoot * digit, measure.reach[worst] / 10
     return None
@@ -124,7 +126,9 @@ def wider_limits(chain: ChainWording, blocked: Bools, on_end: bool) -> str | Non
     if not 0 < len(clamps) <= _MOST_WIDENED:
         return None
     setup, frames = chain.setup, _some(chain, blocked)
-    solvers = [setup] + [replace(setup, solver="auto", passes=None)] * _names_its_solver(chain)
+    solvers = [setup]
+    if _names_its_solver(chain):
+        solvers.append(replace(setup, solver="auto", passes=None))
     for solver in solvers:
         for spare in _SPARE_DEGREES:
             ranges = [(it, *_needed(it, blocked, spare)) for it in clamps]
@@ -179,7 +183,7 @@ def better_solver(chain: ChainWording, short: Bools) -> str:
             if arrives(passes=passes):
                 return f'Raise "iterations" to {passes}.'
     if _names_its_solver(chain) and arrives(solver="auto", passes=None):
-        also = ' or "dls"' * (setup.passes is None and arrives(solver="dls"))
+        also = ' or "dls"' if setup.passes is None and arrives(solver="dls") else ""
         return f"Use {_auto(chain)}{also}."
     return 'Raise "tolerance", or remove any uneven scale from the bones of the chain.'
 
@@ -189,7 +193,9 @@ def _names_its_solver(chain: ChainWording) -> bool:
 
 
 def _auto(chain: ChainWording) -> str:
-    return 'the solver "auto"' + ' with no "iterations"' * (chain.setup.passes is not None)
+    if chain.setup.passes is None:
+        return 'the solver "auto"'
+    return 'the solver "auto" with no "iterations"'
 
 
 def _arrives(tried: ChainMeasure) -> bool:

@@ -149,7 +149,9 @@ class ChainWording:
             return f"{words}, since {quoted(self.context.name_of(culprit))} ran afterwards"
         if clamps := self.active_clamps(frame, on_end=True):
             return f"{words}; {self._clamped(clamps, frame)}"
-        return words + ", which its hinge cannot turn to" * isinstance(self.end.limit, Hinge)
+        if isinstance(self.end.limit, Hinge):
+            words += ", which its hinge cannot turn to"
+        return words
 
     def stopped_short(self, frame: int) -> str:
         measure = self.measure
@@ -162,7 +164,7 @@ class ChainWording:
                 f"{stopped}; {needed} {'iterations arrive' if needed > 1 else 'iteration arrives'}"
             )
         if measure.search_ran_out[frame]:
-            also = ", but the solver dls arrives" * bool(measure.legal_pose_arrives[frame])
+            also = ", but the solver dls arrives" if measure.legal_pose_arrives[frame] else ""
             return f"{stopped}; {_RAN_OUT}{also}"
         if measure.legal_pose_arrives[frame]:
             return f"{stopped}; more iterations do not help, but the solver dls arrives"

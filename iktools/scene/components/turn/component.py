@@ -19,6 +19,7 @@ from iktools.records import OMIT_NONE, Point, Record
 from iktools.rig.character import Character
 from iktools.rig.pose import Marker, Pose
 from iktools.scene.codes import first_that_applies, idle_codes, is_code
+from iktools.scene.components.weight_snaps import weight_snaps
 from iktools.scene.model import Attachment, Target
 from iktools.scene.reading import (
     ComponentState,
@@ -29,7 +30,6 @@ from iktools.scene.reading import (
     in_both,
     reported_degrees,
     target_name,
-    weight_snaps,
     with_frame_before,
 )
 from iktools.scene.stage import NOBODY, Actor, IKComponent, Run, TwistTrial
@@ -230,7 +230,8 @@ class TurnReading(Reading):
                 cause = "its own turn" if culprit == NOBODY else quoted(context.name_of(culprit))
                 return f"overridden: it faced {name}, then {cause} left it {left} off"
         is_unseen = context.moves_no_skin(*context.component.turned_joints)
-        return f"tracking {name}, turned {applied}" + "; no skin moves with it" * is_unseen
+        remark = "; no skin moves with it" if is_unseen else ""
+        return f"tracking {name}, turned {applied}{remark}"
 
     def findings(self, context: Context[TurnComponent]) -> Iterator[Finding]:
         component = context.component
