@@ -84,12 +84,12 @@ class Nodes:
         return np.ones((3, 1)) if helper is None else pose.scale[:, helper] + TINY
 
 
-def degrees(node: dict[str, Any], rotation: Floats) -> Floats:
-    """FBX names the axes in the order that they apply in, which is the reverse of their product."""
+def degrees(node: dict[str, Any], rotation: Floats, earlier: Floats | None) -> Floats:
+    """Euler angles (3, frames) that run on from the `earlier` ones, or else from the node's own."""
+    # FBX names the axes in the order that they apply in, which is the reverse of their product.
     order = node["rotation_order"].replace("SPHERIC", "XYZ")[::-1]
-    return np.degrees(
-        quaternions.to_euler(rotation, order, np.radians(_vector(node, "Lcl Rotation")))
-    )
+    near = _vector(node, "Lcl Rotation") if earlier is None else earlier[:, -1:]
+    return np.degrees(quaternions.to_euler(rotation, order, np.radians(near)))
 
 
 def _vector(node: dict[str, Any], name: str) -> Floats:

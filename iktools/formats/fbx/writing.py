@@ -1,6 +1,6 @@
 """A copy of a binary FBX with takes added or replaced. All else stays byte for byte."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ from iktools.formats.fbx.parsing import version_of
 from iktools.formats.fbx.reading import FbxFile
 from iktools.formats.fbx.records import NodeRecord, record
 from iktools.formats.fbx.ufbx_child import DEFAULT_TAKE, PIVOTS
+from iktools.maths import batches
 from iktools.maths.arrays import Floats, Ints
 from iktools.rig.clip import Clip
 from iktools.rig.model import Rig
 from iktools.rig.motion import SAME_TIME, Motion
+from iktools.rig.pose import Pose
 
 _KINDS = (b"AnimationStack", b"AnimationLayer", b"AnimationCurveNode", b"AnimationCurve")
 _PROPERTIES = {"T": b"Translation", "R": b"Rotation", "S": b"Scaling"}
@@ -130,22 +132,38 @@ class _Patch:
 
     def _changed(self, motion: Motion, kept: Clip | None) -> dict[NodeRecord, dict[str, Floats]]:
         """The curves (3, frames) of each node that `kept` does not already move as it should."""
-        pose, skeleton, changed = motion.pose(slice(None)), self._rig.skeleton, {}
-        before = kept.sample(motion.times) if kept else None
-        for model, node in zip(self._models, self._nodes.all, strict=True):
-            own = self._nodes.channels(node, pose)
-            if before and not own.differences(self._nodes.channels(node, before)):
-                continue
-            letters = own.differences(self._nodes.channels(node, skeleton.rest))
-            # Some importers leave a bone with no curves as the last take posed it.
-            letters |= {"R"} if skeleton.is_bone[self._nodes.joints[node["id"]]] else set()
-            values = {
-                "T": own.translation,
-                "R": channels.degrees(node, own.rotation),
-                "S": own.scaling,
+        skeleton, nodes = self._rig.skeleton, self._nodes
+        rests = [nodes.channels(node, skeleton.rest) for node in nodes.all]
+        # Some importers leave a bone with no curves as the last take posed it.
+        letters = [{"R"} if skeleton.is_bone[nodes.joints[it["id"]]] else set() for it in nodes.all]
+        is_touched = [kept is None] * len(nodes.all)
+        angles: dict[int, Floats] = {}  # which run on from one chunk to the next
+
+        def curves(row: int, pose: Pose, before: Pose | None) -> tuple[Floats, ...]:
+            own = nodes.channels(node := nodes.all[row], pose)
+            if before and own.differences(nodes.channels(node, before)):
+                is_touched[row] = True
+            letters[row] |= own.differences(rests[row])
+            angles[row] = channels.degrees(node, own.rotation, angles.get(row))
+            return tuple(
+                it.astype(np.float32) for it in (own.translation, angles[row], own.scaling)
+            )
+
+        def chunks() -> Iterator[tuple[tuple[tuple[Floats, ...], ...], int]]:
+            for frames, pose in motion.chunks():
+                before = kept.sample(motion.times[frames]) if kept else None
+                yield tuple(curves(row, pose, before) for row in range(len(rests))), pose.frames
+
+        values = batches.gather(chunks(), len(motion.times), compact=True)
+        return {
+            model: {
+                it: curve
+                for it, curve in zip("TRS", values[row], strict=True)
+                if it in letters[row]
             }
-            changed[model] = {letter: values[letter] for letter in values if letter in letters}
-        return changed
+            for row, model in enumerate(self._models)
+            if is_touched[row]
+        }
 
     def _ticks(self, times: Floats) -> Ints:
         """Times that are nearly on a frame are put on it, which Unreal insists on."""
