@@ -109,6 +109,14 @@ def test_a_model_outside_the_project_is_asked_for(tmp_path):
     assert iktools.state(tmp_path / "hero.tscn", model=HUMANOID).codes == {"reached"}
 
 
+def test_a_scene_outside_any_project_is_for_the_models(tmp_path):
+    (game := tmp_path / "game").mkdir()
+    (game / "project.godot").touch()
+    (note,) = iktools.export(shutil.copy(HUMANOID, game), "godot", tmp_path / "a.tscn").notes
+    assert "Move it into" in note
+    assert iktools.state(shutil.move(tmp_path / "a.tscn", game)).codes == {"reached"}
+
+
 def test_what_cannot_be_exported_is_refused(tmp_path):
     out = tmp_path / "out.py"
     assert "blender" in cli.refusal("export", HUMANOID, "--for", "blendr", "-o", out)

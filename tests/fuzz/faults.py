@@ -9,7 +9,9 @@ from contextlib import contextmanager
 
 from tests.support.cli import iktools
 
-_NOT_FINITE = re.compile(r"(?<![\w\\\"])(nan|inf|NaN|Infinity)(?![\w\"])(?!,\s+infinity)")
+_NOT_FINITE = re.compile(
+    r"(?<![\w\\\"])(nan|inf|NaN|Infinity)(?![\w\"])(?!,\s+infinity|\s+or\s+absurd)"
+)
 _CONTROL = re.compile(r"[\0-\t\v-\x1f\x7f-\x9f]")
 
 

@@ -26,7 +26,8 @@ class Project:
     def __init__(self, member: Path) -> None:
         folder = member.parent.resolve()
         above = (it for it in (folder, *folder.parents) if (it / "project.godot").is_file())
-        self.root = next(above, folder)
+        found = next(above, None)
+        self.root, self.is_found = found or folder, found is not None
         self.files: dict[Path, File] = {}
 
     def locate(self, written: str, folder: Path) -> Path:
@@ -60,7 +61,7 @@ class Project:
     def _paths_by_uid(self) -> dict[str, str]:
         """A text resource has its uid in its header, and a model in its .import."""
         found = {}
-        files = self.root.rglob("*") if (self.root / "project.godot").is_file() else ()
+        files = self.root.rglob("*") if self.is_found else ()
         for path in sorted(it for it in files if it.suffix in (".tres", ".tscn", ".import")):
             if path.is_file() and not path.is_symlink():
                 with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:

@@ -44,6 +44,9 @@ def godot_file(
     if rig.path is None or rig.path.suffix.lower() == ".bvh":
         raise InputError("Godot needs a model that it can import, such as a glTF or an FBX")
     project, path, notes = Project(output), rig.path.parent.resolve() / rig.path.name, []
+    if not project.is_found and (own := Project(path)).is_found:
+        project = own
+        notes.append(f"The scene is for the model's project. Move it into {project.root}.")
     is_inside = path.is_relative_to(project.root)
     written = f"res://{path.relative_to(project.root).as_posix() if is_inside else path.name}"
     if not is_inside:
