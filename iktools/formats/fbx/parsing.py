@@ -58,8 +58,12 @@ def require_whole(data: bytes) -> None:
 
 
 def _is_whole_text(data: bytes, version: int) -> bool:
-    """Whether the section that its exporter writes last is there, and closed."""
-    last = b"Takes:" if b"FBX SDK" in data[:65536] else b"Connections:"
+    """Whether the section that its exporter writes last is there, and closed.
+
+    The SDK may leave out `Takes` where nothing is animated.
+    """
+    has_takes = b"FBX SDK" in data[:65536] and (b"AnimationCurve:" in data or b";Takes" in data)
+    last = b"Takes:" if has_takes else b"Connections:"
     start = data.rfind(b"Version5:" if version < 7000 else last)
     marks = re.findall(rb'"[^"\r\n]*"|;[^\r\n]*|([{}])', data[start:])
     return start >= 0 and marks.count(b"{") == marks.count(b"}") > 0

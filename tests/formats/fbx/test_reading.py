@@ -117,6 +117,11 @@ def test_a_file_that_is_cut_anywhere_is_refused(form):
             decode(PATH, data[:size])
 
 
+def test_a_file_with_no_curves_needs_no_takes():
+    still = text().replace(b"AnimationCurve:", b"Unknown:")
+    assert len(decode(PATH, still[: still.index(b"Takes:")]).skeleton.bones) > 20
+
+
 def test_damage_and_a_crash_of_the_reader_are_messages(monkeypatch):
     with pytest.raises(InputError, match="cannot be read as FBX"):
         decode(PATH, text().replace(b"Vertices: *", b"Vertices: *x{", 1))
