@@ -24,7 +24,7 @@ _LEEWAY = 0.5  # of the accepted fault: one that grows by more is news again
 
 
 class Key(NamedTuple):
-    """What an entry is about. Times and wording are no part of it."""
+    """What identifies an entry. Times and wording do not."""
 
     path: str  # from the working folder; in the file, from the baseline's folder
     rule: str
@@ -177,7 +177,7 @@ class RunBaseline:
     def apply(
         self, found: list[Finding], files: set[str], flags: Section, clips: Sequence[str] = ()
     ) -> tuple[list[Finding], BaselineUse]:
-        """The findings that are news. Entries of other files, rules or clips are let be."""
+        """The findings that are not in the baseline. Entries that were not checked are kept."""
         rules = (flags.select or frozenset(RULES)) - flags.ignore
 
         def was_checked(key: Key) -> bool:

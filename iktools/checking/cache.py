@@ -32,7 +32,7 @@ _CACHED_SUFFIXES = (*RIG_SUFFIXES, ".json")
 
 
 class Cache:
-    """It lies in the user's own folder, so a project is not littered and cannot bring its own."""
+    """The cache, in the user's own folder: a project is not littered, and cannot supply one."""
 
     def __init__(self, job: Job) -> None:
         self._folder = Path(
@@ -56,7 +56,10 @@ class Cache:
         return None
 
     def put(self, path: Path, result: FileResult) -> None:
-        """An error may pass, so it is not kept. Nor does a cache that cannot be written matter."""
+        """Store a result, unless it is an error, which may be temporary.
+
+        Write errors are ignored.
+        """
         if result.file.error is not None or path.suffix.lower() not in _CACHED_SUFFIXES:
             return
         with suppress(OSError, InputError):
@@ -81,7 +84,7 @@ class Cache:
         return self._folder / f"{_digest([self._run, shown(path)])}{_SUFFIX}"
 
     def _checksum(self, body: bytes) -> bytes:
-        """With the version in it, so that another version's entry reads as a damaged one."""
+        """A checksum that includes the version, so that other versions' entries are rejected."""
         return sha256(self._version + body).hexdigest().encode()
 
     def _configs(self, paths: Iterable[Path]) -> list[str]:
@@ -97,7 +100,7 @@ def _decoded(entry: dict[str, Any]) -> FileResult:
 
 
 def _version() -> bytes:
-    """Of iktools' own source, of Python, and of the packages that are installed beside numpy."""
+    """A digest of iktools' source, Python's version and the packages installed beside numpy."""
     packages = sorted(it.name for it in Path(np.__file__).parents[1].glob("*.dist-info"))
     version = sha256(repr((sys.version, packages)).encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):

@@ -70,7 +70,7 @@ class Configs:
         ]
 
     def wanted(self, path: Path, skipped: Iterable[Skipped]) -> list[Skipped]:
-        """What was `skipped` in `path`, with its file. A rule that is off is not missed."""
+        """What was `skipped` in `path`, with its file filled in, except for rules that are off."""
         enabled, file = cache(lambda clip: self.settings(path, clip).enabled), shown(path)
         return [
             replace(it, file=file)

@@ -89,7 +89,7 @@ def _gitignore_in(folder: Path) -> "GitIgnoreSpec | None":
 
 
 def _expanded(written: str) -> list[Path]:
-    """Windows' shells, and quotes in a CI file, leave wildcards to the program."""
+    """Expand wildcards, which Windows' shells and quoted CI arguments leave to the program."""
     if not written:
         raise InputError("a path is empty. Is a variable not set?")
     path = beside(Path(), written)

@@ -48,7 +48,7 @@ class Fix(Record):
 
 @dataclass(frozen=True)
 class Repair:
-    """What is the same for every file of a run."""
+    """The settings that every file of a `fix` run shares."""
 
     job: Job
     accepted: Baseline

@@ -41,7 +41,7 @@ class CheckedFile(Record):
 
 @dataclass(frozen=True)
 class Job:
-    """What is the same for every file of a run."""
+    """The settings that every file of a run shares."""
 
     configs: Configs
     model: Path | None  # stands in for each scene's rig
@@ -142,7 +142,7 @@ def _unseen_frames(motion: Motion) -> Iterator[Skipped]:
 
 
 def roles_for(rig: Rig, roles: Mapping[str, str]) -> Mapping[str, str]:
-    """Overrides that are given for a whole folder are not meant for the props in it."""
+    """The role overrides for `rig`. A prop gets none, if they were given for its whole folder."""
     is_meant = not roles or rig.has_skin or any(has_bone(rig, bone) for bone in roles.values())
     return roles if is_meant or not is_prop(Character(rig)) else {}
 

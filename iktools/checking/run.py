@@ -61,7 +61,7 @@ def _checked(job: Job, path: Path) -> FileResult:
 
 
 def as_result(path: Path, work: Callable[[Path], Outcome]) -> Outcome | FileResult:
-    """A file that cannot be read is a result too, so that the others are still dealt with."""
+    """Run `work` on a file. An input error becomes its result, so the other files still run."""
     name = shown(path)
     try:
         return work(Path(name))

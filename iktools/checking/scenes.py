@@ -171,7 +171,7 @@ def _check_entity(
 
 
 def _is_among(finding: Finding, others: Sequence[Finding]) -> bool:
-    """Placing a rig changes the lengths in a message, and not what it is about."""
+    """Whether `others` has the same finding, whose lengths placing the rig may have changed."""
     return any(
         finding.message == other.message
         or math.isclose(finding.measured or math.nan, other.measured or math.nan, rel_tol=1e-6)

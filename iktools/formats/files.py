@@ -20,7 +20,7 @@ _reads: ContextVar[Reads | None] = ContextVar("reads", default=None)
 
 @contextmanager
 def recorded_reads() -> Iterator[Reads]:
-    """Every input goes through `read_bytes`, so this is all that a result can depend on."""
+    """Record every file that `read_bytes` reads, which is all that a result can depend on."""
     reads: Reads = {}
     token = _reads.set(reads)
     try:
@@ -169,7 +169,7 @@ def _replace(path: Path, data: bytes, mode: int | None) -> None:
 
 
 def absolute(path: Path) -> Path:
-    """Links are not followed: a file is known by where the user keeps it."""
+    """A normalised absolute path. Links are not followed, so it stays as the user knows it."""
     return Path(os.path.normpath(path.absolute()))
 
 

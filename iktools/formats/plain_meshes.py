@@ -47,7 +47,7 @@ def read_obj(data: bytes) -> Polygons:
 
 
 def read_stl(data: bytes) -> Polygons:
-    """Only its length tells a binary file: many start with "solid", as text ones do."""
+    """Read an STL. A binary one is known by its length, since it too may start with "solid"."""
     count = int.from_bytes(data[_STL_HEADER_BYTES - 4 : _STL_HEADER_BYTES], "little")
     if 0 < count * _STL_TRIANGLE.itemsize <= len(data) - _STL_HEADER_BYTES:
         points = np.frombuffer(data, _STL_TRIANGLE, count, _STL_HEADER_BYTES)["corners"]

@@ -31,7 +31,7 @@ def decode_text(data: bytes) -> str:
 
 
 def _plain_utf8(data: bytes) -> str:
-    """Nearly every file, and it needs no detector. UTF-16 can pass as UTF-8 with NULs."""
+    """The fast path: the text if it is plain UTF-8, else "". NULs suggest UTF-16."""
     try:
         return "" if b"\0" in data else data.decode()
     except UnicodeDecodeError:

@@ -23,14 +23,14 @@ _FRAMES_FOR_FREE = 800  # a pass over this many costs as much again as the calls
 
 @dataclass(eq=False)
 class Budget:
-    """The extra passes of a solver that all the searches of one run may take: a few seconds."""
+    """The solver passes that all of a run's searches may spend together: a few seconds' worth."""
 
     joint_passes: float = 50_000.0
 
 
 @dataclass(frozen=True, eq=False)
 class Causes:
-    """Each is (frames,), and means something only where the solve missed."""
+    """Why each frame missed. Arrays are (frames,), and meaningless where the solve arrived."""
 
     legal_pose_arrives: Bools
     passes_needed: Ints  # by the same solver; 0 if no number of passes is enough
@@ -53,7 +53,7 @@ def find_causes(
     may_arrive: Bools,
     budget: Budget,
 ) -> Causes:
-    """`may_arrive` marks the frames in which a better solver is worth trying."""
+    """Find the cause of each miss. `may_arrive` marks where a better solver is worth trying."""
     causes = no_causes(solution)
     nearest, joints = solution.turns.copy(), len(problem.chain)
     if not tries_every_seed(joints):
@@ -80,7 +80,7 @@ def find_causes(
 
 
 def _passes_needed(problem: Problem, solver: SolverName, budget: Budget) -> tuple[Ints, Bools]:
-    """0 where the solver does not arrive; and where it was stopped for want of budget."""
+    """The passes that the solver needs, or 0 if it never arrives; and where the budget ran out."""
     joints = len(problem.chain)
     price = joints * (1.0 + problem.frames / _FRAMES_FOR_FREE)
     most = min(_PATIENT_PASSES, _JOINT_PASSES // joints, int(budget.joint_passes / price))
@@ -103,7 +103,7 @@ def limit_angles(chain: Chain, turns: Floats) -> list[tuple[Floats, ...]]:
 
 
 def _least_opening(problem: Problem) -> tuple[Floats, Bools]:
-    """Open one joint where one is enough, the one that needs the least; else open them all."""
+    """Find the smallest widening of one joint's limit that lets the tip arrive, or else of all."""
     chain = problem.chain
     limited = [joint for joint, limit in enumerate(chain.limits) if limit]
     wanted, arrives = _solve_opened(problem, limited, thorough=True)
@@ -131,5 +131,5 @@ def _solve_opened(problem: Problem, joints: list[int], thorough: bool) -> tuple[
 
 
 def _without_preference(limit: Hinge | Ball) -> Hinge | Ball:
-    """So that the search goes on from the nearest legal pose, and does not start again."""
+    """Drop a hinge's preferred angle, so that the search starts from the nearest legal pose."""
     return replace(limit, preferred=None) if isinstance(limit, Hinge) else limit

@@ -11,7 +11,7 @@ from iktools.maths.arrays import TINY, Floats, clamp
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """How near to its root and how far from it a chain can put its tip. Each is (frames,)."""
+    """A chain's reachable shell: the least and greatest distance (frames,) from root to tip."""
 
     near: Floats
     far: Floats
@@ -32,9 +32,9 @@ def reachable_band(lengths: Floats) -> Band:
 def nearest_within(
     point: Floats, one: tuple[Floats, Floats], other: tuple[Floats, Floats]
 ) -> Floats:
-    """The nearest point that two chains both reach. Each is a centre (3, frames) and a radius.
+    """The nearest point inside two spheres, each given as a centre (3, frames) and a radius.
 
-    Where there is none, it is one that the `other` reaches.
+    If they do not meet, it is a point in `other`.
     """
     (a, a_radius), (b, b_radius) = one, other
     in_a, in_b = a + vectors.cap(point - a, a_radius), b + vectors.cap(point - b, b_radius)
@@ -90,7 +90,7 @@ class Chain:
         return points
 
     def legal(self) -> "Chain":
-        """With each turn brought within its limit."""
+        """A copy with each turn clamped to its limit."""
         if self.is_free:
             return self
         turns = self.turns.copy()
@@ -100,9 +100,10 @@ class Chain:
         return self.turned(turns)
 
     def following(self, points: Floats) -> "Chain":
-        """Each bone in turn aimed at the next of `points`, as far as its limit lets it.
+        """A copy with each bone aimed at the next of `points`, as far as its limit allows.
 
-        A limited joint aims the tip as well, or a turntable along its own bone would never turn.
+        A limited joint also aims the tip, or a joint that turns about its own bone would never
+        move.
         """
         if self.is_free:
             return self._swung_onto(points)
@@ -121,7 +122,7 @@ class Chain:
         return self.turned(turns)
 
     def _swung_onto(self, points: Floats) -> "Chain":
-        """Free bones land on their points, so there is no need to work out where they are."""
+        """The fast path of `following` for free bones, which land exactly on their points."""
         turns, frame = np.empty((4, len(self), points.shape[-1])), quaternions.IDENTITY
         local = quaternions.multiply(self.bases, self.turns)
         for joint in range(len(self)):
@@ -142,7 +143,7 @@ class Chain:
 
 
 def aimed(turn: Floats, current: Floats, wanted: Floats, limit: Limit) -> Floats:
-    """`turn`, moved on so that `current` points towards `wanted`. Both are in the joint's base."""
+    """`turn`, rotated so that `current` points along `wanted`. Both are in the joint's base."""
     if isinstance(limit, Hinge):
         angle = limit.angles(turn)[0] + vectors.angle_about(limit.axis, current, wanted)
         return limit.turn(limit.ranges[0].nearest(angle))

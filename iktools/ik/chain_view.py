@@ -18,7 +18,7 @@ _EVEN_SCALE = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class ChainView:
-    """Solving happens in the space of the root's parent, where no scale above can bend it."""
+    """A posed chain in solver space: that of the root's parent, so scales above cannot shear it."""
 
     chain: Chain
     points: Floats  # (3, joints + 1, frames), in solver space

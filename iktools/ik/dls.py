@@ -23,7 +23,7 @@ _SEEDS_AT_ONCE = 4096
 def solve_dls(
     problem: Problem, passes: int | None = None, watch: Watcher | None = None, restart: bool = True
 ) -> Solution:
-    """`passes` caps each attempt. The passes reported are those of the attempt that was kept."""
+    """Solve by damped least squares. `passes` caps each attempt; the kept one's are reported."""
     most = _DEFAULT_PASSES if passes is None else passes
     chain, _ = starting_pose(problem)
     coordinates = coordinates_of(chain)
@@ -101,7 +101,7 @@ def _restart(
 
 
 def _settle(search: _Search, best: Iterated, frames: Ints, most: int) -> None:
-    """Let attempts that were given up early come as near as their remaining passes allow."""
+    """Continue the attempts that were abandoned early, with their remaining passes."""
     frames = frames[best.passes[frames] <= most // 2]
     if len(frames):
         unhurried = batches.take(search, frames)
@@ -116,7 +116,7 @@ def _overwrite(best: Iterated, frames: Ints, found: Iterated) -> None:
 
 
 def _seeds(space: JointSpace, first: int, count: int) -> Floats:
-    """(freedoms, count): legal poses, evenly spread, and the same in every run and batch."""
+    """Legal poses (freedoms, count) from a low-discrepancy sequence, the same in every run."""
     freedoms = len(space.low)
     ratio = 2.0
     for _ in range(20):  # the generalised golden ratio, whose powers never line up

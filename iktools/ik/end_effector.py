@@ -28,7 +28,7 @@ class EndSetup:
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """In the world. Arrays end in (frames,)."""
+    """What a chain should reach, in world space. Arrays end in (frames,)."""
 
     position: Floats
     pole: Floats | None
@@ -67,10 +67,10 @@ def solve_end_effector(
     active: Bools,
     traced: bool = False,
 ) -> ChainSolve:
-    """`solve_chain`, for a goal that may have a rotation and be meant for an effector.
+    """`solve_chain` for a goal that may have a rotation, and may be for an offset effector.
 
-    An effector's goal leads to one for the tip. Where a limit or a partial weight leaves the end
-    bone turned otherwise, the chain then makes up for that, since position comes first.
+    The effector's goal is converted to one for the tip. If a limit or a partial weight leaves the
+    end bone at another rotation, the chain is solved again, since position has priority.
     """
 
     def solved(start: Pose, chain: ChainSetup, target: Floats, pole: Floats | None) -> ChainSolve:

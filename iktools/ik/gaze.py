@@ -9,10 +9,10 @@ _BEHIND, _WELL_BEHIND = np.radians(90.0), np.radians(60.0)
 
 
 def allowed_direction(forward: Floats, wanted: Floats, up: Floats, max_angle: float) -> Floats:
-    """`wanted` at length 1, or as near to it as a turn of `max_angle` from `forward` gets.
+    """`wanted`, normalised and clamped to within `max_angle` of `forward`.
 
-    The shortest way to a target behind leads over the head or between the feet. So the further
-    behind it is, the more the way goes over a shoulder instead.
+    The shortest arc to a target behind passes over the head or between the feet. So the further
+    behind the target is, the more the turn goes over a shoulder instead.
     """
     wanted = vectors.unit_or(wanted, forward, 0.0)
     angle = vectors.angle_between(forward, wanted)

@@ -62,9 +62,10 @@ def iterate(state: Iterate, tolerance: Floats, most: int, watch: Watcher | None 
 
 
 def starting_pose(problem: Problem) -> tuple[Chain, Floats]:
-    """The incoming pose made legal, at its preferred angles, and off the line to the target.
+    """The chain that a solver starts from, and its points (3, joints + 1, frames).
 
-    With it come its points (3, joints + 1, frames).
+    It is the incoming pose, clamped to its limits, set to any preferred angles, and bent off the
+    line to the target, where it would be singular.
     """
     chain = problem.chain.legal()
     turns = chain.turns.copy()
@@ -107,6 +108,6 @@ def _curled(chain: Chain) -> Chain:
 
 
 def barely_moved(before: Floats, after: Floats) -> Bools:
-    """Whether a pass changed the residual too little for any number of passes to arrive."""
+    """Whether a pass changed the residual so little that the solver has stalled."""
     stuck: Bools = np.abs(before - after) <= 1e-6 * before
     return stuck

@@ -40,7 +40,7 @@ class JointSpace:
         return angles
 
     def without_blocked(self, jacobian: Floats, angles: Floats, step: Floats) -> Floats:
-        """`jacobian` less the ways in which `step` would push a joint through its limit."""
+        """`jacobian`, without the directions in which `step` would push a joint past its limit."""
         free: Bools = np.where(step > 0.0, angles < self.high, angles > self.low)
         jacobian = jacobian * free
         if self._has_cones:
@@ -114,7 +114,7 @@ class Coordinates:
 
 
 def coordinates_of(chain: Chain) -> Coordinates:
-    """A limited joint counts from rest, and a free one from the turn that it has in `chain`."""
+    """Joint coordinates for `chain`: from rest for a limited joint, else from its current turn."""
     axes, origins, bounds, cones = [], [], [], {}
     for joint, limit in enumerate(chain.limits):
         axes.append(limit.axis if limit else vectors.unit_or(chain.offsets[:, joint], vectors.Y))

@@ -59,7 +59,7 @@ class Hinge:
         return self.turn(clamp(self.angles(turn)[0], self.low, self.high))
 
     def opened(self) -> "Hinge":
-        """The same joint with no end stops."""
+        """The same hinge with an unlimited range."""
         return Hinge(self.axis, rest_angle=self.rest_angle)
 
 

@@ -1,4 +1,4 @@
-"""A posed character, and changing it by what should happen in the world, under any parent."""
+"""A posed character, and functions that edit its local pose in world-space terms."""
 
 from collections.abc import Sequence
 
@@ -51,7 +51,10 @@ class PosedCharacter:
         return marker.position(self.transform(marker.joint, pose))
 
     def world(self, pose: Pose | None = None) -> Floats:
-        """(3, 4, joints, frames). The last is kept, and `transform` then only looks it up."""
+        """The world transforms (3, 4, joints, frames).
+
+        The latest is cached, also for `transform`.
+        """
         pose = pose or self.pose
         if self._last_world and self._last_world[0] is pose:
             return self._last_world[1]
@@ -78,7 +81,7 @@ def turned(posed: PosedCharacter, pose: Pose, joint: int, turn: Floats) -> Pose:
 
 
 def swung(pose: Pose, joint: int, parent: Floats, start: Floats, end: Floats) -> Pose:
-    """Turn `joint` so that what it has along the world direction `start` lies along `end`."""
+    """Swing `joint` by the shortest arc from the world direction `start` to `end`."""
     to_parent = transforms.inverse(parent)
     swing = quaternions.between(*(transforms.apply_to_vector(to_parent, v) for v in (start, end)))
     return pose.with_rotation(joint, quaternions.multiply(swing, pose.rotation[:, joint]))
@@ -91,7 +94,7 @@ def oriented(posed: PosedCharacter, pose: Pose, joint: int, rotation: Floats) ->
 
 
 def local_rotation(parent: Floats, own_scale: Floats, world_rotation: Floats) -> Floats:
-    """A world rotation leaves out a mirror in x, so the bone's own signs are put in and out."""
+    """The local rotation that gives `world_rotation` under `parent`, allowing for mirrors."""
     signs = np.copysign(1.0, own_scale)
     signs[0] *= transforms.handedness(parent) * signs.prod(axis=0)
     wanted = transforms.compose(vectors.ZERO, world_rotation, signs)
@@ -106,7 +109,7 @@ def moved_by(posed: PosedCharacter, pose: Pose, joint: int, shift: Floats) -> Po
 
 
 def with_end_carried(posed: PosedCharacter, chain: BoneChain, before: Pose, after: Pose) -> Pose:
-    """A foot that is not below its shin keeps its place beside the virtual tip."""
+    """Move a detached foot or hand along with the chain's virtual tip."""
     if chain.end is None or chain.tip_kind != "detached":
         return after
     gaps = [

@@ -54,5 +54,5 @@ def solved_by(name: SolverName, turns: Floats, residual: Floats, passes: Ints) -
 
 
 def watching_only(watch: Watcher | None, frames: Ints) -> Watcher | None:
-    """`watch`, for a solve of just those `frames` of its batch."""
+    """Wrap `watch` for a solve that covers only those `frames` of its batch."""
     return None if watch is None else lambda active, points: watch(frames[active], points)

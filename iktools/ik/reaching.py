@@ -1,4 +1,4 @@
-"""Bringing the tip of one chain of bones to a point in the world. Limbs and legs all come here."""
+"""Solving one chain of bones for a world-space target. Every limb and leg goes through here."""
 
 from dataclasses import dataclass, replace
 
@@ -42,7 +42,7 @@ class ChainSetup:
 
     @property
     def keeps_zigzag(self) -> bool:
-        """Whether it is a long leg that nothing but its bends tells how to fold."""
+        """Whether it is a leg of three or more segments with no limits, which `zigzag` solves."""
         is_free = self.solver == "auto" and not (any(self.limits) or self.soften)
         return self.is_leg and len(self.limits) > 2 and is_free
 
@@ -97,7 +97,7 @@ class ChainSolve:
 
     @property
     def shown(self) -> Marker:
-        """What is seen to arrive: the effector, else the real hand or foot, else the tip."""
+        """The point that should be seen to arrive: the effector, the end bone or the tip."""
         bones = self.setup.bones
         return self.effector or (bones.tip if bones.end is None else Marker(bones.end))
 
@@ -107,7 +107,10 @@ class ChainSolve:
         return length + self.added_reach.far if self.added_reach else length
 
     def band(self, within_limits: bool) -> Band:
-        """Towards the target, since an uneven scale above the chain makes the band an ellipsoid."""
+        """The reachable shell along the line to the target.
+
+        Non-uniform scale makes it an ellipsoid.
+        """
         view, chain = self.last_view, self.last_view.chain
         hinge = chain.limits[1] if len(chain) == 2 else None
         if within_limits and isinstance(hinge, Hinge):
@@ -217,7 +220,7 @@ def _onto_plane(posed: PosedCharacter, setup: ChainSetup, target: Floats, tip: F
 
 
 def _flat_band(view: ChainView, root: Hinge) -> Band:
-    """A 2D chain may be layered along its normal, and those offsets add nothing to its reach."""
+    """The shell of a 2D chain. Offsets along the plane's normal add nothing to its reach."""
     normal = quaternions.rotate(view.chain.bases[:, 0], root.axis)
     segments = vectors.reject(view.points[:, 1:] - view.points[:, :-1], normal[:, None])
     flat, height = reachable_band(vectors.length(segments)), vectors.dot(view.points[:, -1], normal)

@@ -58,7 +58,7 @@ def _solve_chunk(
 
 
 def _solve_auto(problem: Problem, passes: int | None, watch: Watcher | None) -> Solution:
-    """FABRIK is quickest on a free chain, but it crawls near full stretch and under limits."""
+    """FABRIK for a free chain, where it is fastest. DLS under limits, or where FABRIK stalls."""
     if not problem.chain.is_free:
         return solve_dls(problem, passes, watch)
     most = _FABRIK_PASSES_IN_AUTO if passes is None else min(passes, _FABRIK_PASSES_IN_AUTO)
@@ -79,7 +79,7 @@ _ITERATIVE: dict[str, _Iterative] = {
 def _finish_with_dls(
     problem: Problem, solution: Solution, passes: int | None, watch: Watcher | None
 ) -> Solution:
-    """Go on from `solution` where a better pose may exist, and keep what comes nearer."""
+    """Continue with DLS where the target may still be reachable, and keep what is nearer."""
     margin = reachable_band(problem.chain.lengths).margin(vectors.length(problem.target))
     hopeful = (margin > -problem.tolerance) | (not problem.chain.is_free)
     missed = np.flatnonzero((solution.residual > problem.tolerance) & hopeful)

@@ -17,7 +17,7 @@ from iktools.rig.pose import Marker, Pose
 
 @dataclass(frozen=True, eq=False)
 class TwistShare:
-    """It works in the model's own space, where the rest pose is known."""
+    """How an end bone's roll is spread over twist bones. It works in model space."""
 
     character: Character
     segment: int  # the forearm or the shin
@@ -26,11 +26,11 @@ class TwistShare:
     shares: dict[int, float]  # joint: its share of the roll, from the root of the segment down
 
     def roll(self, pose: Pose) -> Floats:
-        """(frames,): of the end bone, −π to π."""
+        """The end bone's roll (frames,), from −π to π."""
         return self._roll_of(PosedCharacter(self.character, pose), self.end)
 
     def applied(self, pose: Pose, roll: Floats) -> Pose:
-        """`pose` with `roll` shared out. The end bone stays where it is, as it is turned."""
+        """`pose` with `roll` shared out. The end bone keeps its world position and rotation."""
         model, skeleton = PosedCharacter(self.character, pose), self.character.skeleton
         held, tip = transforms.rotation_of(model.transform(self.end)), model.position(self.tip)
         for joint, share in self.shares.items():
@@ -53,7 +53,7 @@ class TwistShare:
 
 
 def twist_share(character: Character, chain: BoneChain, share: float) -> TwistShare:
-    """Twist bones take the `share` in equal steps. With none, the segment takes all of it."""
+    """Spread `share` of the roll evenly over the twist bones, or else give it to the segment."""
     assert chain.end is not None
     body = character.body
     segment = last_two_segments(character.rig, body, chain).joints[-1]

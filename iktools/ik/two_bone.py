@@ -66,7 +66,7 @@ def hinged_band(chain: Chain, hinge: Hinge) -> Band:
 
 
 def softened(target: Floats, far: Floats, softness: Floats | float) -> Floats:
-    """`target`, pulled in over the last `softness` of the reach so that no limb snaps straight."""
+    """Soft IK: pull `target` in over the last `softness` of the reach, so that no limb snaps."""
     softness = np.minimum(softness, far) + TINY
     beyond = np.maximum(vectors.length(target) - (far - softness), 0.0)
     return vectors.cap(target, far - softness * np.exp(-np.minimum(beyond / softness, 50.0)))
@@ -94,7 +94,7 @@ def _free_bend(problem: Problem) -> tuple[Floats, Floats]:
     axis = vectors.unit_or(normal, vectors.perpendicular(along), 1e-9 * lower)
     if problem.bend_axis is not None:
         hinge = vectors.unit_or(vectors.reject(problem.bend_axis, along), axis, 1e-3)
-        trust = _trust(incoming, wanted, hinge, axis, _suits_pole(problem))
+        trust = _incoming_plane_weight(incoming, wanted, hinge, axis, _suits_pole(problem))
         off_hinge = vectors.angle_about(along, hinge, axis) * trust
         axis = hinge * np.cos(off_hinge) + vectors.cross(along, hinge) * np.sin(off_hinge)
         straighten = quaternions.between(elbow.lower, along, hinge)
@@ -111,14 +111,14 @@ def _suits_pole(problem: Problem) -> Bools | bool:
     return vectors.dot(bulge(problem.chain.points()), problem.pole) >= 0.0
 
 
-def _trust(
+def _incoming_plane_weight(
     incoming: Floats, wanted: Floats, hinge: Floats, axis: Floats, suits_pole: Bools | bool
 ) -> Floats:
-    """How much of the incoming bend plane to keep, 0 to 1; the rest is the hinge's.
+    """How much of the incoming bend plane to keep, from 0 to 1. The rest comes from the hinge.
 
-    A nearly straight limb keeps its plane only while it bends no further, so that a target on
-    the tip changes nothing, and not if the pole would then roll it right round. The change at
-    10° is eased, except from a bend the wrong way.
+    A nearly straight limb keeps its plane only while it need not bend further, so that a target on
+    the tip changes nothing; and not if the pole would then roll it half a turn. The switch at 10°
+    is eased, except from a bend the wrong way.
     """
     eased = vectors.smoothstep((incoming - NEARLY_STRAIGHT) / (_CLEARLY_BENT - NEARLY_STRAIGHT))
     clear = np.where(vectors.dot(hinge, axis) < -0.5, incoming > _CLEARLY_BENT, eased)
@@ -128,7 +128,7 @@ def _trust(
 
 
 def _solve_hinged(problem: Problem, hinge: Hinge) -> tuple[Floats, Floats]:
-    """Two bends give the right length, one to each side. The usual side wins if it does as well."""
+    """Solve with a hinge. Two bends give the right length, and a tie goes to the usual side."""
     chain, allowed = problem.chain, hinge.ranges[0]
     elbow = Elbow.of(chain)
     wanted = _bend_for(problem.target, *elbow.span_terms(hinge.axis))
@@ -148,7 +148,11 @@ def _solve_hinged(problem: Problem, hinge: Hinge) -> tuple[Floats, Floats]:
 
 
 def _usual_side(problem: Problem, hinge: Hinge, incoming: Floats, straight: Floats) -> Floats:
-    """±1: by the pole if the root cannot turn to it, the preferred angle, the pose, the range."""
+    """The side to bend to, ±1.
+
+    It comes from the pole if the root cannot turn to that, else the preferred angle, else the pose,
+    else the range.
+    """
     chain = problem.chain
     if problem.pole is not None and isinstance(chain.limits[0], Hinge):
         axis = quaternions.rotate(chain.frames()[:, 1], hinge.axis)

@@ -1,8 +1,7 @@
 """A leg of three or more segments, solved so that it keeps its zigzag.
 
-All of its bends open or close in proportion until it is as long as the way to the goal, and the
-whole leg then swings onto that. So the result changes smoothly with the pose and the goal, and a
-cycle still loops.
+All its bends open or close in proportion until its length is the distance to the goal, and the
+whole leg then swings onto the goal. So the result changes smoothly, and a cycle still loops.
 """
 
 import numpy as np
@@ -46,7 +45,7 @@ def fold_to_reach(
 
 
 def _folded(segments: Floats, axes: Floats, changes: Floats) -> tuple[Floats, Floats]:
-    """The way from root to tip once the bends change, and how its length grows with each bend."""
+    """The root-to-tip vector after the bends change, and its length's derivative by each bend."""
     turns = quaternions.about(axes, changes)
     below, sweeps = segments[:, -1], np.zeros(axes.shape)
     for at in reversed(range(len(changes))):

@@ -56,7 +56,7 @@ def take(batch: Batch, frames: Ints | slice) -> Batch:
 
 
 def previous(values: Floats) -> Floats:
-    """For each frame, the one before it. The first stands for its own."""
+    """Each frame's previous value. The first frame repeats its own."""
     return np.concatenate((values[..., :1], values[..., :-1]), axis=-1)
 
 

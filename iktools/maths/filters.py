@@ -30,7 +30,7 @@ def mean_nearby(values: Floats, frames: int) -> Floats:
 
 
 def blurred(rows: Floats, frames: int) -> Floats:
-    """(rows, frames) under a triangular window."""
+    """Smooth `rows` (rows, frames) with a triangular window."""
     half = max(frames, 1)
     window = np.bartlett(2 * half + 3)[1:-1]
     padded = np.pad(rows, ((0, 0), (half, half)), mode="edge")
@@ -44,7 +44,7 @@ def latched(enters: Bools, exits: Bools) -> Bools:
 
 
 def debounced(flags: Bools, frames: float) -> Bools:
-    """Without the changes that last fewer than `frames`. The others are not delayed."""
+    """Remove the changes that last fewer than `frames`, without delaying the others."""
     steady = flags.copy()
     for run in batches.runs(flags):
         if run.start and run.stop - run.start < frames - 1e-6:

@@ -62,7 +62,7 @@ def unrotate(rotation: Floats, vector: Floats) -> Floats:
 
 
 def normalise(rotation: Floats) -> Floats:
-    """At length 1. A zero quaternion becomes the identity."""
+    """Scale to length 1. A zero quaternion becomes the identity."""
     size = vectors.length(rotation)
     result: Floats = rotation / (size + TINY)
     result[3] += size < 1e-100
@@ -100,9 +100,9 @@ def angle(rotation: Floats) -> Floats:
 
 
 def between(start: Floats, end: Floats, half_turn_axis: Floats | None = None) -> Floats:
-    """The shortest turn from the direction `start` to `end`; none if either is zero.
+    """The shortest arc from the direction `start` to `end`; the identity if either is zero.
 
-    Opposite directions turn about `half_turn_axis`, or else about any axis that is square to them.
+    Opposite directions turn about `half_turn_axis`, or else about any perpendicular axis.
     """
     sizes = np.sqrt(vectors.dot(start, start) * vectors.dot(end, end))
     rotation = from_parts(vectors.cross(start, end), sizes + vectors.dot(start, end))

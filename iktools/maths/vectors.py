@@ -37,13 +37,13 @@ def unit_or(vector: Floats, fallback: Floats, shortest: Floats | float = 1e-12) 
 
 
 def reject(vector: Floats, axis: Floats) -> Floats:
-    """The part of `vector` that is square to the unit `axis`."""
+    """The part of `vector` that is perpendicular to the unit `axis`."""
     square: Floats = vector - axis * dot(vector, axis)
     return square
 
 
 def perpendicular(direction: Floats) -> Floats:
-    """Some unit vector that is square to the unit `direction`."""
+    """Some unit vector that is perpendicular to the unit `direction`."""
     x, y, z = direction
     sign = np.copysign(1.0, z)
     shear = -x / (sign + z)

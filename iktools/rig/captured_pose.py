@@ -15,12 +15,12 @@ _CLOSE_FIT = 1e-3
 
 
 def nothing_given(joints: int, frames: int) -> Pose:
-    """A pose of NaN, which here stands for a part that is left out."""
+    """A pose of NaN. In this module NaN marks a value that the engine did not report."""
     return Pose(*(np.full((size, joints, frames), np.nan) for size in (3, 4, 3)))
 
 
 def overlaid(pose: Pose, given: Pose, joints: slice = slice(None)) -> Pose:
-    """`pose`, with the parts that are `given` for those `joints`."""
+    """`pose`, with every value replaced that is `given` for those `joints`."""
     pairs = ((getattr(pose, part), getattr(given, part)[:, joints]) for part in PROPERTIES)
     return Pose(*(np.where(np.isnan(new), old, new) for old, new in pairs))
 
@@ -66,7 +66,7 @@ def fit_rest(rig: Rig, rest: Pose) -> EngineRest:
 
 
 def _fit(world: Floats, rest: Pose) -> EngineRest:
-    """Kabsch's fit, from the world positions and rotations of at least one joint."""
+    """Fit a similarity transform to the joints' world positions, by Kabsch's method."""
     known = ~np.isnan(rest.translation[0, :, 0])
     own, theirs = world[:, 3, known, 0], rest.translation[:, known, 0]
     centres = own.mean(axis=1, keepdims=True), theirs.mean(axis=1, keepdims=True)

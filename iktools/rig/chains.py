@@ -50,9 +50,9 @@ def segment_lengths(points: Floats) -> Floats:
 
 
 def comfortable_span(span: Floats, length: Floats, share: float = 0.995) -> Floats:
-    """How far a limb stretches before the body has to help: that `share` of its `length`.
+    """The longest that a limb should stretch: `share` of its `length`.
 
-    Any further it snaps straight, but one whose `span` (3, ...) is already longer may stay so.
+    Any further, it snaps straight. A limb whose `span` (3, ...) is already longer may stay so.
     """
     longest: Floats = np.maximum(vectors.length(span), share * length)
     return longest

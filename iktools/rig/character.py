@@ -18,7 +18,7 @@ NO_LEG = "none"
 
 
 class Character:
-    """Roles, limbs and hinges are each found on first use, and then kept."""
+    """A rig with its roles, limbs and hinges. Each is found on first use and cached."""
 
     def __init__(self, rig: Rig, role_overrides: Mapping[str, str] | None = None) -> None:
         self.rig = rig
@@ -138,7 +138,7 @@ class Character:
         )
 
     def _chain_to_control(self, root: int, foot: int) -> BoneChain | None:
-        """It ends in a virtual tip, on the bone below `root` that is nearest to the foot."""
+        """The chain for a foot on an IK control. It ends in a virtual tip on the nearest bone."""
         skeleton, at_rest = self.skeleton, self.rig.rest_world[:, 3]
         below = [bone for bone in skeleton.bones if skeleton.is_below(bone, root)]
         limbs = [(limb.chain.joints[0], limb.chain.end) for limb in self._found_limbs.values()]
@@ -163,7 +163,7 @@ class Character:
         return [max(shared)] if shared else sorted({line[0] for line in lines})
 
     def hinge(self, chain: BoneChain, index: int = 1) -> HingeAxis | None:
-        """The axis that the chain's bone at `index` bends about, if anything tells."""
+        """The axis that the chain's bone at `index` bends about, or None if nothing shows it."""
         if (chain, index) not in self._hinges:
             rest = rest_joint(self.rig, chain, index)
             is_elbow = index == 1 and len(chain.joints) == 2

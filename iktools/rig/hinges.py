@@ -16,7 +16,7 @@ from iktools.rig.skeleton import NO_PARENT
 
 HingeSource = Literal["axis", "plane", "clips", "rest", "facing"]
 
-_LEAST_TELLING_TURN = np.radians(10.0)
+_LEAST_CLEAR_TURN = np.radians(10.0)
 _LEAST_REST_BEND = np.radians(1.0)
 _ENOUGH_CLIPS = 12
 
@@ -68,7 +68,10 @@ def rest_joint(rig: Rig, chain: BoneChain, index: int) -> RestJoint:
 
 
 def find_hinge(rig: Rig, body: Body, rest: RestJoint, must_bend: bool) -> HingeAxis | None:
-    """The best witness of the axis. With `must_bend`, a twist along the bone is no hinge."""
+    """The hinge axis from the clips, else the rest bend, else the body's facing.
+
+    With `must_bend`, a twist along the bone does not count as a hinge.
+    """
     if (axis := axis_from_clips(rig, rest, must_bend)) is not None:
         return HingeAxis(axis, "clips")
     anatomical = axis_from_facing(body, rest)
@@ -77,7 +80,7 @@ def find_hinge(rig: Rig, body: Body, rest: RestJoint, must_bend: bool) -> HingeA
     # A slight rest bend is often a modelling accident, so it may not contradict anatomy.
     trusted = (
         anatomical is None
-        or bend > 2.0 * _LEAST_TELLING_TURN
+        or bend > 2.0 * _LEAST_CLEAR_TURN
         or vectors.dot(at_rest, anatomical)[0] > 0.9
     )
     if _LEAST_REST_BEND < bend < np.pi - _LEAST_REST_BEND and trusted:
@@ -104,17 +107,17 @@ def axis_from_facing(body: Body, rest: RestJoint) -> Floats | None:
 def axis_from_clips(rig: Rig, rest: RestJoint, must_bend: bool) -> Floats | None:
     """The axis that the clips turn the joint about, if they turn it enough to tell."""
     keyed = keyed_turns(rig, rest.joint)
-    telling = (it for it in keyed if quaternions.angle(it).max() > _LEAST_TELLING_TURN)
-    if not (witnesses := list(islice(telling, _ENOUGH_CLIPS))):
+    large = (it for it in keyed if quaternions.angle(it).max() > _LEAST_CLEAR_TURN)
+    if not (samples := list(islice(large, _ENOUGH_CLIPS))):
         return None
-    turns = np.concatenate(witnesses, axis=1)
+    turns = np.concatenate(samples, axis=1)
     along = vectors.unit(rest.lower)
     swung = quaternions.rotate(turns, along)
     axis, purity = _main_axis(quaternions.to_rotation_vector(turns))
     if purity < 0.999 or (must_bend and abs(vectors.dot(axis, along)[0]) > 0.5):
         # A forearm also twists; only its swing says where the elbow's axis is.
         swings = quaternions.to_rotation_vector(quaternions.between(along, swung))
-        if vectors.length(swings).max() > _LEAST_TELLING_TURN:
+        if vectors.length(swings).max() > _LEAST_CLEAR_TURN:
             axis, _ = _main_axis(swings)
         elif must_bend:
             return None
@@ -130,11 +133,11 @@ def keyed_turns(rig: Rig, joint: int) -> Iterator[Floats]:
     for clip in rig.clips:
         for track in clip.tracks:
             if track.joint == joint and track.property == "rotation":
-                keys = track.values[1::3] if track.interpolation == "CUBICSPLINE" else track.values
-                yield quaternions.relative(rest, quaternions.normalise(keys.T.astype(float)))
+                keys = track.key_values().T.astype(float)
+                yield quaternions.relative(rest, quaternions.normalise(keys))
 
 
 def _main_axis(rotation_vectors: Floats) -> tuple[Floats, float]:
-    """The direction that explains most of them, and the share that it explains."""
+    """The principal axis of the rotation vectors, and its share of their variance."""
     strengths, directions = np.linalg.eigh(rotation_vectors @ rotation_vectors.T)
     return directions[:, [-1]], float(strengths[-1] / strengths.sum())

@@ -21,7 +21,7 @@ _ELBOW_TO_PALM = np.linspace(0.0, 1.25, 6)[:, None]  # in forearms
 
 
 class Hulls:
-    """One for each bone of a humanoid's spine, its head and its thighs. Each rides on its bone."""
+    """A convex hull of the skin for each bone of the spine, the head and the thighs."""
 
     def __init__(self, character: Character) -> None:
         rig, body = character.rig, character.body
@@ -41,9 +41,10 @@ class Hulls:
         self._overlap(character, rig.rest_world[:, 3, self.joints, 0].T @ directions)
 
     def _overlap(self, character: Character, origins: Floats) -> None:
-        """For its depth, each of the trunk's hulls reaches up and down through its neighbours.
+        """Extend each trunk hull up and down through its neighbours, for measuring depth.
 
-        Else the middle of a chest would be near the top or bottom of a thin slice, and not deep.
+        Otherwise the middle of a chest would be near the top or bottom of a thin slice, and seem
+        shallow.
         """
         roles, skeleton = character.role_joints, character.skeleton
         tops = [roles[it] for it in ("neck", "head", "leftupleg", "rightupleg") if it in roles]
@@ -59,7 +60,7 @@ class Hulls:
 
     @property
     def trunk_width(self) -> float:
-        """Of the widest hull that is not the head's, from left to right."""
+        """The width of the widest hull other than the head's."""
         sides = np.abs(_DIRECTIONS[0]) == 1.0
         widths = zip(self.joints, self._extents, strict=True)
         return max((it[sides].sum() for joint, it in widths if joint != self._head), default=0.0)
@@ -104,8 +105,8 @@ def depths_in_skin(character: Character, world: Floats, points: Floats) -> Float
         sides = np.tensordot(_DIRECTIONS[:, :13], normals, (0, 0))  # the others are their opposites
         line, triangle = np.nonzero((sides > 0.0).any(axis=1) != (sides < 0.0).any(axis=1))
         volumes = vectors.dot(offsets[:, 2, triangle], normals[:, 0, triangle])
-        ways, reach = volumes / sides[line, :, triangle].sum(axis=1), np.zeros(26)
-        np.maximum.at(reach, line + 13 * (ways < 0.0), np.abs(ways))
+        distances, reach = volumes / sides[line, :, triangle].sum(axis=1), np.zeros(26)
+        np.maximum.at(reach, line + 13 * (distances < 0.0), np.abs(distances))
         if np.count_nonzero(reach == 0.0) <= _MOST_HOLES:
             depths[index] = reach[reach > 0.0].min()
     return depths

@@ -19,7 +19,7 @@ _OTHER_SIDE = dict(zip(SIDES, SIDES[::-1], strict=True))
 
 
 def require_humanoid(character: Character, flag: str = "--roles") -> None:
-    """Roles that the user gave make one of any rig, if they name the hips and all four limbs."""
+    """Refuse a rig that is not a humanoid. Roles for the hips and four limbs make it one."""
     missing = [role for role in _NEEDED if role not in character.role_joints]
     has_hips_and_limbs = "hips" not in missing and len(missing) < len(_NEEDED) - 1
     if missing and not (character.body.is_humanoid and has_hips_and_limbs):
@@ -36,7 +36,7 @@ def require_humanoid(character: Character, flag: str = "--roles") -> None:
 
 
 class Humanoid:
-    """Left and right are the body's own, even where its names have them swapped."""
+    """A humanoid's bones by anatomy. Left and right are the body's own, whatever the names say."""
 
     def __init__(self, character: Character) -> None:
         self.character, self.skeleton = character, character.skeleton
@@ -117,7 +117,7 @@ class Humanoid:
 
     @cached_property
     def leaders(self) -> dict[int, int]:
-        """For each joint of the body but the first, the one that it is attached to, in order."""
+        """Each joint's anatomical parent, which need not be its parent in the file. Top first."""
         leaders: dict[int, int] = {}
         for joint in self.pelvis[1:]:
             leaders[joint] = self.skeleton.parents[joint]
@@ -145,7 +145,7 @@ class Humanoid:
             yield from (line(arm[-1], *finger_roles(side, finger)) for finger in FINGERS)
 
     def _carrier(self, leader: int, joint: int) -> int:
-        """Any bone of the pelvis will do for the hips, and of the spine or neck for the chest."""
+        """The pelvis, spine or neck bone that `joint` really hangs from, or else `leader`."""
         peers = {self.hips: self.pelvis}.get(leader, [])
         peers = [*self.spine, *self.neck] if self.spine and leader == self.chest else peers
         return max((it for it in peers if self.skeleton.is_below(joint, it)), default=leader)

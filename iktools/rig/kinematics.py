@@ -21,7 +21,7 @@ def world_transforms(
 
 
 def _joint_by_joint(skeleton: Skeleton, pose: Pose, placement: Floats) -> Floats:
-    """The least traffic to memory: no parent is copied, and local transforms stay in the cache."""
+    """For many frames. It copies no parent, and local transforms stay in the cache."""
     world = np.empty((3, 4, len(skeleton), pose.frames))
     for joints in batches.cached_rows(len(skeleton), pose.frames):
         local = pose.transforms(joints)
@@ -32,7 +32,7 @@ def _joint_by_joint(skeleton: Skeleton, pose: Pose, placement: Floats) -> Floats
 
 
 def _level_by_level(skeleton: Skeleton, pose: Pose, placement: Floats) -> Floats:
-    """The fewest calls into numpy."""
+    """For few frames. It makes the fewest calls into numpy."""
     local = pose.transforms()
     world = np.empty_like(local)
     for depth, (level, parents) in enumerate(skeleton.levels):
@@ -87,7 +87,7 @@ def world_rotations(
 
 
 def half_turn_of(scale: Floats) -> Floats:
-    """Negative scales are a half turn, times at most a −1 that commutes with every rotation."""
+    """The half turn that negative scales amount to, apart from a uniform factor of −1."""
     signs = np.copysign(1.0, scale)
     kept = signs * signs.prod(axis=0) > 0.0
     unturned = kept.all(axis=0)

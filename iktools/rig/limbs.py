@@ -47,12 +47,12 @@ class Limb:
 
     @property
     def is_humanoid(self) -> bool:
-        """Whether it is one of the four limbs of the roles, of which anatomy knows the folds."""
+        """Whether it is one of a humanoid's four limbs, whose bend direction is known."""
         return self.name in LIMB_ROLES and not self.reason
 
     @property
     def words(self) -> str:
-        """What a sentence calls it, such as "left arm"."""
+        """Its name in a sentence, such as "left arm"."""
         parts = LIMB_NAME.fullmatch(self.name)
         return " ".join(filter(None, parts.groups())) if parts else self.name
 
@@ -99,7 +99,7 @@ def _chain_of(rig: Rig, leg: FoundLeg) -> BoneChain:
 
 
 def sole_of(rig: Rig, body: Body, chain: BoneChain) -> Sole:
-    """Its marker is the toe where there is one, else the ankle."""
+    """The sole of a chain. Its marker is the toe if there is one, else the ankle."""
     ankle = toe = chain.tip if chain.end is None else Marker(chain.end)
     for side in SIDES:
         foot, joint = (body.joint(side + part) for part in ("foot", "toebase"))

@@ -33,7 +33,7 @@ def pair_by_name(source: Skeleton, target: Skeleton) -> Pairs:
     pairs: Pairs = {}
     # Bones go first, because a mesh often has a name like a bone's.
     rounds = [(source.bones, target.bones), (range(len(source)), range(len(target)))]
-    spellings: list[Callable[[str], str]] = [str, fold, _barest]
+    spellings: list[Callable[[str], str]] = [str, fold, _shortest_spelling]
     for (sources, targets), spelling in product(rounds, spellings):
         wanted = _grouped(source, spelling, set(sources) - pairs.keys())
         offered = _grouped(target, spelling, set(targets) - set(pairs.values()))
@@ -44,7 +44,7 @@ def pair_by_name(source: Skeleton, target: Skeleton) -> Pairs:
     return pairs
 
 
-def _barest(name: str) -> str:
+def _shortest_spelling(name: str) -> str:
     return min(loose_spellings(name), key=len, default="")
 
 
@@ -107,7 +107,9 @@ def pair_by_place(
     """`known`, and the bones that sit in the same place: on matched parents, or else anywhere."""
     matcher = _Matcher(old, new, known, names_count)
     matcher.descend([(None, None), *known.items()])
-    matcher.descend(matcher.pair(old.skeleton.bones, new.skeleton.bones, vectors.ZERO, kin=False))
+    matcher.descend(
+        matcher.pair(old.skeleton.bones, new.skeleton.bones, vectors.ZERO, are_siblings=False)
+    )
     return matcher.matched
 
 
@@ -128,16 +130,18 @@ class _Matcher:
             if old is not None and new is not None:
                 shift = self._new.positions[:, [new]] - self._old.positions[:, [old]]
             children = self._old.child_bones(old), self._new.child_bones(new)
-            pending += self.pair(*children, shift, kin=True)
+            pending += self.pair(*children, shift, are_siblings=True)
 
     def pair(
-        self, olds: Sequence[int], news: Sequence[int], shift: Floats, kin: bool
+        self, olds: Sequence[int], news: Sequence[int], shift: Floats, are_siblings: bool
     ) -> list[tuple[int, int]]:
         """Match the best fits first. `shift` (3, 1) is how far their parent has moved."""
         olds = [bone for bone in olds if bone not in self.matched]
         news = [bone for bone in news if bone not in self._taken]
         pairs = []
-        for *_, old, new in sorted(self._fits(olds, news, shift, kin)) if olds and news else ():
+        for *_, old, new in (
+            sorted(self._fits(olds, news, shift, are_siblings)) if olds and news else ()
+        ):
             if old not in self.matched and new not in self._taken:
                 self.matched[old] = new
                 self._taken.add(new)
@@ -145,7 +149,7 @@ class _Matcher:
         return pairs
 
     def _fits(
-        self, olds: Sequence[int], news: Sequence[int], shift: Floats, kin: bool
+        self, olds: Sequence[int], news: Sequence[int], shift: Floats, are_siblings: bool
     ) -> Iterator[tuple[bool, float, int, int]]:
         """(whether the names differ, misfit, old, new) for each pair that could be one bone."""
         along = _SORTING_LINE @ self._new.positions[:, news]
@@ -164,12 +168,12 @@ class _Matcher:
             name = self._old.skeleton.names[old]
             for row, new in enumerate(near.tolist()):
                 namesake = self._names_count and name == self._new.skeleton.names[new]
-                if apart[row] < _SAME_PLACE or (kin and (namesake or alike[row])):
+                if apart[row] < _SAME_PLACE or (are_siblings and (namesake or alike[row])):
                     yield not namesake, float(misfits[row]), old, new
 
 
 def _branches(layout: Layout) -> Floats:
-    """(4, joints): the centre of the bones at and below each, seen from it, and their number."""
+    """(4, joints): the offset to the centre of each subtree's bones, and their number."""
     skeleton = layout.skeleton
     sums = np.vstack((layout.positions, np.ones(len(skeleton))))
     for bone in reversed(skeleton.bones):
@@ -200,7 +204,7 @@ def match_captured(names: Sequence[CapturedName], character: Character) -> dict[
 
 
 def _by_node(names: dict[int, CapturedName], character: Character) -> list[tuple[int, int]]:
-    """A node counts unless the name beside it shows that it was numbered in another export."""
+    """Match by node index, unless the name shows that the index is from another export."""
     skeleton = character.skeleton
     matches = []
     for index, captured in names.items():

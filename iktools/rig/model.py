@@ -40,7 +40,7 @@ class Declared:
 
 @dataclass(frozen=True)
 class Stated:
-    """What the user says about a file whose format has no way to."""
+    """The unit and up axis that the user gives for a file whose format stores neither."""
 
     unit: float | None = None  # metres in one of its units
     up: str | None = None  # "y" or "z"
@@ -109,7 +109,7 @@ class Rig:
 
     @cached_property
     def skin(self) -> SkinMap:
-        """False if there is no skinned mesh that can be read."""
+        """The skinned meshes. It is falsy if there is none that can be read."""
         return SkinMap(self.readable_meshes if self.has_skin else (), len(self.skeleton))
 
     @cached_property

@@ -44,7 +44,7 @@ def shares_of(skin: Skin) -> Floats:
 
 
 def posed_vertices(mesh: Mesh, world: Floats) -> Floats:
-    """(3, vertices), given one frame's `world` transforms (3, 4, joints)."""
+    """Linear blend skinning: (3, vertices) for one frame's `world` transforms (3, 4, joints)."""
     skin = mesh.skin
     if skin is None:
         return transforms.apply_to_point(world[:, :, mesh.joint, None], mesh.vertices)

@@ -15,7 +15,7 @@ _HOLDS = 0.25  # the weight from which a vertex counts as part of a bone's flesh
 
 @dataclass(frozen=True, eq=False)
 class Flesh:
-    """Pairs of a vertex and a bone that has a good share of it, sorted by bone."""
+    """Each bone's vertices: the (vertex, bone) pairs with a substantial weight, sorted by bone."""
 
     joints: Ints  # (pairs,)
     points: Floats  # (3, pairs): in the bone's own space
@@ -45,7 +45,7 @@ class SkinMap:
 
     @cached_property
     def leaders(self) -> Ints:
-        """(vertices,): the joint that has the most weight."""
+        """Each vertex's dominant joint: the one with the most weight."""
         return np.concatenate(
             [
                 skin.joints[np.take_along_axis(skin.influences, shares.argmax(axis=0)[None], 0)[0]]
@@ -55,7 +55,7 @@ class SkinMap:
 
     @cached_property
     def deforms(self) -> Bools:
-        """(joints,): whether each leads any vertex."""
+        """For each joint, whether it is dominant at any vertex."""
         return np.bincount(self.leaders, minlength=self.joint_count) > 0
 
     @cached_property

@@ -27,6 +27,10 @@ class Track:
     times: Floats  # (keys,), never decreasing
     values: Floats  # (keys, components); for CUBICSPLINE in, value and out rows for each key
 
+    def key_values(self) -> Floats:
+        """(keys, components), without a spline's tangents."""
+        return self.values[1::3] if self.interpolation == "CUBICSPLINE" else self.values
+
 
 class TrackBundle:
     """Tracks of one property and interpolation, which are sampled together.

@@ -29,7 +29,7 @@ JOINT_POSES = Capacity("poses of one node to bake (nodes × frames)", 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """What one entity did."""
+    """One entity's recorded motion, with the readings of its components."""
 
     motion: Motion  # in the scene's time
     components: Sequence[Surveyed]
@@ -105,12 +105,12 @@ def bake_entity(
 
 
 def _without_ik(scene: Scene, entity: Entity) -> Scene:
-    """At weight 0 the components leave the pose alone, and still measure how far off it is."""
+    """The scene with the entity's weights at 0. Its components then only measure the pose."""
     muted = tuple(replace(component, weight=keyed.ZERO) for component in entity.components)
     return scene.with_entity(replace(entity, components=muted))
 
 
 def _walks_the_world(entity: Entity) -> bool:
-    """Whether its own movement counts as slide. A passenger's does not, and shear cannot."""
+    """Whether the entity's own movement counts as slide: not if parented or unevenly scaled."""
     sizes = np.abs(entity.scale.values)
     return entity.parent is None and bool(sizes.min() == sizes.max())

@@ -1,4 +1,4 @@
-"""The one word that sums up a component's frame."""
+"""The outcome code of a component in a frame, such as "reached"."""
 
 from collections.abc import Mapping
 from typing import Literal, get_args
@@ -36,7 +36,7 @@ MISSES: frozenset[Code] = frozenset(CODES[CODES.index("outOfReach") : CODES.inde
 
 
 def first_that_applies(applies: Mapping[Code, Bools], otherwise: Code) -> Ints:
-    """(frames,)"""
+    """For each frame, the index of the earliest code in `CODES` whose mask is set."""
     codes: Ints = np.array(CODES.index(otherwise))
     for code, where in applies.items():
         codes = np.where(where, np.minimum(codes, CODES.index(code)), codes)

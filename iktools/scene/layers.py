@@ -30,7 +30,7 @@ _SAME_PACE, _IN_STEP = 0.002, np.radians(10.0)
 
 @dataclass(frozen=True, eq=False)
 class _Gait:
-    """A layer, by the strongest harmonic of its first foot's swing."""
+    """A layer's gait cycle, from the strongest harmonic of its first foot's swing."""
 
     layer: Layer
     cycle: float  # in the clip's own seconds
@@ -38,7 +38,7 @@ class _Gait:
 
     @property
     def period(self) -> float:
-        """In the scene's seconds."""
+        """The length of a cycle, in the scene's seconds."""
         return self.cycle / abs(self.layer.speed)
 
     def lag(self, other: "_Gait", times: Floats) -> Floats:

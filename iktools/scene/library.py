@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Library:
-    """`stated` and `retargets` are from the command line, and override what a scene says."""
+    """A cache of loaded files. `stated` and `retargets` are flags, which override the scene."""
 
     def __init__(self, stated: Stated = UNSTATED, retargets: bool = False) -> None:
         self.stated, self.retargets = stated, retargets
@@ -43,13 +43,13 @@ class Library:
         self._rigs[rig.path, self.stated] = rig
 
     def notes(self) -> tuple[str, ...]:
-        """On flags that had no effect."""
+        """Notes on flags that had no effect."""
         is_used = any(rig.declared.zero_pose for rig in self._rigs.values())
         idle = "--unit and --up are ignored: they are for a BVH, and none was read."
         return () if is_used or self.stated == UNSTATED else (idle,)
 
     def inputs(self, *named: object) -> set[Path]:
-        """All that no output may replace: what was read, and those of `named` that are paths."""
+        """The files that no output may replace: all that were read, and any paths in `named`."""
         given = {typed_path(it) for it in named if isinstance(it, str | os.PathLike)}
         originals = filter(None, (rig.original for rig in self._rigs.values()))
         return self.paths | given | {path for it in originals for path in it.side_files()}

@@ -52,7 +52,7 @@ Target = Attachment | Keyed
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Component:
-    """What every component declares. One that could not be bound is no more than this."""
+    """The fields of every component. One that is in error is an instance of this class alone."""
 
     type: str
     name: str
@@ -64,12 +64,12 @@ class Component:
 
     @property
     def targets(self) -> Sequence[Target]:
-        """Everything that it follows, poles last. It waits until all have spawned."""
+        """Its targets, and then its poles. It waits until all of them have spawned."""
         return ()
 
     @property
     def chains(self) -> Sequence[BoneChain]:
-        """Those that it solves, which the rig rules then judge like limbs."""
+        """The chains that it solves, which the rig rules judge like limbs."""
         return ()
 
     @property
@@ -187,7 +187,7 @@ class Scene:
 
     @cached_property
     def grip_offsets(self) -> dict[Attachment, Floats]:
-        """Those that a stage has worked out so far."""
+        """A cache of the offsets that `keepOffset` targets keep."""
         return {}
 
     def entity(self, name: str) -> Entity:
@@ -234,12 +234,12 @@ class Scene:
         return (link for link in self.links_above(target) if link.joint is not None)
 
     def last_to_spawn(self, entity: Entity, component: Component) -> Entity:
-        """Of the entities that the component needs."""
+        """Of the entities that the component needs, the one that spawns last."""
         needed = [it.entity for it in component.targets if isinstance(it, Attachment)]
         return max([entity, *map(self.entity, needed)], key=lambda it: it.spawn_at)
 
     def greatest_weight(self, component: Component, start: float, end: float) -> float:
-        """Over the scene's duration from `start` on, or until `end` if that is later."""
+        """The component's highest weight from `start` to `end` or the scene's end, if later."""
         weight, start = component.weight, max(start, 0.0)
         end = max(self.duration, end, start)
         # Between its keys a weight lies between their values. A loop comes round to every key.

@@ -64,7 +64,7 @@ class Depths:
 
 
 def _depths(stance: Stance, ground: Ground) -> Floats:
-    """(points of the foot, legs, frames), square to the ground; NaN where there is none."""
+    """(points of the foot, legs, frames), along the ground's normal; NaN with no ground."""
     points = stance.points[:, FOOT]
 
     def under(hits: GroundHits) -> Floats:

@@ -1,4 +1,7 @@
-"""What is kept of a component's solve once its poses are dropped, and the words around it."""
+"""A *reading* is what is measured of a component's solve.
+
+It is kept after the poses are dropped.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -54,7 +57,7 @@ def clamping(joint: int, kind: ClampKind, active: Bools, *numbers: Floats | floa
 
 @dataclass(frozen=True)
 class Clamp(Record):
-    """In degrees; in world units for the kinds `pelvis` and `extension`."""
+    """A limit that is active. Values are degrees, or lengths for `pelvis` and `extension`."""
 
     bone: str
     kind: ClampKind
@@ -114,7 +117,7 @@ class Context(Generic[AnyComponent]):
 
     @property
     def last_to_spawn(self) -> Entity:
-        """Of the entities that the component needs."""
+        """Of the entities that the component needs, the one that spawns last."""
         return self.scene.last_to_spawn(self.entity, self.component)
 
     @cached_property
@@ -168,7 +171,7 @@ class Context(Generic[AnyComponent]):
         return self.placed(rule.finding(message, fix, **more))
 
     def placed(self, finding: Finding) -> Finding:
-        """With the file, entity, component, clip and frame that it is in."""
+        """The finding, with its file, entity, component, clip and frame filled in."""
         entity = self.entity
         plays_one = len(entity.layers) == 1 and not self.paused
         path = self.scene.path or (entity.character and entity.character.rig.path)
@@ -188,7 +191,7 @@ class Context(Generic[AnyComponent]):
             yield span.worst_frame, span.keys
 
     def scene_point(self, world: Floats, size: Floats | float) -> str:
-        """A point to act on. A scene file keeps glTF's axes, so those are given as well."""
+        """A point as text, for advice. It is also given in glTF's axes, which scene files use."""
         shown, own = (u.point_text(world, size) for u in (self.units, Units()))
         return shown if shown == own or not self.scene.path else f"{shown} ({own[1:-1]} in a scene)"
 
@@ -207,9 +210,10 @@ def target_name(target: Target | None) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A few numbers a frame. Each kind of component has its own; this is that of one in error.
+    """A few numbers for each frame. Each kind of component has a subclass.
 
-    Arrays end in a frames axis, so that the readings of a sweep's chunks can be joined.
+    This class itself is the reading of a component in error. Arrays end in a frames axis, so that
+    the readings of a sweep's chunks can be joined.
     """
 
     weight: Floats
@@ -227,7 +231,7 @@ class Reading:
         return strength
 
     def describe(self, context: Context[Any], frame: int) -> str:
-        """What a component that is neither waiting nor off is doing."""
+        """The status line of a component that is neither waiting nor off."""
         return f"error: {context.component.error}"
 
     def findings(self, context: Context[Any]) -> Iterator[Finding]:
@@ -240,7 +244,7 @@ class Reading:
         return ComponentState(**common)
 
     def captured(self, units: Units, frames: int | slice) -> Captured | None:
-        """The worst of those frames, if the pose was captured and this has a tip to miss with."""
+        """The captured pose's worst miss in those frames, if there is a capture and a tip."""
         return None
 
     def residuals(self, units: Units) -> tuple[Floats, str]:
@@ -281,7 +285,7 @@ def in_both(mask: Bools) -> Bools:
 
 
 def with_frame_before(mask: Bools) -> Bools:
-    """A change between two frames belongs to both."""
+    """Extend `mask` to the frame before, since a change between two frames belongs to both."""
     return mask | np.concatenate((mask[1:], [False]))
 
 

@@ -23,7 +23,7 @@ _MOST_TRIED = 500  # frames
 
 
 class SkinWatch:
-    """Gathers readings chunk by chunk. A joint's go to the last component that turned it."""
+    """Collects skin readings by chunk, and blames each joint on the last component to turn it."""
 
     def __init__(self) -> None:
         self.meter = cache(SkinMeter)
@@ -70,7 +70,7 @@ class SkinWatch:
 
 
 def _to_keep(values: Floats) -> Floats:
-    """Most components turn no arm, and their zeros need no room."""
+    """`values` in little memory. Most components turn no arm, and have only zeros."""
     if values.any():
         return values.astype(np.float32)
     return np.broadcast_to(np.float32(0.0), values.shape)

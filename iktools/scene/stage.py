@@ -40,7 +40,7 @@ TwistTrial = Callable[[Component], list[int]]
 
 @dataclass(frozen=True, eq=False)
 class Playback:
-    """One scene, played or paused. It keeps what components with memory have simulated."""
+    """One scene, played or paused. It caches what stateful components have simulated."""
 
     scene: Scene
     paused: bool = False  # edit mode: no animation, and no memory
@@ -231,7 +231,7 @@ class Actor(PosedCharacter):
 
     @contextmanager
     def posed_as(self, pose: Pose) -> Iterator[None]:
-        """Within it, all that hangs from this actor follows `pose`."""
+        """Temporarily put this actor, and all that is attached to it, in `pose`."""
         current, self.pose = self.pose, pose
         try:
             yield
@@ -249,9 +249,10 @@ class Actor(PosedCharacter):
         observe: Callable[["Actor"], Past],
         simulate: Callable[[Floats, Past], Memory],
     ) -> Memory:
-        """What `simulate` makes of the scene's frames from time 0 on, worked out once.
+        """Simulate a stateful component from time 0, and cache the result in the playback.
 
-        It is given their times, and what `observe` saw in them just before `component` ran.
+        `simulate` gets the frames' times, and what `observe` returned just before `component` ran
+        in them.
         """
         stage, playback, name = self.stage, self.stage.playback, self.entity.name
         needed = max(float(stage.times.max()), playback.horizon * (stage.frames > 1), 0.0)

@@ -27,7 +27,7 @@ class Stray:
 
 
 def stray_between_keys(scene: Scene, entity: Entity, motion: Motion) -> Stray | None:
-    """The worst that would show, midway between two keys at which the tip is on its target."""
+    """The worst visible miss midway between two keys at which the tip is on its target."""
     limbs = [limb for component in entity.components for limb in component.reaching_chains]
     if not limbs or len(motion.times) < 2:
         return None

@@ -128,9 +128,10 @@ def survey(
     search: bool = True,
     on_stage: Callable[[Stage], None] | None = None,
 ) -> list[Surveyed]:
-    """Every component, in the scene's order. `on_stage` sees each solved chunk of frames.
+    """Solve the scene at `times`, and read every component, in the scene's order.
 
-    Without `search`, no miss is solved again to find its cause.
+    `on_stage` is called with each solved chunk of frames. Without `search`, misses are not solved
+    again to find their cause.
     """
     scene, paused = playback.scene, playback.paused
     playback.memory[Budget] = Budget()

@@ -15,7 +15,7 @@ def staged(
     changed: Component | None = None,
     moved: tuple[Target, Floats] | None = None,
 ) -> Stage:
-    """With `changed` in place of the context's component, or with a target `moved`."""
+    """Solve those frames with `changed` replacing the component, or with a target `moved`."""
     own, entity = context.component, context.entity
     components = tuple(changed or own if it is own else it for it in entity.components)
     scene = context.scene.with_entity(replace(entity, components=components))

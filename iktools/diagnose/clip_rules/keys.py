@@ -236,5 +236,4 @@ def _by_timeline(motion: Motion, least_keys: int) -> list[list[Track]]:
 
 def _keys(tracks: Sequence[Track]) -> Floats:
     """(4, tracks, keys) of tracks on one timeline, without a spline's tangents."""
-    values = [it.values[1::3] if it.interpolation == "CUBICSPLINE" else it.values for it in tracks]
-    return np.array(values, dtype=float).transpose(2, 0, 1)
+    return np.array([it.key_values() for it in tracks], dtype=float).transpose(2, 0, 1)

@@ -48,7 +48,7 @@ class ParsedBvh:
 
 
 def parse(data: bytes) -> ParsedBvh:
-    """The rows are read as a stream, since the text of a long take is hundreds of megabytes."""
+    """Parse a BVH. The rows are streamed, since a long take is hundreds of megabytes of text."""
     if not data.isascii() or b"\0" in data or data.endswith(b"\x1a"):
         data = decode_text(data).rstrip("\x1a\0").encode()
     text = _text_from(data, 0).read(capacity.TEXT_BYTES.most)

@@ -40,7 +40,7 @@ class BvhFile:
 
     @property
     def turn(self) -> Floats:
-        """(4, 1), from the file's axes to ours."""
+        """The rotation (4, 1) from the file's axes to +Y up."""
         return quaternions.about(vectors.X, np.full(1, -np.pi / 2 * (self.stated.up == "z")))
 
     @cached_property
@@ -125,7 +125,7 @@ def _clip_name(path: Path) -> str:
 
 
 def _frame_rate(frame_time: float) -> float | None:
-    """A frame of 0.0083333 s means 120 a second."""
+    """The rate for a frame time, rounded if it is nearly whole: 0.0083333 s gives 120."""
     if frame_time < 1e-6:
         return None
     rate = 1.0 / frame_time

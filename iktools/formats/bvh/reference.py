@@ -33,7 +33,7 @@ class ReferencePose:
 
 @dataclass(frozen=True)
 class _Person:
-    """Its joints, with each limb from the root to the tip."""
+    """The joints of a humanoid, with each limb listed from root to tip."""
 
     legs: list[list[int]]
     arms: list[list[int]]
@@ -165,7 +165,7 @@ def _up_axis(person: _Person, points: Floats, drawn_up: Floats) -> str:
 def _stood_up(
     skeleton: Skeleton, pose: Pose, person: _Person, hub: int, up: str, is_drawn: bool
 ) -> Pose:
-    """A drawn pose turns by right angles only. A median one is set upright, facing forwards."""
+    """Stand the pose upright: a drawn pose by right angles only, a median pose exactly."""
     points = _points(skeleton, pose)
     upright = person.upright(points)
     if is_drawn:
@@ -188,7 +188,7 @@ def _with_straight_leg(skeleton: Skeleton, pose: Pose, leg: list[int], up: Float
 
 
 def _with_flat_foot(skeleton: Skeleton, pose: Pose, motion: Pose, foot: int, up: Floats) -> Pose:
-    """As the foot lies in the frames where its ankle is lowest."""
+    """Give `foot` the rotation that it has in the frames where its ankle is lowest."""
     world = world_transform(skeleton, motion, foot)
     lowest = np.argsort(vectors.dot(world[:, 3], up))[: motion.frames // 16 + 1]
     own_up = quaternions.unrotate(transforms.rotation_of(world[..., lowest]), up)
@@ -207,7 +207,7 @@ def _turned(skeleton: Skeleton, pose: Pose, joint: int, turn: Floats) -> Pose:
 def _on_floor(
     skeleton: Skeleton, pose: Pose, points: Floats, feet: list[int], mover: int | None, up: Floats
 ) -> Pose:
-    """Over the origin, with the lowest of `feet` as high as when it is planted in the motion."""
+    """Centre the pose over the origin, with its feet as high as they are when planted."""
     if mover is None:
         return pose
     lows = np.sort(vectors.dot(points[:, feet], up[..., None]).min(axis=0))

@@ -130,7 +130,7 @@ def _picked(world: Floats, joints: list[int]) -> Floats:
 
 
 def _even_times(times: Floats) -> Floats:
-    """From 0 to the last, at their usual step."""
+    """Evenly spaced times from 0 to the last of `times`, at their median step."""
     if times[-1] <= 0.0:
         return np.zeros(1)
     step = np.median(np.diff(times)) if len(times) > 1 else times[-1]

@@ -19,7 +19,7 @@ from iktools.rig.skeleton import Skeleton
 
 @dataclass(frozen=True, eq=False)
 class Channels:
-    """One node's, in the file's units."""
+    """One node's translation, rotation and scaling, in the file's units."""
 
     translation: Floats  # (3, frames)
     rotation: Floats  # (4, frames)
@@ -85,7 +85,10 @@ class Nodes:
 
 
 def degrees(node: dict[str, Any], rotation: Floats, earlier: Floats | None) -> Floats:
-    """Euler angles (3, frames) that run on from the `earlier` ones, or else from the node's own."""
+    """`rotation` as the node's Euler angles.
+
+    FBX lists the axes in the order that they apply, which is the reverse of their product.
+    """
     # FBX names the axes in the order that they apply in, which is the reverse of their product.
     order = node["rotation_order"].replace("SPHERIC", "XYZ")[::-1]
     near = _vector(node, "Lcl Rotation") if earlier is None else earlier[:, -1:]

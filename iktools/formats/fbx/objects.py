@@ -1,4 +1,4 @@
-"""The objects of a binary FBX and the connections between them, to be added to and taken from."""
+"""The objects of a binary FBX and the connections between them, in an editable form."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -64,7 +64,7 @@ class Objects:
         self._index(self._connections.children[-1])
 
     def put_in_place_of(self, new: NodeRecord, old: NodeRecord, kinds: Collection[bytes]) -> None:
-        """`old` goes, and with it those of its parts of these `kinds` that nothing else owns."""
+        """Replace `old`, and delete its parts of these `kinds` that nothing else owns."""
         gone, pending = {old.value(0)}, self.parts(old)
         for item in pending:  # grows as it goes
             owners = (self._by_id.get(it.value(2)) for it in self._from[item.value(0)])
@@ -79,7 +79,7 @@ class Objects:
         self._by_id = {id_: item for id_, item in self._by_id.items() if id_ not in gone}
 
     def to_bytes(self) -> bytes:
-        """The Autodesk SDK only makes objects of the kinds that "Definitions" lists."""
+        """Encode the file, with "Definitions" updated: the Autodesk SDK skips unlisted kinds."""
         definitions = self.tree.root.child(b"Definitions")
         now = Counter(item.name for item in self._objects.children)
         for kind in (it for it in now | self._before if now[it] != self._before[it]):
@@ -103,5 +103,5 @@ def name_of(item: NodeRecord) -> bytes:
 
 
 def properties_of(item: NodeRecord) -> dict[bytes, NodeRecord]:
-    """Each has its name, two types and flags, and then its values."""
+    """An object's properties by name. Each holds a name, two types, flags and its values."""
     return {it.value(0): it for block in item.all(b"Properties70") for it in block.children}

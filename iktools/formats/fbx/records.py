@@ -53,7 +53,7 @@ def record(name: bytes, *values: Any, children: list[NodeRecord] | None = None) 
 
 
 def encode(value: Any) -> bytes:
-    """An `int` takes 32 bits, and an `np.int64` 64."""
+    """Encode one field. An `int` takes 32 bits, and an `np.int64` 64."""
     if isinstance(value, bytes):
         return b"S" + struct.pack("<I", len(value)) + value
     if isinstance(value, np.ndarray):

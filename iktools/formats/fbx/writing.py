@@ -77,7 +77,10 @@ class _Patch:
             raise InputError("its objects are too irregular to be patched. Write a .glb instead.")
 
     def add_take(self, motion: Motion) -> None:
-        """What `motion` leaves untouched of the take that it comes from is copied from that."""
+        """Add `motion` as a take.
+
+        The curves that it leaves unchanged are copied from its source.
+        """
         source, start = self._source(motion)
         old = self._namesake(motion)
         name = name_of(old) if old else (motion.name or DEFAULT_TAKE).encode()
@@ -100,7 +103,7 @@ class _Patch:
             self.replaced[old] = stack
 
     def _namesake(self, motion: Motion) -> NodeRecord | None:
-        """A clip's name need not be UTF-8, and an empty take, which is no clip, has one too."""
+        """The take that `motion` replaces. It may be an empty one, which is not a clip."""
         if motion.replaces and motion.replaces in self._rig.clips:
             return self._stacks[self._file.takes[motion.replaces.index]]
         return next((it for it in self._stacks if name_of(it) == motion.name.encode()), None)
@@ -166,7 +169,7 @@ class _Patch:
         }
 
     def _ticks(self, times: Floats) -> Ints:
-        """Times that are nearly on a frame are put on it, which Unreal insists on."""
+        """Times in FBX ticks. Those near a frame are snapped to it, as Unreal requires."""
         frames = times * (rate := self._rig.declared.frame_rate or 1.0)
         frames = np.where(np.abs(frames - np.rint(frames)) < 1e-5 * rate, np.rint(frames), frames)
         ticks: Floats = np.rint(frames / rate * self._file.scene["ticks_per_second"])
@@ -175,7 +178,7 @@ class _Patch:
         return ticks.astype(np.int64)
 
     def _stack(self, name: bytes, span: Ints) -> NodeRecord:
-        """A take is an object, and also an entry in the older list "Takes"."""
+        """Create a take: its object, and its entry in the older list "Takes"."""
         takes = self.objects.tree.root.child(b"Takes")
         if not any(it.value(0) == name for it in takes.all(b"Take")):
             children = [record(b"FileName", name.replace(b" ", b"_") + b".tak")]

@@ -19,7 +19,7 @@ _STAND_INS = {"NaN": None, "Infinity": sys.float_info.max, "-Infinity": -sys.flo
 
 
 class Draft:
-    """It shares the items of `original`'s lists: replace an item, and never write into one."""
+    """A copy of a glTF being edited. It shares `original`'s items: replace them, never mutate."""
 
     def __init__(self, original: Json, buffer: int = 0) -> None:
         self.json = {

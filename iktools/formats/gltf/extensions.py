@@ -29,7 +29,7 @@ _SHAPES = ("nodes", "meshes", "skins", "animations", "accessors", "bufferViews",
 
 
 def require_readable(root: Fields) -> None:
-    """Refuse a file that would be misread: glTF asks that of a reader that lacks what it needs."""
+    """Refuse a file whose version or required extensions are not supported."""
     asset = root.child("asset").data
     for key, is_read in (("version", r"2(\.|$)"), ("minVersion", r"2(\.0)?$")):
         if asset.get(key) is not None and not re.match(is_read, version := str(asset[key])):
@@ -50,7 +50,7 @@ def _is_harmless(root: Fields, extension: str) -> bool:
 
 
 def unapplied(nodes: list[Fields]) -> tuple[str, ...]:
-    """What moves bones in an engine, and not here."""
+    """Clauses on the node constraints that an engine applies and iktools does not."""
     names = [
         node.text("name") or f"@{index}"
         for index, node in enumerate(nodes)

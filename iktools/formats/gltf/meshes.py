@@ -70,7 +70,7 @@ def write_weights(draft: Draft, document: Document, rig: Rig) -> None:
 
 
 def _with_attributes(primitive: Json, attributes: dict[str, int]) -> Json:
-    """What Draco does not list is read from its accessor."""
+    """A copy of `primitive` with new `attributes`, which are taken out of Draco's list."""
     changed = deepcopy(primitive)
     changed["attributes"] |= attributes
     for name in attributes:

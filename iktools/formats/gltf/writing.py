@@ -27,7 +27,7 @@ _IMAGE_SIGNATURES = {
 
 
 def refusal(rig: Rig, clips: int) -> str:
-    """None: a GLB holds any rig, with any number of clips."""
+    """Always "": a GLB holds any rig, with any number of clips."""
     return ""
 
 
@@ -82,7 +82,7 @@ def _new_file(rig: Rig, motions: Sequence[Motion]) -> Encoded:
 
 
 def _embed_images(draft: Draft, document: Document) -> None:
-    """All but its `_missing_images`."""
+    """Move every image that can be read into the buffer."""
     for index, image in enumerate(document.root.children("images")):
         if found := _read_image(document, image):
             mime_type, data = found
@@ -98,7 +98,7 @@ def _missing_images(document: Document) -> list[str]:
 
 
 def _read_image(document: Document, image: Fields) -> tuple[str, bytes] | None:
-    """(MIME type, bytes). Going by content keeps a model from pulling other files into a copy."""
+    """An image's MIME type and bytes. Other content is refused, so no stray file is embedded."""
     if "uri" not in image:
         return None
     try:
@@ -158,7 +158,7 @@ def _is_fallback(buffer: Fields) -> bool:
 
 
 def _is_compressed(document: Document) -> bool:
-    """Marking a placeholder as `fallback` is optional."""
+    """Whether the file uses meshopt, whose placeholders need not be marked `fallback`."""
     return any(key in document.root.array("extensionsUsed") for key in MESHOPT_EXTENSIONS)
 
 

@@ -87,7 +87,7 @@ class ImportedModel:
         return self._by_own_name(name)
 
     def name_at(self, index: int) -> str:
-        """By Godot's number for a bone, which is known only where the scene embeds the bones."""
+        """A bone's name from Godot's index, which is known only if the scene embeds the bones."""
         skeleton = self._skeleton
         is_known = self.rig.path is None and 0 <= index < len(skeleton)
         return skeleton.names[skeleton.joint_of_node[index]] if is_known else ""
@@ -174,7 +174,7 @@ class ImportedModel:
 
     @cached_property
     def _namesakes(self) -> dict[str, list[int]]:
-        """An end bone is often no joint of the skin, so every node below a bone counts."""
+        """The joints by Godot's name. Nodes below a bone count, as end bones are seldom skinned."""
         skeleton = self._skeleton
         below = set(skeleton.bones)
         for joint, parent in enumerate(skeleton.parents):
@@ -196,7 +196,7 @@ class ImportedModel:
 
     @cached_property
     def _nodes(self) -> dict[str, int]:
-        """With no skin, as in a prop, Godot makes no bones."""
+        """The joints that Godot makes plain nodes, by name. With no skin, that is all of them."""
         skeleton, has_skin = self._skeleton, self.rig.has_skin
         joints = [it for it in range(len(skeleton)) if not (has_skin and skeleton.is_bone[it])]
         return {fold(skeleton.names[joint]): joint for joint in reversed(joints)}

@@ -25,7 +25,7 @@ _ANY_AXIS, _CUSTOM_AXIS, _FROM_PARENT = 3, 4, 6
 
 
 def settings_of(node: Node) -> list[Properties]:
-    """A node of Godot 4.6 solves several chains. An older one holds its one chain itself."""
+    """The properties of each chain of an IK node. Only the nodes of Godot 4.6 have several."""
     if node.type in ("SkeletonIK3D", "LookAtModifier3D"):
         return [node.properties]
     count = node.properties.integer("setting_count", 0)
@@ -212,7 +212,7 @@ class Modifier:
         return {"tolerance": float(f"{distance:.6g}")} if distance > 0.0 else {}
 
     def _written(self, key: str) -> str:
-        """Since 4.6 the key itself holds an index, and the name is beside it."""
+        """A bone's name as the scene has it. Since 4.6 it stands beside an index."""
         own = self.setting
         if self.node.type == "SkeletonIK3D":
             return own.text(key)

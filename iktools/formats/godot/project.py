@@ -42,7 +42,7 @@ class Project:
         raise InputError(f"{quoted(written)} is outside the project's folder, {self.root}")
 
     def moved(self, written: str, folder: Path, uid: str) -> str:
-        """Godot goes by the uid, so a scene may still have the path from before a file moved."""
+        """The file's current path, found by its uid if the `written` path is out of date."""
         with suppress(InputError):
             if uid and not os.path.lexists(self.locate(written, folder)):
                 return self._paths_by_uid.get(uid, written)
@@ -50,7 +50,7 @@ class Project:
 
     @cached_property
     def version(self) -> tuple[int, ...] | None:
-        """That of the editor which last saved the project."""
+        """The version of the editor that last saved the project."""
         with suppress(InputError):
             text = read_text(self.root / "project.godot")
             if found := re.search(r'^config/features=.*?"(\d\d?)\.(\d\d?)"', text, re.M):

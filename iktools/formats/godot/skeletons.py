@@ -25,7 +25,7 @@ _NOT_IN_SPACE = ("Node", "SubViewport", "AnimationPlayer", "AnimationTree", "Wor
 
 
 def is_skeleton(node: Node) -> bool:
-    """A model's inner nodes have no type in the text, so there it goes by Godot's usual names."""
+    """Whether a node is a Skeleton3D. Inside a model nodes have no type, so the name decides."""
     return node.type == "Skeleton3D" or (node.is_inner and "Skeleton" in node.name)
 
 
@@ -69,7 +69,7 @@ class Skeletons:
         raise InputError(f"the model {quoted(written)} {cause}. {way_on}.")
 
     def exists(self, node: Node) -> bool:
-        """Any path into a model gives a node, so the model is asked whether it has one."""
+        """Whether a node really exists. `Node.find` accepts any path into a model."""
         if not node.is_inner or is_skeleton(node) or self.bone_under(node):
             return True
         return self.model(node).find_node(node.name) is not None

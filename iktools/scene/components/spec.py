@@ -43,4 +43,4 @@ class ComponentBase(StrictModel):
 
     @abstractmethod
     def bind(self, binding: Binding) -> Component:
-        """The component. An InputError puts it in error, and the others still run."""
+        """Resolve its names. An InputError puts this component in error; the others still run."""

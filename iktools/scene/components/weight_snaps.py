@@ -19,9 +19,10 @@ _STEEPEST_EASE = 1.5  # the slope in the middle of a smooth fade, over that of a
 def weight_snaps(
     context: Context[Any], joint: int, strength: Floats, pull: Floats, length: Floats | None
 ) -> Iterator[Finding]:
-    """`pull` is how far weight 1 moves the tip of a chain of that `length`. All are (frames,).
+    """Find where the weight changes so fast that the tip jumps. Arrays are (frames,).
 
-    With no length, it is a turn in radians.
+    `pull` is how far weight 1 moves the tip of a chain of that `length`. With no length, it is an
+    angle in radians.
     """
     rule, thresholds = rules.WEIGHT_SNAP, context.thresholds
     # A skipped solve pulls nowhere, so a change counts by the stronger of its two frames.
@@ -45,9 +46,9 @@ def weight_snaps(
 
 
 def _fastest_changes(context: Context[Any], strength: Floats) -> Floats:
-    """(frames,): the most that the weight changes in one moment, since the frame before.
+    """The largest change of weight within 1/30 s, for each frame since the one before.
 
-    It is read from the keys, so that the scene's frame rate has no say in it.
+    It is read from the keys, so that it does not depend on the scene's frame rate.
     """
     weight, times, spawn = context.component.weight, context.times, context.last_to_spawn.spawn_at
     changes = np.diff(strength, prepend=strength[0]) != 0.0

@@ -49,7 +49,7 @@ class BodySolved:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FullBody(BodySetup):
     def makes_room_for(self, run: Run, other: Component) -> Bools | bool:
-        """The pelvis drops for a leg's target only by that leg's weight."""
+        """Where `other` misses only as it is fading, since the pelvis drops by its weight."""
         assert isinstance(run.solved, BodySolved)
         for leg, claim in enumerate(self.foot_ik.claims if self.foot_ik else ()):
             if claim and claim.component is other and run.solved.feet_solve:
@@ -61,7 +61,7 @@ class FullBody(BodySetup):
         return f'{ROLL_LESS} Or solve it with an IKLimb, which has the key "twist".'
 
     def weighted(self, actor: Actor, solved: Solved, strength: Floats) -> Pose:
-        """A blend of the legs' rotations would push the feet into the floor as the hips sink."""
+        """Blend by weight, then replant the feet, which the blend would push underground."""
         assert isinstance(solved, BodySolved)
         pose, partly = (
             super().weighted(actor, solved, strength),
@@ -156,7 +156,7 @@ class FullBody(BodySetup):
         strength: Floats,
         drawn: dict[str, Floats],
     ) -> Pose:
-        """Notes in `drawn` how far the arm that holds the target of `hand` had to come in."""
+        """Pull in the arm that holds the target of `hand`, and record the distance in `drawn`."""
         if (holder := holding_arm(actor, hand)) and not is_solved_later(actor.entity, holder):
             pole = self.arm_poles.get(holder)
             pose, drawn[holder] = drawn_in(actor, pose, hand, holder, pole, strength)

@@ -1,4 +1,4 @@
-"""The feet of an IKRig: from what the ground and their memory ask for, to a pose."""
+"""The foot IK of an IKRig: from the ground and the feet's history to a pose."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ from iktools.scene.stage import Actor
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A target that wins over the ground: the IKRig's own, or a later component's."""
+    """A foot target that overrides the ground: the IKRig's own, or a later component's."""
 
     target: Target
     component: Component | None
@@ -36,7 +36,7 @@ class Claim:
 
 @dataclass(frozen=True, eq=False)
 class FeetSolve:
-    """Arrays are (..., legs, frames), in the world."""
+    """The result of foot IK, in world space. Arrays are (..., legs, frames)."""
 
     pose: Pose
     ground: Ground
@@ -163,7 +163,7 @@ class FootIK:
 
 @dataclass(eq=False)
 class FootMemory:
-    """What a playback knows of one entity's feet. No target or pole has a part in it."""
+    """A playback's cache for one entity's feet. It depends on no target or pole."""
 
     history: History | None = None
     # By its time and whether it was active. Dragging a hand asks for it again and again.

@@ -1,4 +1,4 @@
-"""Moving the pelvis of an IKRig over feet that stay: to a target, or down into a squat."""
+"""Moving an IKRig's pelvis while its feet stay planted: to a target, or into a squat."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -95,7 +95,7 @@ class Hips:
         return self._moved(actor, pose, shift - up * drop, tip * drop, active)
 
     def _moved(self, actor: Actor, start: Pose, shift: Floats, turn: Floats, active: Bools) -> Pose:
-        """`turn` is a rotation vector about the hips. `shift` stops before a foot lifts."""
+        """Turn the hips by the rotation vector `turn`, and `shift` them as far as legs allow."""
         world, pose, spin = actor.world(start), start, quaternions.from_rotation_vector(turn)
         centre = world[:, 3, self.joint]
 
@@ -146,7 +146,7 @@ def _shortfalls(arms: list[Limb], world: Floats, targets: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Balance:
-    """Where the centre of mass may be, seen from above: near the line between the feet."""
+    """The support region: the centre of mass has to stay near the line between the feet."""
 
     actor: Actor
     hips: int

@@ -197,7 +197,7 @@ def _hips(
 
 
 def _claims(effectors: Sequence[Effector], others: Sequence[Component]) -> dict[Marker, Claim]:
-    """By the tip that each drives. The last to run has the last word."""
+    """The target for each tip. If several components drive one, the last to run wins."""
     claims = {e.setup.bones.tip: Claim(e.target, None) for e in effectors if e.setup}
     for other in chains_among(others):
         if other.target:
@@ -297,7 +297,7 @@ def _gait_settings(character: Character, legs: Sequence[BoneChain], gait: Gait) 
 
 
 def _groups(character: Character, legs: Sequence[BoneChain]) -> tuple[int, ...]:
-    """Neighbours along one side alternate, and so do the two sides: a trot, or a tripod."""
+    """Two gait groups that alternate along and across the body: a trot, or a tripod gait."""
     body = character.body
     hips = character.rig.rest_world[:, 3, [leg.joints[0] for leg in legs], 0]
     across = vectors.dot(hips, body.left)

@@ -26,7 +26,7 @@ def holding_arm(actor: Actor, off_hand: ChainComponent) -> str | None:
 
 
 def is_solved_later(entity: Entity, arm: str) -> bool:
-    """Then an IKRig, which runs first, has no say in where that hand ends up."""
+    """Whether a later component solves that arm, so that the IKRig cannot place its hand."""
     assert entity.character is not None
     hand = entity.character.limbs[arm].chain.end
     chains = chains_among(entity.components)

@@ -25,7 +25,7 @@ _TELEPORT = 0.25  # a target that moves further in one frame is no smooth motion
 
 @dataclass(frozen=True, eq=False)
 class Bends:
-    """Points are in solver space, so a body that turns is no flip, and in lengths of the chain."""
+    """A chain's points in solver space and chain lengths, so that a turning body is no flip."""
 
     incoming: Floats  # (3, a few joints, frames), the root first and the tip last
     solved: Floats
@@ -127,7 +127,7 @@ def read_bends(reached: ChainSolve, is_captured: bool) -> Bends:
 
 
 def _knows_its_side(setup: ChainSetup) -> bool:
-    """Whether a hinge that is no guess, and not free to go either way, decides the bend."""
+    """Whether a known, one-sided hinge decides which way the chain bends."""
     if setup.bend_axis is not None:
         return True
     return any(

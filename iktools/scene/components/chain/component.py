@@ -141,7 +141,7 @@ class ChainComponent(IKComponent):
         return ChainWording(context, *parts, measure, strength, tried, is_helped)
 
     def _unwound(self, actor: Actor, roll: Floats) -> Floats:
-        """A roll that passes 180° runs on, for as long as the component stays on."""
+        """Unwrap `roll` over time, so that it continues past 180° while the component is on."""
 
         def observe(past: Actor) -> tuple[Floats | None, Bools]:
             active = past.stage.strength(past.entity, self) > 0.0

@@ -146,7 +146,7 @@ def _unit_mixup(chain: ChainWording) -> Iterator[Finding]:
 
 
 def _scaled_offset(chain: ChainWording) -> Iterator[Finding]:
-    """An attachment's position is in the units of the bone above it, which are seldom metres."""
+    """Find an attachment whose position looks like metres but is in its bone's units."""
     context, scene, reach = chain.context, chain.context.scene, chain.measure.reach[0]
     if not (scene.follows_a_bone(chain.target) and chain.strength.any()):
         return

@@ -78,7 +78,7 @@ def _move(chain: ChainWording, worst: int, frames: Ints, too_far: bool) -> str |
 
 
 def _body_move(chain: ChainWording, point: Floats, frame: int, too_far: bool) -> str:
-    """The same move, made by the body, where that is straight along the line to the target."""
+    """Advice to move the body instead, if that move is straight towards or from the target."""
     context, measure, entity = chain.context, chain.measure, chain.context.entity
     scene, target = context.scene, chain.target
     is_tied = scene.hangs_from(target, entity.name) or (
@@ -106,7 +106,7 @@ def place_if_reached(chain: ChainWording, point: Floats, frame: int) -> str | No
 
 
 def _place(chain: ChainWording, point: Floats, frame: int, size: float) -> str:
-    """For a target with a parent, also the position that a scene has to give it."""
+    """A point as text. For a target with a parent, its local position is given too."""
     context, target = chain.context, chain.target
     text = context.scene_point(point, size)
     if not isinstance(target, Attachment) or target.joint is not None:
@@ -146,7 +146,7 @@ def wider_limits(chain: ChainWording, blocked: Bools, on_end: bool) -> str | Non
 
 
 def _needed(clamp: Clamping, blocked: Bools, spare: int) -> tuple[int, int]:
-    """In whole degrees. Only an end that is passed moves."""
+    """The range in whole degrees that a limit needs. Only an end that is exceeded moves."""
     wanted = np.degrees(clamp.wanted[clamp.active & blocked])
     low, high = math.degrees(clamp.low[0]), math.degrees(clamp.high[0])
     low = wanted.min() - spare if wanted.min() < low else low

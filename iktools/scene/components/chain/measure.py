@@ -25,7 +25,7 @@ ALIGNED = np.radians(1.0)
 
 @dataclass(frozen=True, eq=False)
 class RestMeasure:
-    """The same target, as edit mode has it, from the rest pose."""
+    """The distance to the same target in edit mode, where the rig is in its rest pose."""
 
     distance: Floats
     reachable: Bools
@@ -115,9 +115,9 @@ def measure_chain(
     pole: Target | None = None,
     end_limit: Limit = None,
 ) -> ChainMeasure:
-    """Without `search` only the code and the numbers are found; a miss gets its likely code.
+    """Measure a solved chain. With `search`, each miss is solved again to find its cause.
 
-    `only_blending` marks frames that would arrive at weight 1 for a reason outside the chain.
+    `only_blending` marks the frames that would arrive at weight 1 for a reason outside the chain.
     """
     tip, tolerance, root = reached.shown, reached.tolerance, reached.view.root
     solved_for = reached.effector or reached.setup.bones.tip

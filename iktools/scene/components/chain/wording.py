@@ -49,7 +49,7 @@ class ChainWording:
         return self.context.at_full_weight & (self.strength > 0.0)
 
     def length(self, value: Floats | float, frame: int) -> str:
-        """With one more digit for a miss that would read as 0."""
+        """A length as text, with one more digit if a miss would otherwise read as 0."""
         size, units = self.measure.reach[frame], self.context.units
         return units.length_text(value, size / 10.0 if value < units.last_digit(size) else size)
 
