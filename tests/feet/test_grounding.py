@@ -85,6 +85,7 @@ def test_a_toe_does_not_enter_the_next_stair():
 def test_a_ceiling_is_not_a_floor():
     result = solved(hero(GROUNDING), FLOOR, box("table", [2, 0.05, 2], [0, 0.8, 0]))
     assert [foot.support for foot in result.first.feet] == ["floor", "floor"]
+    assert (result.first.code, result.rules) == ("grounded", set())
 
 
 def test_a_missed_ray_leaves_that_foot_as_animated():

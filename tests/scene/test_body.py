@@ -172,3 +172,14 @@ def test_the_knees_of_a_real_humanoid_do_not_pop_in_a_squat(name):
     entity = hero(body({"righthand": keys((0, high), (2, low))}, crouch=True), model=model)
     knee = track(swept(entity, duration=2, bones=True), "leftleg")
     assert np.linalg.norm(np.diff(knee, axis=0), axis=1).max() < 3 * (high[1] - low[1]) / 60
+
+
+@pytest.mark.parametrize("grounding", [False, True])
+def test_hips_under_the_ground_are_no_success(grounding):
+    def sitting_at(height):
+        body = {"type": "IKRig", "grounding": grounding, "targets": {"hips": [0, height, -0.3]}}
+        return solved(hero(body), FLOOR)
+
+    buried = sitting_at(-0.3)
+    assert (buried.first.code, "foot-penetration" in buried.rules) == ("limited", True)
+    assert sitting_at(0.4).first.code in ("reached", "grounded")

@@ -43,7 +43,13 @@ def measure_burial(actor: Actor, soles: Soles, solved: FeetSolve) -> Burial:
     lowest = vectors.dot(points, solved.placed.hits.normal.mean(axis=1)[:, None]).argmin(axis=0)
     point = points[:, lowest, frames]
     top = np.maximum(stance.hips[1], stance.ray_top).max(axis=0)
-    hits = solved.ground.cast_down(np.array((point[0], top, point[2])), top - point[1])
+    ground, knee = solved.ground, stance.ray_top.max(axis=0)
+    hits = ground.cast_down(np.array((point[0], top, point[2])), top - point[1])
+    if (over_knee := (hits.height - knee) * hits.hit).max() > 0.0:
+        # What has an underside above the knees is a table or a beam, and buries nothing.
+        knees = np.array((point[0], knee, point[2]))
+        top = np.where(ground.cast_up(knees, 0.999 * np.maximum(over_knee, 0.0)).hit, knee, top)
+        hits = ground.cast_down(np.array((point[0], top, point[2])), top - point[1])
     depth = added = (hits.height - point[1]) * hits.normal[1] * hits.hit
     if depth.any():
         carriers = actor.world(actor.animated)[:, :, joints[lowest], frames]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from iktools.diagnose import solve_rules as rules
+from iktools.diagnose.clip_rules.floor import FOOT_PENETRATION
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.units import degrees_text
 from iktools.errors import quoted
@@ -43,6 +44,7 @@ class PointMeasure:
     angle: Floats  # to its target's rotation, or 0
     rotation_weight: Floats
     spoilt_by: Ints
+    sunk: Floats  # how far it is under the ground
 
     @property
     def angles_left(self) -> Floats | None:
@@ -58,6 +60,9 @@ class PointMeasure:
         where = f"{self.role} {'are' if self.role == 'hips' else 'is'} {left} from {target}"
         if self.spoilt_by[frame] != NOBODY:
             return f"{where}, moved by {quoted(context.name_of(self.spoilt_by[frame]))}"
+        if CODES[self.code[frame]] == "limited":
+            depth = context.units.length_text(self.sunk[frame], self.size[frame])
+            return f"{self.role} are buried {depth} under the ground"
         is_short = CODES[self.code[frame]] == "outOfReach"
         return f"{where}, {_BEYOND[self.role][0]}" if is_short else where
 
@@ -75,6 +80,10 @@ class PointMeasure:
                 if rule is rules.MISALIGNED:
                     numbers = angles(miss[frame], ALIGNED)
                 yield context.finding(rule, message, fix, self.joint, **times, **numbers)
+        for frame, times in context.ranges(is_code(self.code, "limited"), self.sunk):
+            message, fix = f"The {self.status(context, target, frame)}.", "Raise their target."
+            numbers = context.lengths(self.sunk[frame], 0.0)
+            yield context.finding(FOOT_PENETRATION, message, fix, self.joint, **times, **numbers)
         yield from weight_snaps(context, self.joint, strength, self.pull, self.size)
 
 
@@ -101,10 +110,12 @@ def measure_point(actor: Actor, run: Run, role: str, goal: Goal) -> PointMeasure
         return spoilt
 
     is_off, spoilt = residual > tolerance, is_spoilt(actor.pose)
+    sunk = _depth_of_hips(actor, run, joint) if role == "hips" else np.zeros(len(residual))
     code = first_that_applies(
         {
             **idle_codes(run.weight, run.ready),
             "outOfReach": full[0] > tolerance,
+            "limited": sunk > tolerance,
             "misaligned": spoilt & ~is_off,
             "blending": (is_off | (angle > ALIGNED)) & (run.weight < 1.0) & ~spoilt,
             "overridden": is_off,
@@ -113,4 +124,16 @@ def measure_point(actor: Actor, run: Run, role: str, goal: Goal) -> PointMeasure
     )
     spoilt_by = actor.first_to_spoil(run, spoilt & ~is_code(code, "outOfReach"), is_spoilt)
     pull = np.maximum(offs(run.before)[0] - full[0], 0.0)
-    return PointMeasure(role, joint, code, residual, pull, size, angle, weight, spoilt_by)
+    return PointMeasure(role, joint, code, residual, pull, size, angle, weight, spoilt_by, sunk)
+
+
+def _depth_of_hips(actor: Actor, run: Run, joint: int) -> Floats:
+    """Under any ground below the animated knees. Grounding measures the skin instead."""
+    hips, legs = actor.transform(joint, actor.pose)[:, 3], actor.character.legs
+    if actor.entity.soles or not (legs and actor.stage.scene.supports_for(actor.entity)):
+        return np.zeros(hips.shape[-1])
+    knee = np.max([actor.transform(it.chain.joints[1], run.before)[1, 3] for it in legs], axis=0)
+    start = np.array(np.broadcast_arrays(hips[0], knee, hips[2]))
+    hits = actor.stage.ground_for(actor.entity).cast_down(start, np.maximum(knee - hips[1], 0.0))
+    depth: Floats = (hits.height - hips[1]) * hits.hit
+    return depth
