@@ -29,7 +29,7 @@ def main() -> None:
 
 
 def exit_on_bug() -> NoReturn:
-    """Python's own code for an uncaught exception is 1, which CI would take for a finding."""
+    """Print the traceback and exit with 70. Python's own 1 would look like a finding to CI."""
     import traceback
 
     traceback.print_exc()
@@ -38,9 +38,9 @@ def exit_on_bug() -> NoReturn:
 
 
 def keep_freed_memory() -> None:
-    """Or each chunk of frames pays the system for fresh pages, which costs as much as its sums.
+    """Make glibc keep freed memory, so that each chunk of frames does not fault in new pages.
 
-    glibc keeps freed memory up to twice the largest block it has seen freed, of 32 MiB at most.
-    That is a choice for a whole process, so the library never makes it.
+    It keeps up to twice the largest block that it has seen freed, of 32 MiB at most. That affects
+    the whole process, so the library never does it.
     """
     bytes(31 * 2**20)

@@ -84,7 +84,7 @@ class Group(TyperGroup):
             return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Under a heading for each job, which typer itself does only in rich's boxes."""
+        """List the commands under a heading for each job, without rich's boxes."""
         width = max(map(len, self.commands))
         for job, commands in groupby(self.commands.items(), lambda it: _job_of(it[1])):
             room = formatter.width - width - 4
@@ -143,5 +143,5 @@ def _print_json_error(message: str) -> None:
 
 
 def _discard_output() -> None:
-    """Or Python complains when it flushes stdout on the way out."""
+    """Point stdout at the null device, or Python's last flush of a closed pipe would fail."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

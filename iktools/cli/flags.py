@@ -78,7 +78,7 @@ def _is_given(ctx: Any, option: Any) -> bool:
 
 
 def _repeats(option: Any, args: Sequence[str], known: set[str]) -> Iterator[str]:
-    """A script may override a flag by giving it again. But a second clip means both."""
+    """Notes on a repeated flag. A second clip is refused instead, since both may be meant."""
     if option.multiple or option.is_flag:
         return
     words = (word for arg in args for word in (arg.split("=", 1) if arg[:2] == "--" else [arg]))

@@ -1,4 +1,4 @@
-"""Where to stand, and the space in which a rig of any size looks about as large as a person."""
+"""The camera's viewpoint, and a display space in which any rig is about a person's size."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _SIDES, _LIKING_FOR_SIDES = np.radians([35.0, -35.0, 65.0, -65.0]), np.array([1.
 
 @dataclass(frozen=True, eq=False)
 class Display:
-    """The browser draws in 32 bits and between fixed near and far planes, so it gets this space."""
+    """The normalised space sent to the browser, which has 32-bit floats and fixed clip planes."""
 
     origin: Floats  # (3,)
     size: float  # of the largest rig, in the world
@@ -54,7 +54,7 @@ class Display:
 
 @dataclass(frozen=True, eq=False)
 class Viewpoint:
-    """In the world."""
+    """A camera pose, in world space."""
 
     position: Floats
     look_at: Floats
@@ -65,7 +65,7 @@ class Viewpoint:
 
 def find_display(stage: Stage) -> Display:
     """From the first frame of `stage`."""
-    bodies = [_body_points(actor)[..., 0] for actor in _cast(stage)] or [_targets(stage)[..., 0]]
+    bodies = [_body_points(actor)[..., 0] for actor in _actors(stage)] or [_targets(stage)[..., 0]]
     largest = max(bodies, key=vectors.extent)
     low, high = largest.min(axis=1), largest.max(axis=1)
     size = float((high - low).max() or vectors.extent(_points(stage)) or 1.0)
@@ -94,11 +94,11 @@ def find_viewpoint(session: Session, display: Display, this_pose: bool) -> Viewp
 
 
 def whereabouts(stage: Stage) -> Floats:
-    """(3, frames): where the first rig has got to, without the bobbing of its steps."""
-    cast = _cast(stage)
-    if not cast or (joint := cast[0].character.scale_joint) is None:
+    """The first rig's position (3, frames), without the bobbing of its steps."""
+    actors = _actors(stage)
+    if not actors or (joint := actors[0].character.scale_joint) is None:
         return np.zeros((3, stage.frames))
-    first = cast[0]
+    first = actors[0]
     up = vectors.unit(transforms.apply_to_vector(first.placement, first.character.body.up))
     away = first.transform(joint, first.animated)[:, 3] - first.placement[:, 3]
     return spread(first.placement[:, 3] + vectors.reject(away, up), stage.frames)
@@ -109,7 +109,7 @@ def travels(stage: Stage, display: Display) -> bool:
     return vectors.extent(whereabouts(stage)) > 1.5 * display.size
 
 
-def _cast(stage: Stage) -> list[Actor]:
+def _actors(stage: Stage) -> list[Actor]:
     entities = [entity for entity in stage.scene.entities if entity.character]
     rigged = [entity for entity in entities if shows_bones(stage.scene, entity)]
     return [stage.actor(entity.name) for entity in rigged or entities]
@@ -137,11 +137,11 @@ def _targets(stage: Stage) -> Floats:
 
 
 def _points(stage: Stage) -> Floats:
-    """(3, points). A target that is lost in the distance must not shrink its rig to a dot."""
+    """The points (3, points) to frame. A distant target must not shrink its rig to a dot."""
     targets = _targets(stage).reshape(3, -1)
-    if not _cast(stage):
+    if not _actors(stage):
         return targets
-    bodies = np.hstack([_body_points(actor).reshape(3, -1) for actor in _cast(stage)])
+    bodies = np.hstack([_body_points(actor).reshape(3, -1) for actor in _actors(stage)])
     away = vectors.length(targets - bodies.mean(axis=1, keepdims=True))
     has_targets = any(c.targets for e in stage.scene.entities for c in e.components)
     return np.hstack((bodies, targets[:, has_targets & (away <= 3.0 * vectors.extent(bodies))]))
@@ -160,8 +160,8 @@ def _flat_axes(views: Sequence[ComponentView]) -> tuple[Floats, Floats] | None:
 def _three_quarters(stage: Stage, is_pair: bool) -> Floats:
     """From the front, a little above, and from the side that foreshortens the least."""
     ahead, spreads = vectors.Z, [_points(stage)]
-    if cast := _cast(stage):
-        first = cast[0]
+    if actors := _actors(stage):
+        first = actors[0]
         facing = transforms.apply_to_vector(first.placement[..., :1], first.character.body.forward)
         ahead = vectors.unit_or(vectors.reject(vectors.unit(facing), vectors.UP), vectors.Z, 1e-3)
         spreads.append(first.world()[:, 3, :, 0])

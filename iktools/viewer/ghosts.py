@@ -41,7 +41,7 @@ class Ghost:
         return transforms.multiply(place[:, :, None], own)
 
     def differing(self, world: Floats, shot: SolvedFrame) -> Bools:
-        """(joints,): those to draw of its `world` (3, 4, joints). The rest would hide the rig."""
+        """Which joints (joints,) to draw. Those that match the rig would only hide it."""
         if self.offset is not None:
             return np.ones(world.shape[2], dtype=bool)
         rig = shot.world(self.entity)[..., 0]

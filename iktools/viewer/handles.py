@@ -41,7 +41,7 @@ class Handle:
         return _beside_bend(self.resting.points(world))
 
     def prop(self, scene: Scene) -> Entity | None:
-        """The entity that a drag moves. A bone, grip, character or recorded target is let go of."""
+        """The entity that a drag moves. It is None if the drag replaces the target by a point."""
         target = self.target
         if not isinstance(target, Attachment) or target.joint is not None or target.grip:
             return None
@@ -58,7 +58,7 @@ def position_in_parent(prop: Entity, stage: Stage, point: Floats) -> list[float]
 
 
 def with_handle_at(data: Json, handle: Handle, stage: Stage, point: Floats) -> Json:
-    """The handle stays at `point` (3,) in every frame; in its parent's space, if it has one."""
+    """The scene's JSON, with the handle fixed at `point` (3,) in its parent's space if any."""
     scene = stage.scene
     if prop := handle.prop(scene):
         place: Place = "entities", scene.entities.index(prop), "position"

@@ -1,4 +1,4 @@
-"""Changing JSON without writing to it, so that an earlier version is all that undo needs."""
+"""Immutable edits to JSON, so that undo only has to keep earlier versions."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def with_appended(data: Json, place: Place, value: Any) -> Json:
 
 
 def numbers(values: Floats) -> list[float]:
-    """Without the last digits, which are noise to whoever reads the file."""
+    """`values` for a file, rounded to ten digits to drop float noise."""
     return [float(f"{value:.10g}") + 0.0 for value in values.ravel()]
 
 

@@ -88,13 +88,13 @@ class Session:
 
     @property
     def has_edits(self) -> bool:
-        """Other than which clips play."""
+        """Whether the scene was edited, other than by choosing clips."""
         now, opened = (map(_unanimated, it["entities"]) for it in (self.data, self.source.data))
         return list(now) != list(opened)
 
     @property
     def playing_now(self) -> object:
-        """Equal for as long as the same clips and poses are on view."""
+        """A key that stays equal for as long as the same clips and poses are on view."""
         entities = [it for it in self.data["entities"] if any(map(it.get, ANIMATION_KEYS))]
         return self.at_rest, [(it["name"], *map(it.get, ANIMATION_KEYS)) for it in entities]
 
@@ -184,7 +184,7 @@ class Session:
         return self._watcher.has_changed() and self.reload()
 
     def reload(self) -> bool:
-        """Edits outlive a new export of a model, but not a change to the scene file."""
+        """Load the files again. Edits survive a new export of a model, but not a changed scene."""
         error_before = self.reload_error
         try:
             source = read_source(self._subject, **self._options)
@@ -235,7 +235,7 @@ class Session:
         self._gesture = gesture
 
     def _memory_for(self, scene: Scene) -> dict[object, Any]:
-        """What the feet have simulated, which no target or pole has a part in."""
+        """The feet's simulated history, which no edit to a target or pole invalidates."""
         memory, pairs = (
             self._playback.memory,
             zip(self.scene.entities, scene.entities, strict=False),

@@ -1,4 +1,4 @@
-"""The page's text, as HTML. Users' names get in through `text` only."""
+"""The page's text, as HTML. Users' names are always escaped by `text`."""
 
 import html
 from collections.abc import Sequence

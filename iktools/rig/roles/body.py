@@ -65,7 +65,7 @@ class Body:
 
     @property
     def left(self) -> Floats:
-        """By the facing, whatever side the bones called left are on."""
+        """The body's own left, from its facing. The bones' names may disagree."""
         return vectors.cross(self.up, self.forward)
 
     @property

@@ -45,7 +45,7 @@ class Branch:
 
 
 def part_of(rest: RestShape, joint: int) -> str:
-    """The part that a bone of a limb is named for. A `Pelvis.L` is a collar bone of the hips."""
+    """The body part that a limb bone's name says. `Pelvis.L` counts as the leg's collar bone."""
     label = rest.labels[joint]
     said = PART_OF.get(label.word.rpartition(" ")[2], "")
     if label.word in ("mesh", "geo"):  # a rigid body's parts are all meshes
@@ -56,7 +56,7 @@ def part_of(rest: RestShape, joint: int) -> str:
 
 
 def find_branches(rest: RestShape) -> list[Branch]:
-    """The longest way down from each fork, where nothing large hangs from it. Longest first."""
+    """The longest path down from each fork, if nothing large hangs from it. Longest first."""
     skeleton = rest.skeleton
     reach = dict.fromkeys(_body_bones(rest), 0.0)
     onward: dict[int, int] = {}
@@ -84,9 +84,9 @@ def find_branches(rest: RestShape) -> list[Branch]:
 
 
 def _body_bones(rest: RestShape) -> set[int]:
-    """All but controls and poles. Whatever it is called, a bone that bends a limb is kept."""
+    """All bones but controls and poles. One that bends a limb is kept, whatever its name."""
     labels, bones = rest.labels, rest.skeleton.bones
-    kept = {bone for bone in bones if _is_flesh(rest, bone)}
+    kept = {bone for bone in bones if _is_body_part(rest, bone)}
     controls = [it for it in bones if it not in kept and KIND_OF_PART.get(labels[it].part)]
     if controls and rest.rig.skin:
         kept.update(it for it in controls if rest.rig.skin.deforms[it])
@@ -96,7 +96,7 @@ def _body_bones(rest: RestShape) -> set[int]:
     return kept
 
 
-def _is_flesh(rest: RestShape, bone: int) -> bool:
+def _is_body_part(rest: RestShape, bone: int) -> bool:
     """Whether a bone is a part of the body, and no control or pole."""
     if rest.labels[bone].use != "helper":
         return rest.labels[bone].is_plain
@@ -125,7 +125,7 @@ def are_alike(a: Branch, b: Branch, within: float = 0.15) -> bool:
 
 
 class Mirror:
-    """The plane through the middle of a body that is square to `across`."""
+    """A body's plane of symmetry, whose normal is `across`."""
 
     def __init__(self, rest: RestShape, across: Floats) -> None:
         self.across, self._middle = across, quantile(rest.bone_points @ across)

@@ -35,7 +35,7 @@ def finger_roles(rest: RestShape, found: Found) -> dict[str, int]:
         if wrist is None or forearm is None or rest.sizes[wrist] > _MOST_BONES_IN_A_HAND:
             continue
         chains = _finger_chains(rest, wrist, forearm)
-        for finger, chain in _told_apart(rest, wrist, chains).items():
+        for finger, chain in _identify_fingers(rest, wrist, chains).items():
             bones = chain if finger == "thumb" else _from_the_knuckle(rest, wrist, chain, chains)
             roles |= {f"{side}hand{finger}{n}": it for n, it in enumerate(bones[:3], start=1)}
     return roles
@@ -46,7 +46,7 @@ def _words(rest: RestShape, joints: Sequence[int]) -> list[str]:
 
 
 def _finger_chains(rest: RestShape, wrist: int, forearm: int) -> list[list[int]]:
-    """Each finger's bones. Beside named fingers, another chain must be as long to be one."""
+    """Each finger's bones. If some are named, an unnamed chain must be as long to count."""
     labels, names = rest.labels, rest.skeleton.names
 
     def onward(joint: int) -> list[int]:
@@ -85,8 +85,10 @@ def _finger_chains(rest: RestShape, wrist: int, forearm: int) -> list[list[int]]
     return jointed if 1 < len(jointed) <= len(FINGERS) else []
 
 
-def _told_apart(rest: RestShape, wrist: int, chains: Sequence[list[int]]) -> dict[str, list[int]]:
-    """By their names, and the rest by their order from the thumb."""
+def _identify_fingers(
+    rest: RestShape, wrist: int, chains: Sequence[list[int]]
+) -> dict[str, list[int]]:
+    """Name each finger by its bones' names, or else by its order from the thumb."""
     fingers: dict[str, list[int]] = {}
     unnamed = []
     for chain in sorted(chains, key=len, reverse=True):
@@ -128,7 +130,7 @@ def _thumb(rest: RestShape, wrist: int, chains: Sequence[list[int]]) -> list[int
 def _from_the_knuckle(
     rest: RestShape, wrist: int, chain: list[int], chains: Sequence[list[int]]
 ) -> list[int]:
-    """Without the metacarpal, which lies in the palm."""
+    """The finger's bones without its metacarpal, which lies in the palm."""
     if len(chain) < 2:
         return chain
     first, length = chain[0], rest.distance(chain[0], chain[1])
@@ -139,7 +141,7 @@ def _from_the_knuckle(
 
 
 def face_roles(rest: RestShape, bones: Sequence[int], found: Found) -> dict[str, int]:
-    """The eyes and the jaw, which only names tell."""
+    """The eyes and the jaw, which are found by name only."""
     if "head" not in found:
         return {}
     labels, head, roles = rest.labels, found["head"], {}
@@ -165,7 +167,7 @@ def face_roles(rest: RestShape, bones: Sequence[int], found: Found) -> dict[str,
 
 
 def find_twists(rest: RestShape, found: Found) -> dict[str, tuple[Twist, ...]]:
-    """For each role of a limb's segment that has twist bones, those, from its start to its end."""
+    """The twist bones of each limb segment that has any, by role, from root to tip."""
     twists, taken = {}, set(found.values())
     for side in SIDES:
         for slots in SLOTS.values():

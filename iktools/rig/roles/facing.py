@@ -38,11 +38,11 @@ def find_up(rest: RestShape, found: Found) -> Floats:
 
 
 def find_forward(rest: RestShape, found: Found, up: Floats, declared: Floats | None) -> Floats:
-    """Square to `up` and to the line across the body. Only the votes say which way along it."""
+    """The facing: perpendicular to `up` and to the line across the body. A vote picks its sign."""
     across, doubt = _across(rest, found, up)
     ahead = vectors.cross(across, up)
     ahead = vectors.unit(vectors.reject(_snapped(ahead, _FORWARD_SNAP + doubt), up))
-    votes = _CONVENTION * Z + sum(_signs_of_the_front(rest, found, vectors.cross(up, ahead), up))
+    votes = _CONVENTION * Z + sum(_facing_votes(rest, found, vectors.cross(up, ahead), up))
     if declared is not None:
         votes = votes + _DECLARED * declared[:, 0]
     return (ahead if votes @ ahead >= 0.0 else -ahead) + 0.0
@@ -57,7 +57,10 @@ def creature_forward(rest: RestShape) -> Floats:
 def legged_forward(
     rest: RestShape, legs: Sequence[tuple[Sequence[int], Floats]], across: Floats, up: Floats
 ) -> Floats:
-    """Square to `across` and `up`. A leg is its joints, and its points (3, n) down to its tip."""
+    """A creature's facing, perpendicular to `across` and `up`.
+
+    Each leg is given as its joints, and its points (3, n) down to the tip.
+    """
     ahead = _snapped(vectors.cross(across, up), _FORWARD_SNAP)
     middle = np.mean([points[:, 0] for _, points in legs], axis=0)
     votes = _CONVENTION * Z + _FACE * _headwards(rest, up)
@@ -77,7 +80,7 @@ def legged_forward(
 
 
 def _headwards(rest: RestShape, up: Floats) -> Floats:
-    """Level, towards a bone that is named the head, else away from the tail, else zero."""
+    """The horizontal direction to a bone named the head, else away from the tail, else zero."""
     bones = rest.skeleton.bones
     for part, sign in (("head", 1.0), ("tail", -1.0)):
         named = [it for it in bones if rest.labels[it].part == part and rest.labels[it].is_plain]
@@ -115,13 +118,11 @@ def _across(rest: RestShape, found: Found, up: Floats) -> tuple[Floats, float]:
     return vectors.unit(total), _UP_SNAP if is_one_sided else min(between, math.pi - between)
 
 
-def _signs_of_the_front(
-    rest: RestShape, found: Found, across: Floats, up: Floats
-) -> Iterator[Floats]:
-    """Vectors that point forwards, each as long as it is sure."""
+def _facing_votes(rest: RestShape, found: Found, across: Floats, up: Floats) -> Iterator[Floats]:
+    """The votes on the facing: vectors that point forwards, with confidence as their length."""
     at = rest.points
     for side in SIDES:
-        yield from _leg_signs(rest, found, side, across, up)
+        yield from _leg_votes(rest, found, side, across, up)
         arm, forearm, hand = chain_of(found, side, "arm")
         if arm is not None and forearm is not None:
             wrist = _end_of(rest, forearm) if hand is None else at[hand]
@@ -136,10 +137,10 @@ def _signs_of_the_front(
             yield _SIDE_NAMES / 2.0 * vectors.cross(vectors.unit(at[roots[0]] - at[roots[1]]), up)
 
 
-def _leg_signs(
+def _leg_votes(
     rest: RestShape, found: Found, side: str, across: Floats, up: Floats
 ) -> Iterator[Floats]:
-    """Each is a turn about `across` from the bone before, which holds in mid-stride too."""
+    """A leg's votes. Each comes from a bend about `across`, so it holds in mid-stride too."""
     thigh, shin, foot = chain_of(found, side, "leg")
     if thigh is None or shin is None:
         return

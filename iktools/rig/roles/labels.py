@@ -1,4 +1,4 @@
-"""What each bone's name says about it, before the hierarchy has its say."""
+"""What each bone's name says about it, before the hierarchy is considered."""
 
 import re
 import unicodedata
@@ -69,7 +69,7 @@ def read_labels(skeleton: Skeleton, given: Mapping[str, int]) -> list[Label]:
 
 
 def _with_one_side(names: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Where most names end with their side, the L that starts `LArm_R` is none."""
+    """Where most names end with their side, drop false ones such as the L of `LArm_R`."""
     worded = [name for name in names if name]
     if sum((name[-1] in SIDE_OF) - (name[0] in SIDE_OF) for name in worded) <= 0:
         return names
@@ -124,7 +124,7 @@ def _part(words: Sequence[str]) -> tuple[str, str]:
 def _in_context(
     labels: list[Label], words: Sequence[tuple[str, ...]], skeleton: Skeleton
 ) -> list[Label]:
-    """Corrects the names that are belied by what their bones carry."""
+    """Correct the labels that the bones below them contradict."""
     for joint, parent in enumerate(skeleton.parents):
         label = labels[joint]
         if parent == NO_PARENT or not label.part or not label.is_plain:

@@ -89,7 +89,7 @@ def _stagger(across: Floats, a: Branch, b: Branch) -> float:
 
 
 class _Creature:
-    """Limbs are known by their index. Those that are legs are given as {index: reason}."""
+    """The candidate limbs, by index. A set of legs is written {index: reason}."""
 
     def __init__(
         self, rest: RestShape, flesh: RestVertices, limbs: Sequence[Branch], twins: Sequence[int]
@@ -168,7 +168,7 @@ class _Creature:
         return float(np.maximum(merits, 0.01).sum() * 1.5 ** (int(up[1] > 0.5) + is_on_origin))
 
     def in_clips(self, up: Floats, legs: dict[int, str]) -> dict[int, str]:
-        """With the limbs that the clips put down, and without those that a gait holds up."""
+        """Revise `legs`: add limbs that the clips put down, and drop those that a gait holds up."""
         others = [it for it in np.flatnonzero(self.is_whole).tolist() if it not in legs]
         doubtful = legs if len(legs) > 2 else {}
         clips = self.rest.rig.clips

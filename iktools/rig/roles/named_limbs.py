@@ -1,4 +1,4 @@
-"""Limbs from names: the root, middle and tip that words and hierarchy together speak best for."""
+"""Limbs from names: the root, middle and tip that best fit both the words and the hierarchy."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -50,7 +50,9 @@ def named_limbs(rest: RestShape, bones: Sequence[int], kind: str, given: Found) 
     for side, other in (SIDES, SIDES[::-1]):
         chain = chains[side]
         if _sureness(rest, chain, kind) < _sureness(rest, chains[other], kind):
-            chain = _after(rest, chains[other], pools[other], pools[side], kind, fixed[side])
+            chain = _read_like_other_side(
+                rest, chains[other], pools[other], pools[side], kind, fixed[side]
+            )
         if not joints_of(fixed[side]):
             chain = _like_its_twin(rest, usable, chain, chains[other])
         found |= roles_of(chain, side, kind)
@@ -94,7 +96,7 @@ def _sureness(rest: RestShape, chain: Chain, kind: str) -> float:
     return sum(slot.get(rest.labels[it].part, _UNNAMED) for slot, it in slots if it is not None)
 
 
-def _after(
+def _read_like_other_side(
     rest: RestShape,
     model: Chain,
     passed: Sequence[int],
@@ -102,9 +104,9 @@ def _after(
     kind: str,
     fixed: Chain,
 ) -> Chain:
-    """A limb read as the other side was, where `model` was chosen from among `passed`.
+    """Read a limb like its `model` on the other side, which was chosen from among `passed`.
 
-    With `LeftArm` missing, only the right side shows that `LeftShoulder` is no upper arm.
+    With `LeftArm` missing, only the right side shows that `LeftShoulder` is not the upper arm.
     """
     labels = rest.labels
     if None in model or not all(labels[joint].word for joint in joints_of(model)):
@@ -208,7 +210,7 @@ def _is_a_cap(rest: RestShape, joint: int) -> bool:
 
 
 def _continues_its_parent(rest: RestShape, joint: int) -> bool:
-    """`forearm.001` below `forearm` is its second half, and `hand_x` below `hand` a part of it."""
+    """Whether a bone only continues its parent, as `forearm.001` does `forearm`."""
     parent = rest.skeleton.parent_bone(joint)
     if parent is None:
         return False
@@ -217,7 +219,7 @@ def _continues_its_parent(rest: RestShape, joint: int) -> bool:
 
 
 def _is_beside_the_tip(rest: RestShape, joint: int) -> bool:
-    """A `Wrist` next to the `Hand`, and not above it, only helps the skin."""
+    """Whether it is a skinning helper, such as a `Wrist` that is the `Hand`'s sibling."""
     labels, label = rest.labels, rest.labels[joint]
     siblings = rest.children[rest.skeleton.parents[joint]][:_MOST_SIBLINGS]
     return label.word != label.part and any(

@@ -32,7 +32,7 @@ class Pair(NamedTuple):
 
 
 def mirrored_pairs(rest: RestShape, bones: Sequence[int]) -> list[Pair]:
-    reach, onward = _longest_ways(rest, bones)
+    reach, onward = _longest_paths(rest, bones)
     forks = {}
     for fork in (NO_PARENT, *range(len(rest.skeleton))):
         tops = [child for child in rest.children[fork] if reach.get(child)]
@@ -82,7 +82,9 @@ def _is_a_damaged_copy(rest: RestShape, branch: Sequence[int], sound: Sequence[i
     return len(steps) > 1 and len(changed) == 1 and changed[0] <= least
 
 
-def _longest_ways(rest: RestShape, bones: Sequence[int]) -> tuple[dict[int, float], dict[int, int]]:
+def _longest_paths(
+    rest: RestShape, bones: Sequence[int]
+) -> tuple[dict[int, float], dict[int, int]]:
     """For each bone, the length of the longest way down from it and the child that it takes."""
     reach = {bone: 0.0 for bone in bones if rest.labels[bone].part not in _NEVER_LIMBS}
     onward: dict[int, int] = {}

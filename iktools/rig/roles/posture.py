@@ -51,7 +51,7 @@ def _is_a_machine_on_legs(rest: RestShape, found: Found) -> bool:
 def _crawls(
     rest: RestShape, arms: Sequence[Sequence[int]], legs: Sequence[Sequence[int]], has_tail: bool
 ) -> bool:
-    """A body may lie any way round in the file, but not on forelegs or trailing short legs."""
+    """Whether it rests on forelegs or trails short legs, which no humanoid does at any angle."""
     shortest = (0.75 if has_tail else 0.45) * rest.distance(legs[0][0], arms[0][0])
     return all(_direction(rest, arm)[1] < -0.7 for arm in arms) or all(
         len(leg) == 3 and _length(rest, leg) < shortest for leg in legs

@@ -28,7 +28,7 @@ _GUESSED = 0.6  # what a length is worth when the joint that would confirm it is
 
 
 class RestShape:
-    """Points and directions here are (3,), since there is only the one pose."""
+    """The rest pose with its labels. Points and directions are (3,), as there is one pose."""
 
     def __init__(self, rig: Rig, given: Found) -> None:
         self.rig, self.skeleton = rig, rig.skeleton
@@ -100,7 +100,7 @@ def roots_of(found: Found, kind: str) -> list[int]:
 
 
 def limb_fit(rest: RestShape, chain: Chain) -> float:
-    """A mean of the two segments' lengths, less for all that is unlike a limb.
+    """How well a chain fits a limb: a mean of its two lengths, less penalties for its shape.
 
     A limb is the two longest neighbouring segments of its branch, so the best fit is the limb.
     """

@@ -92,7 +92,7 @@ def _with_tip(rest: RestShape, flesh: RestVertices, branch: Branch) -> Branch:
 
 
 def _without_marker(rest: RestShape, flesh: RestVertices, branch: Branch) -> Branch:
-    """Its last joint only marks the tip. Exporters may put that far beyond a short bone's skin."""
+    """The branch without its end marker, which may lie far beyond a short bone's skin."""
     joints, tip = branch.joints[:-1], flesh.far_end(branch.joints[-2])
     if tip is None or vectors.length(tip - rest.points[joints[-1]]) > 0.8 * branch.segments[-1]:
         return replace(branch, joints=joints)
@@ -100,7 +100,7 @@ def _without_marker(rest: RestShape, flesh: RestVertices, branch: Branch) -> Bra
 
 
 def _is_named_a_foot(rest: RestShape, joint: int) -> bool:
-    """An animal's `Ankle` is often a long bone."""
+    """Whether its name says foot, hand or toe. An animal's `Ankle` is often a long bone."""
     return part_of(rest, joint) in ("foot", "hand", "toe") and rest.labels[joint].word != "ankle"
 
 

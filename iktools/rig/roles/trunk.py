@@ -59,11 +59,11 @@ class _Trunk:
         return joint
 
     def _gap(self, joint: int) -> float:
-        """From between the thighs."""
+        """A joint's distance from the point between the thighs."""
         return float(vectors.length(self.rest.points[joint] - self.base))
 
     def hips(self) -> int | None:
-        """For choice, a bone that carries both the legs and the spine."""
+        """The hips: preferably a bone that carries both the legs and the spine."""
         named = self.named["hips"]
         if not self.legs:
             return next(iter(named), None)

@@ -2,16 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import BeforeValidator
 
 from iktools.errors import InputError, quoted
-from iktools.formats.validation import (
-    branch,
-    branch_by,
-    spelt_as,
-)
+from iktools.formats.validation import branch, branch_by, spelt_as
 from iktools.scene import values
 from iktools.scene.components.body.spec import IKRig
 from iktools.scene.components.chain.spec import IKChain, IKLimb
@@ -19,7 +15,14 @@ from iktools.scene.components.spec import Binding
 from iktools.scene.components.turn.spec import IKAim, IKLookAt
 from iktools.scene.model import Component, Entity, Scene
 
-_TYPES = ("IKLimb", "IKChain", "IKLookAt", "IKAim", "IKRig")
+_Spec = (
+    Annotated[IKLimb, branch("IKLimb")]
+    | Annotated[IKChain, branch("IKChain")]
+    | Annotated[IKLookAt, branch("IKLookAt")]
+    | Annotated[IKAim, branch("IKAim")]
+    | Annotated[IKRig, branch("IKRig")]
+)
+_TYPES = tuple(get_args(each)[0].__name__ for each in get_args(_Spec))
 
 
 def _with_known_type(component: Any) -> Any:
@@ -31,11 +34,7 @@ def _with_known_type(component: Any) -> Any:
 
 
 AnyComponent = Annotated[
-    Annotated[IKLimb, branch("IKLimb")]
-    | Annotated[IKChain, branch("IKChain")]
-    | Annotated[IKLookAt, branch("IKLookAt")]
-    | Annotated[IKAim, branch("IKAim")]
-    | Annotated[IKRig, branch("IKRig")],
+    _Spec,
     branch_by(lambda component: component["type"]),
     BeforeValidator(_with_known_type),
 ]

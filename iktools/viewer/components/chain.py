@@ -172,7 +172,7 @@ def _draw_limit(
 
 
 def _spoke(axis: Floats, bone: Floats, beyond: Floats) -> Floats:
-    """(3,), in the bone: towards the first point that a turn would move. A turret's is its boom."""
+    """The direction (3,) in the bone to the first point that a turn moves, such as a boom's end."""
     carried = vectors.unit(transforms.apply_to_point(transforms.inverse(bone), beyond))
     spokes = np.hstack((vectors.reject(carried, axis), vectors.perpendicular(axis)))
     return vectors.unit(spokes[:, (vectors.length(spokes) > _OFF_AXIS).argmax()])

@@ -57,7 +57,7 @@ class ComponentView:
 
     @property
     def setup(self) -> ChainSetup | None:
-        """Of a component that is one chain, which can take another solver, and knobs."""
+        """Its chain's set-up, if it is a single chain. It then offers other solvers and knobs."""
         return None
 
     @property

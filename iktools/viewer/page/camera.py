@@ -48,7 +48,7 @@ class ViewCamera:
         self.frame(self._display)
 
     def keep_up(self) -> None:
-        """Another clip may go elsewhere, so the view is chosen anew for it."""
+        """Follow a rig that travels, and frame the scene again when the clip changes."""
         if self._played != self._session.playing_now and not self._session.at_rest:
             self.frame(self._display)
         # The world must not slide under a handle that is held.

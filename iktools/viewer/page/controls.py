@@ -146,7 +146,7 @@ class Folder:
         self._outer.visible = False
 
     def keep(self, made_for: object, build: Action) -> None:
-        """Run `build` in it, unless it is already `made_for` that. For nothing, it is hidden."""
+        """Rebuild its inputs with `build` if `made_for` has changed. An empty one hides it."""
         if made_for == self._made_for:
             return
         if self._inner:
@@ -160,7 +160,7 @@ class Folder:
 
 
 def set_value(control: Any, value: object) -> None:
-    """To a type checker, viser's `value` is read-only."""
+    """Set a control's value, which viser's type hints wrongly mark as read-only."""
     control.value = value
 
 

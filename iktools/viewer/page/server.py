@@ -23,7 +23,7 @@ _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # a tunnel may chang
 
 class _PrivateServer(viser.ViserServer):
     def request_share_url(self, verbose: bool = True) -> None:
-        """Hiding the share button leaves its tunnel to the internet for any client to ask for."""
+        """Refuse to open viser's tunnel, which a client could ask for even with no button."""
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def running_server(port: int) -> Iterator[viser.ViserServer]:
 def _for_our_page_only(
     connection: sockets.ServerConnection, request: Request, response: Response
 ) -> Response:
-    """A browser names the page that asks in `Origin`, and a rebound DNS name shows in `Host`."""
+    """Refuse requests from other origins, and from hosts that suggest DNS rebinding."""
     host = ", ".join(request.headers.get_all("Host"))
     origins = request.headers.get_all("Origin")
     if not _OWN_HOST.fullmatch(host) or any(each != f"http://{host}" for each in origins):
