@@ -18,7 +18,7 @@ from iktools.feet.grounding import GroundedFeet, place, sole_normal
 from iktools.feet.settings import EASY_CLIMB, FootSettings
 from iktools.feet.stance import ANKLE, MARKER, Stance
 from iktools.maths import batches, vectors
-from iktools.maths.arrays import Bools, Floats
+from iktools.maths.arrays import Bools, Floats, spread
 from iktools.maths.filters import blurred, highest_nearby
 
 Measure = TypeVar("Measure")
@@ -97,14 +97,16 @@ def find_easing(
         eased_drop = blurred(highest_nearby(eased_drop, steady), steady)
     noise = 1e-6 * lengths
     return Easing(
-        tilting=vectors.length(normal - exact) > 1e-9,
-        normal=normal,
-        climbing=eased_level > level + noise,
-        level=eased_level,
-        sinking=eased_drop > drop + noise,
-        drop=eased_drop,
-        alignment=alignment,
+        *_flagged(vectors.length(normal - exact) > 1e-9, normal),
+        *_flagged(eased_level > level + noise, eased_level),
+        *_flagged(eased_drop > drop + noise, eased_drop),
+        alignment,
     )
+
+
+def _flagged(flags: Bools, values: Floats) -> tuple[Bools, Floats]:
+    """Values that count nowhere, as on a level floor, are not kept."""
+    return flags, values if flags.any() else spread(values[..., :1].copy(), flags.shape[-1])
 
 
 def _exact_normals(animated: Stance, ground: Ground, steps: Steps, max_slope: float) -> Floats:
