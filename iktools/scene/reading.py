@@ -212,8 +212,7 @@ def target_name(target: Target | None) -> str:
 class Reading:
     """A few numbers for each frame. Each kind of component has a subclass.
 
-    This class itself is the reading of a component in error. Arrays end in a frames axis, so that
-    the readings of a sweep's chunks can be joined.
+    Arrays end in a frames axis, so that the readings of a sweep's chunks can be joined.
     """
 
     weight: Floats
@@ -232,12 +231,10 @@ class Reading:
 
     def describe(self, context: Context[Any], frame: int) -> str:
         """The status line of a component that is neither waiting nor off."""
-        return f"error: {context.component.error}"
+        return self.code_at(frame)
 
     def findings(self, context: Context[Any]) -> Iterator[Finding]:
-        error = context.component.error
-        stop = "" if error.endswith((".", "?")) else "."
-        yield context.finding(rules.UNRESOLVED, f"It cannot resolve: {error}{stop}")
+        yield from ()
 
     def state(self, context: Context[Any], frame: int, common: dict[str, Any]) -> ComponentState:
         """Its record in one frame. `common` holds the fields that every component has."""
@@ -272,6 +269,19 @@ class Reading:
     @property
     def pelvis_drop(self) -> Floats | None:
         return None
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorReading(Reading):
+    """The reading of a component that could not be bound."""
+
+    def describe(self, context: Context[Any], frame: int) -> str:
+        return f"error: {context.component.error}"
+
+    def findings(self, context: Context[Any]) -> Iterator[Finding]:
+        error = context.component.error
+        stop = "" if error.endswith((".", "?")) else "."
+        yield context.finding(rules.UNRESOLVED, f"It cannot resolve: {error}{stop}")
 
 
 def frame_steps(points: Floats) -> Floats:

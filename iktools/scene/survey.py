@@ -20,6 +20,7 @@ from iktools.scene.reading import (
     Captured,
     ComponentState,
     Context,
+    ErrorReading,
     FootTimeline,
     Reading,
     clamp_records,
@@ -161,7 +162,7 @@ def _read(stage: Stage, entity: Entity, component: Component, search: bool) -> R
     if component.error:
         weight, ready = stage.readiness(entity, component)
         codes = np.full(stage.frames, CODES.index("error"))
-        return Reading(weight, np.zeros_like(ready), codes, ())
+        return ErrorReading(weight, np.zeros_like(ready), codes, ())
     actor = stage.actor(entity.name)
     run = next(run for run in actor.runs if run.component is component)
     return run.component.read(actor, run, search)
