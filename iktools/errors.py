@@ -87,9 +87,9 @@ def unknown(kind: str, name: str, known: Iterable[str], *, list_all: bool = Fals
     choices = list(dict.fromkeys(known))
     hint = f"Choose from {listed(choices)}." if choices else "There are none."
     if close := nearest(name, choices):
-        hint = f"Did you mean {listed(close)}?" + f" {hint}" * list_all
+        hint = f"Did you mean {listed(close)}?" + (f" {hint}" if list_all else "")
     return InputError(f"unknown {kind} {quoted(name)}. {hint}")
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -128,6 +128,8 @@ def _facts(clip: Clip, measured: Measured, to_unit: float) -> ClipFacts:
     travel = float(vectors.length(way)[0])
     travels = travel > _LEAST_TRAVEL * size and not (contacts and contacts.in_place)
 
+    moves = travels or (contacts is not None and not contacts.in_place)
+
     def heading(direction: Floats) -> float:
         up = contacts.up if contacts else vectors.UP
         # Clips may stand up a body that lies on its back at rest, and its left stays its left.
@@ -140,11 +142,9 @@ def _facts(clip: Clip, measured: Measured, to_unit: float) -> ClipFacts:
         start=float(measured.motion.times[0]),
         duration=clip.duration,
         loops=not any(loop_seams(measured)),
-        travel=travel * to_unit * travels,
+        travel=travel * to_unit if travels else 0.0,
         heading=heading(way) if travels else None,
-        ground_speed=_speed(path, times)
-        * to_unit
-        * (travels or bool(contacts and not contacts.in_place)),
+        ground_speed=_speed(path, times) * to_unit if moves else 0.0,
         contacts={},
         footsteps={},
     )
@@ -180,7 +180,7 @@ def _facts(clip: Clip, measured: Measured, to_unit: float) -> ClipFacts:
 
 
 def _path(measured: Measured, contacts: Contacts | None) -> tuple[Floats, float]:
-    """(3, frames): the level way of the hips, else of the bones' middle; and the body's size."""
+    """The horizontal path (3, frames) of the hips or the bones' median, and the body's size."""
     if contacts:
         return vectors.reject(measured.feet.hips, contacts.up), contacts.leg_length
     bones, rig = list(measured.character.skeleton.bones), measured.character.rig
@@ -189,7 +189,7 @@ def _path(measured: Measured, contacts: Contacts | None) -> tuple[Floats, float]
 
 
 def _speed(path: Floats, times: Floats) -> float:
-    """The mean along the path, which may bend."""
+    """The mean speed along the path, which may bend."""
     seconds = float(np.ptp(times))
     marks = np.linspace(times[0], times[-1], max(int(seconds / _SWAY_SECONDS), 1) + 1)
     stops = np.array([np.interp(marks, times, axis) for axis in path])
@@ -208,7 +208,7 @@ def _without_bounces(planted: Bools, times: Floats) -> Bools:
 
 
 def _touchdowns(contacts: Contacts, foot: int, times: Floats) -> list[float]:
-    """A foot that is down from the first frame has only landed there if a loop had it up before."""
+    """The times at which a foot lands. Frame 0 counts only if a loop ends with it lifted."""
     down = contacts.planted[foot]
     was_up = np.append(contacts.is_cycle and not down[-2:].all(), ~down[:-1])
     was_up[-1] &= not (was_up[0] and down[0])  # the last frame repeats the first

@@ -94,7 +94,8 @@ def export(
     assert entity.character is not None
     character, is_written = entity.character, path != Path("-")
     inputs = opened.library.inputs(roles)
-    require_new([path] * is_written, inputs, force)
+    if is_written:
+        require_new([path], inputs, force)
     facts = clips_of(opened, clips, None, Configs(None, Section())).clips
     with located(opened.path):
         limbs = list(_limbs(entity, character, _poles(opened, entity)))
@@ -122,7 +123,7 @@ def export(
 
 
 def _poles(opened: Opened, entity: Entity) -> dict[BoneChain, Floats]:
-    """Those that the scene gives its chains, in the model's own space."""
+    """The poles that the scene gives its chains, in model space."""
     chains = chains_among(entity.components)
     if not (poles := {it.setup.bones: it.pole for it in chains if it.pole}):
         return {}

@@ -94,7 +94,7 @@ def fix(
     pictured: dict[Path, FileFix] = {}
 
     def finish(path: Path, fixed: FileFix) -> FileFix:
-        """Workers only work, so that stopping one can leave nothing half written."""
+        """Write in the main process, so that stopping a worker leaves nothing half written."""
         if preview and fixed.mended and len(pictured) < _MOST_PREVIEWS:
             pictured[path] = fixed
         return replace(fixed if dry_run else copies.written(path, fixed), output=None)
@@ -166,7 +166,7 @@ class _Copies:
         require_new([self.of(path) for path in self.files], inputs, self._force)
 
     def written(self, path: Path, fixed: FileFix) -> FileFix:
-        """`fixed`, or with the error that kept its copy from being written."""
+        """Write the copy. Returns `fixed`, or a result with the error if that fails."""
         if fixed.output is None:
             return fixed
         try:
@@ -193,7 +193,7 @@ class _Copies:
 
 
 def _draw(sheet: Path, job: Job, fixed: Mapping[Path, FileFix]) -> None:
-    """The clips whose joints moved furthest come first."""
+    """Write the preview. The clips whose joints moved furthest come first."""
     from iktools.picture.strips import preview
 
     pairs = []

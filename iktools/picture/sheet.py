@@ -109,7 +109,7 @@ class Block:
 def draw_sheet(sections: Sequence[Block], notes: Sequence[Note] = ()) -> Image.Image:
     width = 2 * _MARGIN + max([_LEAST_WIDTH, *(section.size[0] for section in sections)])
     lines = [textwrap.wrap(note.text, (width - 60) // 7) for note in notes]
-    legend = sum(_LINE * len(each) + _GAP for each in lines) + 10 * bool(notes)
+    legend = sum(_LINE * len(each) + _GAP for each in lines) + (10 if notes else 0)
     height = sum(section.size[1] for section in sections) + legend + _MARGIN
     image = Image.new("RGB", (width, height), WHITE)
     pen, top = ImageDraw.Draw(image), 0

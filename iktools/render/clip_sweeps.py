@@ -33,7 +33,7 @@ def print_clip_sweeps(report: ClipSweeps, terminal: Terminal) -> None:
             ">drawn in": length(row.drawn_in),
             ">margin": length(row.margin),
             ">least reach": length(None if row.code else row.least_reach),
-            "missed": ", ".join(ranges) + ", …" * (len(row.missed) > _MOST_RANGES),
+            "missed": ", ".join(ranges) + (", …" if len(row.missed) > _MOST_RANGES else ""),
         }
 
     terminal.sparse_table([*map(cells, rows)])

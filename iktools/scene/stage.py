@@ -255,7 +255,8 @@ class Actor(PosedCharacter):
         in them.
         """
         stage, playback, name = self.stage, self.stage.playback, self.entity.name
-        needed = max(float(stage.times.max()), playback.horizon * (stage.frames > 1), 0.0)
+        horizon = playback.horizon if stage.frames > 1 else 0.0
+        needed = max(float(stage.times.max()), horizon, 0.0)
         end, memory = playback.memory.get(component, (-1.0, None))
         if end < needed:
             fps = stage.scene.fps

@@ -87,11 +87,12 @@ class SkinMeter:
         self, readings: SkinReadings, times: Floats, thresholds: Thresholds
     ) -> Iterator[Finding]:
         """The `joint-twist` findings. The caller adds the clip or component, and the frame."""
-        limits = [JOINT_TWIST.threshold(thresholds, name) for name in ("limit", "ball")]
-        if readings.twists.max(initial=0.0) <= min(limits):
+        elsewhere, at_ball = (JOINT_TWIST.threshold(thresholds, it) for it in ("limit", "ball"))
+        if readings.twists.max(initial=0.0) <= min(elsewhere, at_ball):
             return
         for seam, degrees in zip(self.twists.seams, readings.twists, strict=True):
-            for span in ranges_over(limits[seam.is_ball], degrees, times):
+            limit = at_ball if seam.is_ball else elsewhere
+            for span in ranges_over(limit, degrees, times):
                 left = np.cos(np.radians(0.5 * span.worst))
                 pinch = f" Skin that they share evenly shrinks to {left:.0%} of its width."
                 yield JOINT_TWIST.finding(
@@ -99,7 +100,7 @@ class SkinMeter:
                     f"{self._name(seam.upper)} at {span.worst_time:.2f} s."
                     + (pinch if seam.is_joined else ""),
                     measured=span.worst,
-                    limit=limits[seam.is_ball],
+                    limit=limit,
                     unit="deg",
                     **bone_keys(self.character.skeleton, seam.lower) | span.keys,
                 )

@@ -15,7 +15,7 @@ _OLDEST_VERSION = 6100
 
 
 def parse(data: bytes, request: Literal["scene", "keys"]) -> Any:
-    """What `ufbx_child.py` answers."""
+    """Run `ufbx_child.py` on the file, and return its answer."""
     package = find_spec("ufbx")
     if package is None or package.origin is None:
         raise InputError(
@@ -46,7 +46,7 @@ def version_of(data: bytes) -> int:
 
 
 def require_whole(data: bytes) -> None:
-    """ufbx takes what it can from some files that are cut short."""
+    """Refuse a truncated file, of which ufbx would silently read a part."""
     is_binary, version = data.startswith(records.MAGIC), version_of(data)
     if 1000 <= version < _OLDEST_VERSION:
         raise InputError(f"this is FBX {version}, and the oldest that can be read is 6100")

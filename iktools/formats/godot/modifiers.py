@@ -69,7 +69,7 @@ class Modifier:
         if kind == "SkeletonIK3D":
             is_set = "target" in own or self._is_set("target_node")
             return None if is_set else f"this {kind} has no target_node, so it pulls to the origin"
-        needs = ("target_node", "pole_node")[: 2 if kind == "TwoBoneIK3D" else 1]
+        needs = ["target_node", "pole_node"] if kind == "TwoBoneIK3D" else ["target_node"]
         if lacks := [key for key in needs if not self._is_set(key)]:
             return f"Godot skips this {kind}: it has no {' or '.join(lacks)}"
         axes = own.integer("forward_axis", 4) // 2, own.integer("primary_rotation_axis", 1)

@@ -122,7 +122,7 @@ def baseline_note(report: CheckReport) -> str:
     if use.written:
         return f"Wrote {accepted} to the baseline {use.path}."
     stale = f" Of its entries, {use.stale} no longer fire: --write-baseline drops them."
-    return f"The baseline {use.path} accepts {accepted}.{stale * bool(use.stale)}"
+    return f"The baseline {use.path} accepts {accepted}.{stale if use.stale else ''}"
 
 
 def _counts(*pairs: tuple[int, str]) -> list[str]:

@@ -154,7 +154,7 @@ class _Creature:
             and (count > 2 or all(self.limbs[at].kind != "arm" for at in standing))
             and drop >= (0.72 if count < 4 else 0.2 if count < 6 else 0.0)
             and length > (0.3 if count < 4 else 0.1) * size
-            and low[down].min() <= quantile(heights, 0.15) + (0.02 + 0.2 * (count > 4)) * length
+            and low[down].min() <= quantile(heights, 0.15) + (0.22 if count > 4 else 0.02) * length
         )
 
     def merit(self, up: Floats, legs: Mapping[int, str]) -> float:
