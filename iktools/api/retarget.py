@@ -25,7 +25,9 @@ from iktools.rig.humanoid import require_humanoid
 from iktools.rig.motion import Motion
 from iktools.scene.library import Library
 
-_OFF_THE_FLOOR = 0.1  # leg lengths
+# In leg lengths.
+_OFF_THE_FLOOR = 0.1
+_MORE_SLIDE = 0.025
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class RetargetedClip(Record):
     duration: float
     scale: float  # of the travel and the hips' height
     ground_speed: float  # a second: of the travel, or of the ground under a gait in place
-    slide: float | None  # of a planted foot, in one contact
+    slide: float | None  # of a planted foot, in one contact; None where there is none
     source_slide: float | None  # the same in the source, at the target's scale
     direction_error: float | None  # degrees: the median over the limbs' segments and the frames
 
@@ -100,12 +102,13 @@ def retarget(
         require_picture(Path(preview), inputs, force)
 
     retargeters = {owner: Retargeter(owner, target) for owner, _ in chosen.values()}
-    results, rows, findings, added = [], [], [], []
+    results, rows, findings, added, clip_notes = [], [], [], [], []
     for name, (owner, clip) in chosen.items():
         with located(owner.rig.path):
             motion = replace(Motion.of_clip(owner, clip), name=name)
             results.append(result := retargeters[owner].retarget(motion, lock_feet, in_place))
             rows.append(_row(result))
+            clip_notes += _clip_notes(result, rows[-1])
             found = [replace(it, file=str(path)) for it in _judged(result.motion)]
             findings += found
             added += added_findings(_judged(motion), found, by_bone=False) if found else []
@@ -121,7 +124,7 @@ def retarget(
         unpaired=[_unpaired(it) for it in retargeters.values()],
         clips=rows,
         findings=findings,
-        notes=(*_notes(target, owners, results), *saved.notes),
+        notes=(*_notes(target, owners, results), *clip_notes, *saved.notes),
         added=added,
         size=results[0].carrier.pairing.size * rows[0].scale,
     )
@@ -143,7 +146,11 @@ def _chosen(
     owner_of = {clip: owner for owner in owners for clip in owner.rig.clips}
     if not owners:
         raise InputError("name at least one file to take clips from")
-    picked = [clip for clip in find_clips(list(owner_of), patterns) if clip.tracks]
+    picked = [
+        clip
+        for clip in find_clips(list(owner_of), patterns)
+        if clip.moves_a_bone(owner_of[clip].skeleton)
+    ]
     if not picked:
         files = listed((str(owner.rig.path) for owner in owners), "and")
         raise InputError(
@@ -181,15 +188,16 @@ def _judged(motion: Motion) -> list[Finding]:
 def _row(result: Retargeted) -> RetargetedClip:
     source, motion, scale = result.take.motion, result.motion, result.carrier.pairing.scale
     before = contacts_of(source)
-    after = contacts_of(motion, locomotion=bool(before and before.is_locomotion))
+    is_gait = bool(before and before.is_locomotion)
+    after = None if result.take.wanders else contacts_of(motion, locomotion=is_gait)
     return RetargetedClip(
         name=motion.name,
         source=str(source.character.rig.path),
         duration=float(motion.times[-1]),
         scale=scale,
         ground_speed=ground_speed(result, before, after),
-        slide=after.slide if after else None,
-        source_slide=before.slide * scale if before else None,
+        slide=after.slide if after and after.footfalls else None,
+        source_slide=before.slide * scale if before and before.footfalls else None,
         direction_error=direction_error(result),
     )
 
@@ -222,21 +230,33 @@ def _notes(
     for character in dict.fromkeys((target, *owners)):
         assert character.rig.path is not None
         name = character.rig.path.name
-        # Only proportions are carried over, so a source's unit and up axis do not matter.
+        # Only proportions are carried over, so a source need not state a unit or an up axis.
         yield from (
             f"{name}: {note}"
-            for note in character.rig.notes
-            if character is target or "--u" not in note
+            for note in character.rig.caveats
+            if character is target or not note.startswith("BVH has no")
         )
         if (
             character in owners
             and character not in used
-            and not any(it.tracks for it in character.rig.clips)
+            and not any(it.moves_a_bone(character.skeleton) for it in character.rig.clips)
         ):
             yield f"{name} has no clip that moves a bone."
-    for result in results:
-        if abs(height := result.take.floor / result.carrier.pairing.size) > _OFF_THE_FLOOR:
-            where = f"{abs(height):.0%} of the leg {'over' if height > 0 else 'under'}"
-            yield f"{quoted(result.motion.name)} stood {where} its floor, and was put on it."
     if replaced := [result.motion.name for result in results if result.motion.replaces]:
         yield f"In the copy, {listed(replaced, 'and')} took the place of the model's own."
+
+
+def _clip_notes(result: Retargeted, row: RetargetedClip) -> Iterator[str]:
+    name, leg = quoted(row.name), result.carrier.pairing.size
+    if abs(height := result.take.floor / leg) > _OFF_THE_FLOOR:
+        where = f"{abs(height):.0%} of the leg {'over' if height > 0 else 'under'}"
+        yield f"{name} stood {where} its floor, and was put on it."
+    if result.take.wanders:
+        yield (
+            f"{name} turns or halts, so its speed is only a mean, and its feet will slide at any "
+            "one speed. Leave out --in-place to keep them planted."
+        )
+    elif row.slide is None and row.source_slide is not None:
+        yield f"{name} has no planted foot, though its source has. See it with --preview SHEET.png."
+    elif (more := ((row.slide or 0.0) - (row.source_slide or 0.0)) / row.scale / leg) > _MORE_SLIDE:
+        yield f"In {name} a planted foot slides {more:.0%} of the leg further than in the source."

@@ -76,7 +76,7 @@ def _heel_and_toe_tip(character: Character, leg: Limb, level: float) -> tuple[Ma
     length = float(segment_lengths(leg.chain.points(rig.rest_world)).sum())
     ankle, toe = sole_points([leg], rig.rest_world)[:, SOLE, 0].swapaxes(0, 1)
     # Vertices that are far off, or deep under the floor, are badly bound and no sole.
-    is_sole = vectors.length(points - ankle) < _LONGEST_FOOT * length
+    is_sole = vectors.length(points - ankle) < _LONGEST_FOOT * length + vectors.length(toe - ankle)
     is_sole &= vectors.dot(points, up) > level - _DEEPEST_SKIN * length
     if not is_sole.any():
         return ()

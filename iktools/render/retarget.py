@@ -38,7 +38,7 @@ def print_retarget(report: RetargetReport, terminal: Terminal) -> None:
 
 def _print_clips(report: RetargetReport, terminal: Terminal) -> None:
     def length(value: float | None) -> str:
-        return "" if value is None else f"{fixed(value, report.size)} m"
+        return "-" if value is None else f"{fixed(value, report.size)} m"
 
     rows = [
         [

@@ -40,14 +40,48 @@ def test_the_report_gives_the_pairs_and_the_speed_that_was_taken_out(capture, tm
     report = cli.iktools("retarget", HERO, capture, "-o", output, "--in-place", "--json").json
     (clip,) = report["clips"]
     assert (clip["name"], clip["source"]) == ("walk", str(capture))
-    assert (clip["scale"], clip["groundSpeed"]) == pytest.approx((0.01, 1.2), rel=0.01)
+    assert (clip["scale"], clip["groundSpeed"]) == pytest.approx((0.01, 1.2), rel=0.02)
     assert clip["directionError"] < 0.1
     assert ("LeftFoot", "mixamorig:LeftFoot") in [
         (it["source"], it["target"]) for it in report["pairs"]
     ]
     (written,) = iktools.clips(output, clips="walk").clips
     assert (written.travel, written.loops) == (0.0, True)
-    assert written.ground_speed == pytest.approx(clip["groundSpeed"], rel=0.02)
+    assert written.ground_speed == pytest.approx(clip["groundSpeed"], rel=1e-3)
+
+
+def edited(capture, path, edit):
+    """A copy of the capture, whose rows of numbers `edit` changes in place."""
+    head, _, rest = capture.read_text().partition("Frame Time:")
+    time, *lines = rest.splitlines()
+    edit(rows := np.loadtxt(lines))
+    np.savetxt(path, rows, header=f"{head}Frame Time:{time}", comments="")
+    return path
+
+
+def test_in_place_a_way_that_turns_has_a_note_and_no_slide(capture, tmp_path):
+    def swerve(rows):
+        rows[:, 0] += 100.0 * np.sin(np.linspace(0.0, np.pi, len(rows)))
+
+    source = edited(capture, tmp_path / "swerve.bvh", swerve)
+    report = iktools.retarget(HERO, source, tmp_path / "out.glb", in_place=True)
+    assert report.clips[0].slide is None
+    assert any("turns or halts" in note for note in report.notes)
+
+
+def test_a_source_that_lies_flat_has_its_note(capture, tmp_path):
+    report = iktools.retarget(HERO, capture, tmp_path / "out.glb", up="z")
+    assert any("--up y" in note for note in report.notes)
+
+
+def test_a_clip_with_no_contact_has_no_slide(capture, tmp_path):
+    def fly(rows):
+        rows[:, :3] = rows[0, :3] + np.outer(np.linspace(200.0, 400.0, len(rows)), (0, 1, 0))
+        rows[:, 3:] = rows[0, 3:]
+
+    source = edited(capture, tmp_path / "fly.bvh", fly)
+    (clip,) = iktools.retarget(HERO, source, tmp_path / "out.glb").clips
+    assert (clip.slide, clip.source_slide) == (None, None)
 
 
 def test_namesakes_are_told_apart_by_their_files(tmp_path):

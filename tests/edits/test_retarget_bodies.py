@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 
 from iktools.diagnose.harm import new_faults
 from iktools.edits.retarget import Retargeter
-from iktools.feet.clip_contacts import contacts_of
+from iktools.feet.clip_contacts import contacts_of, footfalls_of, track_feet
+from iktools.feet.strides import slower
 from iktools.formats import load
 from iktools.maths import quaternions, transforms, vectors
 from iktools.rig.character import Character
@@ -163,6 +164,26 @@ def test_short_wide_legs_stay_planted_on_the_floor_and_still_loop():
     assert_allclose(places(locked)[..., 0], places(locked)[..., -1], atol=2e-3)
 
 
+def rolling():
+    """A walk in which each heel lifts while its toe stays down."""
+    source = built(convention("mixamo"))
+    walk = onto(source)
+    for side in ("left", "right"):
+        behind = at(walk, "hips")[2] - at(walk, side + "foot")[2]
+        walk = planting.turn(walk, side + "foot", 40.0 * np.clip(behind / 0.3, 0.0, 1.0) ** 2)
+    return walk
+
+
+def test_long_feet_tilt_less_so_that_the_knees_do_not_bend_more():
+    def clown(position):
+        return position + (0.0, 0.0, 0.45 * (position[1] < 0.05 < position[2]))
+
+    source = rolling()
+    result = onto(built(moved(convention("mixamo"), clown)), source)
+    assert np.quantile(degrees_off(source, result), 0.95) < 10.0
+    assert at(result, "lefttoebase")[1].min() > at(source, "lefttoebase")[1].min() - 0.02
+
+
 def test_travel_scales_with_the_legs_and_in_place_takes_it_out():
     travelling = planting.shift(WALK, vectors.Z * WALK.times * 1.2 / 0.85)
     target = built(moved(convention("unreal 4"), stumpy))
@@ -189,23 +210,33 @@ def test_hands_that_meet_meet_on_wider_shoulders():
     assert_allclose(gap(onto(wide, motion)), gap(motion), atol=0.005)
 
 
-def test_arms_swing_out_of_a_wider_body_and_no_further():
+def stout(times, above=0.0):
+    """The sample, with its body that many times as wide from that height up, on the same arms."""
     arms = [HERO.role_joints[it] for it in ("leftarm", "rightarm")]
     joints = range(len(HERO.skeleton))
     in_arm = np.array([not set(arms).isdisjoint(HERO.skeleton.lineage(it)) for it in joints])
 
     def widened(mesh):
-        is_arm = in_arm[mesh.skin.joints[mesh.skin.influences[0]]]
-        return replace(mesh, vertices=mesh.vertices * np.where(is_arm, 1.0, [[1.8], [1], [1.8]]))
+        stays = in_arm[mesh.skin.joints[mesh.skin.influences[0]]] | (mesh.vertices[1] < above)
+        return replace(mesh, vertices=mesh.vertices * np.where(stays, 1.0, [[times], [1], [times]]))
 
     rig = copy_of(HERO).rig
-    wide = Character(replace(rig, read_meshes=lambda: list(map(widened, rig.meshes))))
+    return Character(replace(rig, read_meshes=lambda: list(map(widened, rig.meshes))))
+
+
+def test_an_elbow_swings_out_of_a_wide_chest_and_its_forearm_hangs_as_before():
+    off = np.median(degrees_off(WALK, onto(stout(2.6, above=1.05))), axis=1)
+    assert off[0] > 15.0 > 5.0 > off[1]
+
+
+def test_arms_swing_out_of_a_wider_body_and_no_further():
+    wide = stout(1.8)
 
     def depth(motion):
         world = motion.world(slice(None))
         return Hulls(wide).depths(world, forearm_points(wide.limbs["leftarm"], world)).max()
 
-    assert depth(onto(Character(rig))) > 0.05
+    assert depth(onto(stout(1.0))) > 0.05
     assert 0.0 < depth(onto(wide)) < 0.04
 
 
@@ -233,3 +264,21 @@ def test_a_real_walk_gains_no_warning_and_no_slide(walker, model):
     result = onto(real(model), motion)
     assert [it.message for it in new_faults(motion, result) if it.severity != "note"] == []
     assert slide(result) < slide(motion) + 0.02
+
+
+@needs_real_rigs
+@pytest.mark.parametrize("model", ["vincent.glb", "kaykit-barbarian.glb", "lumberjack.glb"])
+def test_a_foot_of_any_shape_holds_in_the_frames_in_which_the_source_s_does(model):
+    source = real("rigs/files/soldier.glb")
+    motion = Motion.of_clip(source, find_clip(source.rig.clips, "Walk"))
+    result, planted = onto(real("rigs/files/" + model), motion), contacts_of(motion).planted
+
+    def slide_there(it):
+        own = contacts_of(it, locomotion=True)
+        soles = it.measure(lambda world: track_feet(it.character.legs, world)).markers
+        steps = np.diff(soles) - (own.ground_velocity * np.diff(it.times))[:, None, None]
+        slips = slower(vectors.reject(steps, vectors.UP[..., None, None]))
+        footfalls, _ = footfalls_of(planted, slips * (planted[:, 1:] & planted[:, :-1]), False)
+        return max(each.slide for each in footfalls) / own.leg_length
+
+    assert slide_there(result) < slide_there(motion) + 0.02

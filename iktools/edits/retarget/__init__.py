@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from iktools.edits.blending import Clock
-from iktools.edits.retarget.arms import Flanks, plan_swings
+from iktools.edits.retarget.arms import Flanks, plan_swings, swung
 from iktools.edits.retarget.feet import keep_footing
 from iktools.edits.retarget.hands import Hands
 from iktools.edits.retarget.pairing import RolePairing
@@ -113,12 +113,8 @@ class Retargeter:
         def mended(carried: Pose, frames: Frames) -> Pose:
             pose = carried
             if swings is not None:
-                now = [np.interp(times[frames], own.times, it) for it in swings.reshape(6, -1)]
-                turns = quaternions.from_rotation_vector(np.reshape(now, (3, 2, -1)))
-                roots = self._target.both("arm")
-                pose = pose.with_rotations(
-                    roots, quaternions.multiply(turns, pose.rotation[:, roots])
-                )
+                now = [np.interp(times[frames], own.times, it) for it in swings.reshape(12, -1)]
+                pose = swung(self._target, pose, np.reshape(now, (3, 2, 2, -1)))
             if (
                 given_hands
                 and hands

@@ -5,15 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from iktools.edits.blending import Clock, envelope
+from iktools.ik import posing
+from iktools.ik.posing import PosedCharacter
+from iktools.ik.reaching import free_setup, solve_chain
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats
 from iktools.rig.hulls import Hulls, forearm_points
 from iktools.rig.humanoid import Humanoid
-from iktools.rig.limbs import Limb
 from iktools.rig.motion import Motion
+from iktools.rig.pose import Pose
 
 _TOUCH = 0.05  # of the arm's length: hulls are wider than the skin, so this deep is only a touch
 _WIDEST_SWING = np.radians(50.0)
+_SLIGHT_SWING = np.radians(5.0)
+_MOST_ROLL = np.tan(np.radians(60.0))
 _LONGEST_STEP = np.radians(12.0)
 _ROUNDS = 6
 _EASE_SECONDS = 0.4
@@ -69,16 +74,17 @@ class Flanks:
 def plan_swings(
     own: Flanks, motion: Motion, given: Flanks, source: Motion, clock: Clock
 ) -> Floats | None:
-    """Rotation vectors (3, arms, frames) in the space of each arm's parent; None if all is clear.
+    """Rotation vectors (3, [arm, forearm], arms, frames) in the space of each arm's parent.
 
     An arm may stay as deep as the source has it, which is how a hand comes to rest on a hip.
+    None if all is clear.
     """
     if not own:
         return None
     depths = motion.measure(own.deepest)
     if not len(frames := np.flatnonzero((depths > _TOUCH).any(axis=0))):
         return None
-    allowed, swings = np.full(depths.shape, _TOUCH), np.zeros((3, *depths.shape))
+    allowed, swings = np.full(depths.shape, _TOUCH), np.zeros((3, 2, *depths.shape))
     if given:
         meant = source.picked(frames, source.times[frames]).measure(given.deepest)
         allowed[:, frames] = np.maximum(meant + 0.2 * _TOUCH, _TOUCH)
@@ -88,9 +94,9 @@ def plan_swings(
     buried = motion.picked(frames, motion.times[frames])
     for part, _ in buried.chunks():
         world = buried.world(part)
-        for side, arm in enumerate(own.arms):
-            swings[:, side, frames[part]] = _swing(
-                own, side, arm, world, allowed[side, frames[part]]
+        for side in range(len(own.arms)):
+            swings[:, :, side, frames[part]] = _swings(
+                own, side, world, allowed[side, frames[part]]
             )
     rows: Sequence[Floats] = list(swings.reshape(-1, depths.shape[-1]))
     eased = [
@@ -101,22 +107,66 @@ def plan_swings(
     return np.reshape(eased, swings.shape)
 
 
-def _swing(flanks: Flanks, side: int, arm: Limb, world: Floats, allowed: Floats) -> Floats:
-    """(3, frames). Each round turns the arm by about what its deepest point needs."""
-    shoulder = world[:, 3, arm.chain.joints[0], None]
-    levers, swing = forearm_points(arm, world) - shoulder, np.zeros((3, world.shape[-1]))
+def swung(body: Humanoid, pose: Pose, swings: Floats) -> Pose:
+    """`swings` are those of `plan_swings`, at the frames of `pose`."""
+    arms, posed = body.pair_of("arm"), PosedCharacter(body.character, pose)
+    roots, turns = body.both("arm"), quaternions.from_rotation_vector(swings[:, 0])
+    pose = pose.with_rotations(roots, quaternions.multiply(turns, pose.rotation[:, roots]))
+    for arm, back in zip(arms, swings[:, 1].swapaxes(0, 1), strict=True):
+        if not (is_bent := back.any(axis=0)).any():
+            continue
+        _, elbow, wrist = arm.chain.points(world := posed.world(pose)).swapaxes(0, 1)
+        parent = posed.parent_transform(arm.chain.joints[0], pose)
+        axis = vectors.unit(transforms.apply_to_vector(parent, back)) * transforms.handedness(
+            parent
+        )
+        turn = quaternions.about(axis, vectors.length(back))
+        goal, before = elbow + quaternions.rotate(turn, wrist - elbow), pose
+        setup = free_setup(body.character, arm.chain)
+        pose = solve_chain(posed, pose, setup, goal, elbow, is_bent).pose
+        pose = posing.with_end_carried(posed, arm.chain, before, pose)
+        if (hand := arm.chain.end) is not None:
+            facing = quaternions.multiply(turn, transforms.rotation_of(world[:, :, hand]))
+            pose = posing.oriented(posed, pose, hand, facing)
+    return pose
+
+
+def _swings(flanks: Flanks, side: int, world: Floats, allowed: Floats) -> Floats:
+    """(3, 2, frames): the whole arm's, and the forearm's back towards where the source has it."""
+    arm = flanks.arms[side]
+    shoulder, points = world[:, 3, arm.chain.joints[0], None], forearm_points(arm, world)
+    upper, lower = points[:, :1] - shoulder, points - points[:, :1]
+    swing = _way_out(flanks, side, world, shoulder, points - shoulder, allowed)
+    back, angle = np.zeros_like(swing), vectors.length(swing)
+    if angle.max() > _SLIGHT_SWING:
+        elbow = shoulder + quaternions.rotate(
+            quaternions.from_rotation_vector(swing)[:, None], upper
+        )
+        needed = vectors.length(_way_out(flanks, side, world, elbow, lower, allowed))
+        # An elbow is a hinge, so the upper arm has to roll for this, and more the straighter it is.
+        most = _MOST_ROLL * vectors.angle_between(upper[:, 0], lower[:, -1])
+        spare = np.clip(np.minimum(angle - needed, 2.0 * (angle - _SLIGHT_SWING)), 0.0, most)
+        back = -vectors.unit(swing) * spare
+    parent = world[:, :, flanks.body.skeleton.parents[arm.chain.joints[0]], None]
+    both = np.stack((swing, back), axis=1)
+    axes = vectors.unit(transforms.apply_to_vector(transforms.inverse(parent), both))
+    local: Floats = axes * transforms.handedness(parent) * vectors.length(both)
+    return local
+
+
+def _way_out(
+    flanks: Flanks, side: int, world: Floats, pivot: Floats, levers: Floats, allowed: Floats
+) -> Floats:
+    """(3, frames). Each round turns the `levers` by about what their deepest point needs."""
+    swing = np.zeros((3, world.shape[-1]))
     for _ in range(_ROUNDS):
         turned = quaternions.rotate(quaternions.from_rotation_vector(swing)[:, None], levers)
-        excess = np.maximum(flanks.depths(world, side, shoulder + turned) - allowed, 0.0)
-        if not excess.any():
+        lengths = vectors.length(turned)
+        depths = flanks.depths(world, side, pivot + turned)
+        if not (excess := np.maximum(depths - allowed, 0.0) * (lengths > 0.0)).any():
             break
-        torque = vectors.cross(turned, flanks.outwards(world, shoulder + turned, excess)).sum(
-            axis=1
-        )
-        needed = (excess.max(axis=0) * flanks.length / (vectors.length(turned) + TINY)).max(axis=0)
+        torque = vectors.cross(turned, flanks.outwards(world, pivot + turned, excess)).sum(axis=1)
+        needed = (excess.max(axis=0) * flanks.length / (lengths + TINY)).max(axis=0)
         step = vectors.unit(torque) * np.minimum(1.2 * needed, _LONGEST_STEP)
         swing = vectors.cap(swing + step, _WIDEST_SWING)
-    parent = world[:, :, flanks.body.skeleton.parents[arm.chain.joints[0]]]
-    axis = vectors.unit(transforms.apply_to_vector(transforms.inverse(parent), swing))
-    local: Floats = axis * transforms.handedness(parent) * vectors.length(swing)
-    return local
+    return swing

@@ -8,16 +8,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iktools.edits.blending import interpolate_gaps
+from iktools.edits.blending import envelope, interpolate_gaps
 from iktools.edits.lock_feet import Legs, foot_shifts
 from iktools.edits.retarget.space import CharacterSpace
 from iktools.edits.retarget.travel import Carrier, SourceClip
 from iktools.feet.clip_contacts import Contacts, FootTracks, find_contacts, footfalls_of, track_feet
 from iktools.feet.strides import slower
-from iktools.maths import quaternions, vectors
-from iktools.maths.arrays import TINY, Floats, spread
+from iktools.ik import posing
+from iktools.ik.posing import PosedCharacter
+from iktools.maths import quaternions, transforms, vectors
+from iktools.maths.arrays import TINY, Bools, Floats, spread
 from iktools.maths.filters import lowest_nearby
-from iktools.rig.motion import Motion
+from iktools.rig.motion import Frames, Motion
+from iktools.rig.pose import Pose
 
 # In leg lengths.
 _HEEL_DOWN = 0.03
@@ -25,9 +28,15 @@ _CLEARANCE = 0.05  # a swinging foot keeps this much of the source's
 _DIP = 0.015  # of a heel or a toe's tip into the floor, which is not seen
 _NOISE = 0.06  # a gait that dips further under its floor may be going down a stair
 _AS_GOOD = 0.01  # of slide
+_NO_SLIDE = 0.002
 _UNSEEN_SLIDE = 0.045
 _MEANT_SLIDE = 0.15  # a gait that slides less is rolling over its heels, which other feet do not
+_FREE_LIFT = 0.02  # of an ankle over a longer foot: any more would show in the knee
+
+_FLATTEST = 0.85  # the share of its tilt that a long foot may lose
+_STIFF_FOOT = 0.5  # and that one with no toe loses as it pushes off
 _PUSH_SECONDS = 0.15
+_TILT_SECONDS = 0.25
 _ROUNDS = 3
 
 
@@ -44,7 +53,7 @@ class _Feet:
     @classmethod
     def of(cls, motion: Motion, space: CharacterSpace, is_swapped: bool = False) -> "_Feet":
         order = slice(None, None, -1 if is_swapped else 1)
-        legs = motion.character.legs[order]
+        legs = space.legs[order]
         tracks, heights = motion.measure(lambda it: (track_feet(legs, it), space.heights(it)))
         ankles = vectors.dot(tracks.markers[:, 0], space.up[:, None]) - space.origin[1]
         has_toes = all(leg.sole.toe != leg.sole.ankle for leg in legs)
@@ -73,24 +82,30 @@ class _Footing:
         # The body does not sink for a foot that pushes off while the other carries it.
         planted = self._meant.planted
         bearing = planted & (self._heel_down | ~planted[::-1])
-        footfalls, drift = footfalls_of(planted, self._extra_slips(), self._meant.is_cycle)
-        self._extra = replace(
+        contacts = replace(
             self._meant,
-            footfalls=footfalls,
-            drift=drift,
+            planted=bearing,
+            still=bearing,
             up=carrier.space.up,
             leg_length=self._length,
         )
-        contacts = replace(self._extra, planted=bearing, still=bearing)
         self._legs = Legs(motion, contacts, motion.character.legs)
+        if (shares := self._spare_tilt(planted & ~bearing)).any():
+            self._motion = motion = _flattened(motion, carrier.space, shares)
+            self._own = _Feet.of(motion, carrier.space)
+            self._legs = Legs(motion, contacts, motion.character.legs)
 
     def kept(self) -> Motion:
         """Other feet may touch down in other frames, so a gait is looked at again, a few times."""
-        shifts = self._shifts(self._extra) + self._lifts()
+        meant = self._meant
+        footfalls, drift = footfalls_of(meant.planted, self._extra_slips(), meant.is_cycle)
+        shifts = self._shifts(replace(meant, footfalls=footfalls, drift=drift)) + self._lifts()
         best, least = self._legs.shifted(shifts).motion, np.inf
         tried, allowed = best, self._meant.slide * self._scale + _AS_GOOD * self._length
         if allowed < _MEANT_SLIDE * self._length:
-            allowed = min(allowed, _UNSEEN_SLIDE * self._length)
+            # In place, any slide that is left would change the speed at which the ground passes.
+            most = _NO_SLIDE if self._travel.any() else _UNSEEN_SLIDE
+            allowed = min(allowed, most * self._length)
         for last in (False,) * _ROUNDS + (True,) if self._meant.is_locomotion else ():
             seen = self._contacts(tried)
             if seen.slide >= least:
@@ -98,9 +113,23 @@ class _Footing:
             best, least = tried, seen.slide
             if last or least <= allowed:
                 break
-            shifts = shifts + self._shifts(_beyond(seen, allowed - _AS_GOOD * self._length))
+            kept = max(allowed - _AS_GOOD * self._length, 0.0)
+            shifts = shifts + self._shifts(_beyond(seen, kept))
             tried = self._legs.shifted(shifts).motion
         return best
+
+    def _spare_tilt(self, pushing: Bools) -> Floats:
+        """(feet, frames): the share of its tilt by which a longer foot would push its ankle up."""
+        given, own = self._given, self._own
+        depth = own.ankles - np.minimum(own.soles, own.skins)
+        further = depth - np.maximum(given.ankles - given.soles, 0.0) * self._scale
+        lifts = vectors.dot(self._lifts(), self._carrier.space.up[:, None])
+        spare = np.minimum(lifts, further) - _FREE_LIFT * self._length
+        shares = np.clip(spare / (np.abs(depth) + TINY), 0.0, _FLATTEST)
+        if self._meant.is_locomotion and not own.has_toes:
+            # Its ankle is held while the source's toe is, so it must lift off and not scrape back.
+            shares = np.maximum(shares, pushing * _STIFF_FOOT)
+        return np.array([envelope(it, _TILT_SECONDS, self._legs.clock) for it in shares])
 
     def _contacts(self, gait: Motion) -> Contacts:
         """With its travel put back, so that the feet hold at the speed which is reported."""
@@ -123,9 +152,12 @@ class _Footing:
         )
         ground = quaternions.rotate(turn, passing) * self._scale - travel
         made = np.diff(self._own.tracks.markers) - ground
-        if not self._own.has_toes:  # nothing of it is still once the heel has lifted
+        if not (self._own.has_toes or self._meant.is_locomotion):  # it may pivot on its ball
             held = held & self._heel_down
-        made, meant = (slower(vectors.reject(it, up)) for it in (made, meant))
+        made, meant = vectors.reject(made, up), vectors.reject(meant, up)
+        on_heel = np.less_equal(*vectors.length(meant)) & self._heel_down[:, 1:]
+        made = np.where(on_heel, made[:, 0], made[:, 1]) if self._given.has_toes else slower(made)
+        meant = slower(meant)
         is_worse = vectors.length(made) > vectors.length(meant)
         extra: Floats = (made - meant) * (held[:, 1:] & held[:, :-1] & is_worse)
         return extra
@@ -143,7 +175,8 @@ class _Footing:
         has_toes = given.has_toes and own.has_toes
         meant, made = (given.soles, own.soles) if has_toes else (given.ankles, own.ankles)
         least = np.minimum(carried(given.soles), _CLEARANCE * length * has_toes) - own.soles
-        least = np.maximum(least, np.minimum(carried(given.skins), 0.0) - _DIP * length - own.skins)
+        clear = np.minimum(carried(given.skins), _CLEARANCE * length)
+        least = np.maximum(least, clear - _DIP * length - own.skins)
         # A foot that pushes off is not pulled down: if it is shorter, it leaves sooner.
         planted, times = self._meant.planted, self._motion.times
         push = round(_PUSH_SECONDS * len(times) / (np.ptp(times) + _PUSH_SECONDS))
@@ -152,6 +185,29 @@ class _Footing:
         eased = [interpolate_gaps(it[None], known, self._legs.clock)[0] for it, known in each]
         lifts: Floats = self._carrier.space.up[:, None] * np.maximum(eased, least)
         return lifts
+
+
+def _flattened(motion: Motion, space: CharacterSpace, shares: Floats) -> Motion:
+    """With each foot and its toe turned those `shares` (feet, frames) of the way to lying flat."""
+    character = motion.character
+
+    def flatter(pose: Pose, frames: Frames) -> Pose:
+        posed = PosedCharacter(character, pose)
+        for leg, share in zip(character.legs, shares[:, frames], strict=True):
+            joints = list({leg.sole.ankle.joint, leg.sole.toe.joint} - {*leg.chain.joints})
+            for joint in sorted(joints):
+                now = transforms.rotation_of(posed.transform(joint))
+                flat = transforms.rotation_of(character.rig.rest_world[:, :, joint])
+                own = quaternions.unrotate(space.t_pose.turns[:, joint], vectors.UP)
+                up = quaternions.rotate(now, quaternions.unrotate(flat, own))
+                tilt = vectors.angle_between(up, space.up)
+                # A sole that faces the sky has no nearest way down, so it is left as it is.
+                angle = share * np.minimum(tilt, 2.0 * (np.pi - tilt))
+                turn = quaternions.about(vectors.unit(vectors.cross(up, space.up)), angle)
+                pose = posing.oriented(posed, pose, joint, quaternions.multiply(turn, now))
+        return pose
+
+    return motion.edited(flatter)
 
 
 def _beyond(contacts: Contacts, slide: float) -> Contacts:

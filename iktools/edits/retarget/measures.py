@@ -37,8 +37,9 @@ def _segments(motion: Motion, body: Humanoid, names: list[str]) -> Floats:
 def ground_speed(result: Retargeted, before: Contacts | None, after: Contacts | None) -> float:
     """A second: over the ground that passes under a gait in place, or that the source travels."""
     take, scale = result.take, result.carrier.pairing.scale
+    if after and after.ground_velocity.any():
+        return float(vectors.length(after.ground_velocity)[0])
     if before and before.ground_velocity.any():
-        own = after and vectors.length(after.ground_velocity)[0]
-        return float(own or vectors.length(before.ground_velocity)[0] * scale)
+        return float(vectors.length(before.ground_velocity)[0] * scale)
     travel = take.travel if take.in_place else travel_of(take.motion, take.space)
     return float(vectors.length(np.diff(travel)).sum() * scale / (np.ptp(take.motion.times) + TINY))

@@ -12,13 +12,16 @@ from iktools.feet.soles import Soles, sole_level
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
+from iktools.rig.limbs import Limb
 from iktools.rig.motion import Motion
+from iktools.rig.pose import Marker
 from iktools.rig.t_pose import TPose
 
 _GLANCE = 96  # frames
 # In leg lengths.
 _CROUCHED = 0.03
 _STEP = 0.1
+_SHORTEST_FOOT = 0.05
 _FIRST_SECONDS = 3.2
 
 
@@ -61,6 +64,20 @@ class CharacterSpace:
         origin[1] = heights[0].min() - drop * (2.0 * _CROUCHED * length < drop < room)
         return origin
 
+    @cached_property
+    def legs(self) -> list[Limb]:
+        """A foot with no toe rolls over its end bone, if it has one ahead of the ankle."""
+        body, (_, height, ahead) = self.t_pose.body, self.t_pose.points[..., 0]
+
+        def with_toe(leg: Limb) -> Limb:
+            if (foot := leg.chain.end) is None or leg.sole.toe != leg.sole.ankle:
+                return leg
+            end = max(body.skeleton.children[foot], key=(ahead - height).__getitem__, default=foot)
+            is_toe = ahead[end] - ahead[foot] > _SHORTEST_FOOT * body.length_of("leg")
+            return replace(leg, sole=replace(leg.sole, toe=Marker(end))) if is_toe else leg
+
+        return [with_toe(leg) for leg in body.character.legs]
+
     def heights(self, world: Floats) -> Floats:
         """(2, legs, frames): each sole's lowest point over the floor, without and with its skin."""
         if self.up[1, 0] < 1.0 - 1e-9:
@@ -93,7 +110,7 @@ class CharacterSpace:
     def _soles(self) -> Soles:
         """Soles are measured at rest, so a body that does not rest upright is first stood up."""
         t_pose, body = self.t_pose, self.t_pose.body
-        character, legs = body.character, body.character.legs
+        character, legs = body.character, self.legs
         if t_pose.rests_neutral and character.body.up[1, 0] == 1.0:
             return Soles(character, legs)
         joints = [body.pelvis[0], *body.leaders]

@@ -44,6 +44,14 @@ class SourceClip:
         travel = travel_of(motion, space) if in_place else vectors.ZERO
         return cls(motion, space, floor, in_place, travel)
 
+    @property
+    def wanders(self) -> bool:
+        """Whether the travel that is taken off turns or halts, so that no one speed restores it."""
+        times, leg = self.motion.times, self.space.t_pose.body.length_of("leg")
+        start, end = self.travel[:, :1], self.travel[:, -1:]
+        steady = start + (end - start) * ((times - times[0]) / (np.ptp(times) + TINY))
+        return bool(vectors.length(self.travel - steady).max() > _LEAST_TRAVEL * leg + TINY)
+
 
 class Carrier:
     """Puts takes on the target, with their way and their height scaled by the legs."""
