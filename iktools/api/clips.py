@@ -10,7 +10,8 @@ from iktools.api.reports import Report
 from iktools.api.subjects import Opened, open_subject
 from iktools.checking.config import Configs, given_config
 from iktools.checking.settings import Section, Settings
-from iktools.diagnose.clip_rules.measures import LimbMeter, Measured
+from iktools.diagnose.clip_rules.limb_meter import LimbMeter
+from iktools.diagnose.clip_rules.measures import Measured
 from iktools.diagnose.clip_rules.origin import copying_faults
 from iktools.diagnose.clip_rules.seams import loop_seams
 from iktools.errors import InputError, located, quoted

@@ -9,7 +9,8 @@ from iktools import capacity
 from iktools.checking.baseline import Baseline
 from iktools.checking.rigs import FileResult, Job, character_of, check_rig_file
 from iktools.checking.run import as_result
-from iktools.diagnose.clip_rules.measures import LimbMeter, Measured
+from iktools.diagnose.clip_rules.limb_meter import LimbMeter
+from iktools.diagnose.clip_rules.measures import Measured
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.harm import added_findings
 from iktools.diagnose.mending import Attempt, Mended, is_fault, mend, mend_weights

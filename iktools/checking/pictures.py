@@ -8,7 +8,8 @@ import numpy as np
 
 from iktools.diagnose.clip_rules import FOOT_PENETRATION, FOOT_SLIDE, ClipSettings
 from iktools.diagnose.clip_rules.keys import LATE_START, SIGN_FLIP
-from iktools.diagnose.clip_rules.measures import LimbMeter, Measured
+from iktools.diagnose.clip_rules.limb_meter import LimbMeter
+from iktools.diagnose.clip_rules.measures import Measured
 from iktools.diagnose.findings import Finding, Repeats, fold_repeats
 from iktools.maths.arrays import Bools, Floats
 from iktools.rig.character import Character

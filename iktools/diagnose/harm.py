@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from iktools.diagnose.clip_rules import check_motions
-from iktools.diagnose.clip_rules.measures import ClipSettings, LimbMeter
+from iktools.diagnose.clip_rules.limb_meter import LimbMeter
+from iktools.diagnose.clip_rules.measures import ClipSettings
 from iktools.diagnose.findings import Finding, excess
 from iktools.errors import InputError, quoted
 from iktools.feet.clip_contacts import contacts_of, track_feet

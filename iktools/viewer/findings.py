@@ -10,7 +10,7 @@ from iktools.checking.rigs import Job, check_rig_file
 from iktools.checking.scenes import check_scene_file
 from iktools.checking.settings import Section
 from iktools.diagnose.clip_rules import check_motions
-from iktools.diagnose.clip_rules.measures import LimbMeter
+from iktools.diagnose.clip_rules.limb_meter import LimbMeter
 from iktools.diagnose.findings import SEVERITIES, Finding, Repeats, Skipped, fold_repeats
 from iktools.formats import SceneFile
 from iktools.rig.clip import find_clip

@@ -16,7 +16,8 @@ from iktools.diagnose.clip_rules import (
 )
 from iktools.diagnose.clip_rules.feet import FOOT_SLIDE
 from iktools.diagnose.clip_rules.floor import FOOT_PENETRATION
-from iktools.diagnose.clip_rules.measures import ClipSettings, Fixer, LimbMeter, Measured
+from iktools.diagnose.clip_rules.limb_meter import LimbMeter
+from iktools.diagnose.clip_rules.measures import ClipSettings, Fixer, Measured
 from iktools.diagnose.findings import Finding, Rule, Skipped, run_rules
 from iktools.diagnose.skin.rules import JOINT_TWIST, SELF_PENETRATION
 from iktools.rig.motion import Motion
