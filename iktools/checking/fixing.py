@@ -13,7 +13,7 @@ from iktools.diagnose.clip_rules.limb_meter import LimbMeter
 from iktools.diagnose.clip_rules.measures import Measured
 from iktools.diagnose.findings import Finding
 from iktools.diagnose.harm import added_findings
-from iktools.diagnose.mending import Attempt, Mended, is_fault, mend, mend_weights
+from iktools.diagnose.mending import Attempt, Mended, mend, mend_weights
 from iktools.errors import InputError, located
 from iktools.formats import (
     Encoded,
@@ -61,7 +61,7 @@ class Repair:
 
     def wants(self, path: Path, finding: Finding) -> bool:
         return any(
-            (is_fault(it) or it.rule in self.selected) and not self.accepted.accepts(it)
+            (it.is_fault or it.rule in self.selected) and not self.accepted.accepts(it)
             for it in self.job.configs.judged(path, [finding])
         )
 

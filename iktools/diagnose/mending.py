@@ -49,13 +49,9 @@ class _State:
     applied: tuple[Attempt, ...] = ()
 
 
-def is_fault(finding: Finding) -> bool:
-    return finding.severity != "note"
-
-
 def mend(
     clip: Measured,
-    is_wanted: Callable[[Finding], bool] = is_fault,
+    is_wanted: Callable[[Finding], bool] = lambda finding: finding.is_fault,
     selected: frozenset[str] = frozenset(),
 ) -> Mended:
     """Mend the wanted findings of `clip`, whose motion has to be keyed already.

@@ -53,7 +53,7 @@ def sole_level(rig: Rig, legs: Sequence[Limb], up: Floats = vectors.UP) -> float
 
 
 def sole_points(legs: Sequence[Limb], world: Floats) -> Floats:
-    """(3, [ankle, toe, marker], legs, frames)"""
+    """The world positions (3, [ankle, toe, marker], legs, frames) of the legs' sole points."""
     return _positions([(leg.sole.ankle, leg.sole.toe, leg.sole.marker) for leg in legs], world)
 
 
@@ -91,7 +91,7 @@ def _heel_and_toe_tip(character: Character, leg: Limb, level: float) -> tuple[Ma
 
 
 class Soles:
-    """A rig's legs with their measures at rest, in the file's own space."""
+    """A rig's legs and their measurements at rest, in model space."""
 
     def __init__(self, character: Character, legs: Sequence[Limb]) -> None:
         self.legs = tuple(legs)
@@ -171,7 +171,7 @@ class Soles:
 
     @cached_property
     def _undersides(self) -> tuple[list[list[Marker]], float]:
-        """Of each leg: where ankle and toe meet the floor at rest, heel and tip. And that floor."""
+        """Each leg's markers under ankle and toe, and at heel and tip; and the floor's Y."""
         rig, points = self._character.rig, self._rest_points[:, SOLE]
         level = sole_level(rig, self.legs)
         level = max(level, points[1].min() - _HIGHEST_STANCE * self._lengths.max())

@@ -179,11 +179,11 @@ def require_savable(rig: Rig, path: Path, clips: int = 1) -> None:
         raise InputError(f"{path}: {cause}. A GLB can be written: call it {quoted(better)}.")
 
 
-def output_suffix(rig: Rig, clips: int = 1) -> str:
+def output_suffix(rig: Rig) -> str:
     """The suffix of the rig's own file if that format can hold the result, or else ".glb"."""
     suffix = rig.path.suffix if rig.path else ""
     found = next((it for it in FORMATS if suffix.lower() in it.writes), None)
-    return suffix if found and not _writer(found).refusal(rig, clips) else GLTF.writes[0]
+    return suffix if found and not _writer(found).refusal(rig, 1) else GLTF.writes[0]
 
 
 def converts(rig: Rig, path: Path) -> bool:

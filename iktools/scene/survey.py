@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from iktools.diagnose import solve_rules as rules
-from iktools.diagnose.findings import Finding, Thresholds, most_severe_first
+from iktools.diagnose.findings import Finding, most_severe_first
 from iktools.diagnose.units import Units
 from iktools.errors import quoted
 from iktools.ik.causes import Budget
@@ -125,7 +125,6 @@ def survey(
     playback: Playback,
     times: Floats,
     units: Units,
-    thresholds: Thresholds | None = None,
     search: bool = True,
     on_stage: Callable[[Stage], None] | None = None,
 ) -> list[Surveyed]:
@@ -146,9 +145,11 @@ def survey(
             yield readings, stage.frames
 
     readings = batches.gather(read_chunks(), len(times), compact=True)
-    common = times, paused, units, thresholds or {}, len(times) > 1, playback.memory
+    is_sweep, memory = len(times) > 1, playback.memory
     return [
-        Surveyed(Context(scene, entity, component, *common), reading)
+        Surveyed(
+            Context(scene, entity, component, times, paused, units, {}, is_sweep, memory), reading
+        )
         for (entity, component), reading in zip(owned, readings, strict=True)
     ]
 

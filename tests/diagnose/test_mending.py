@@ -8,7 +8,7 @@ import pytest
 
 from iktools.diagnose.clip_rules import FIXERS, ClipSettings, check_clip
 from iktools.diagnose.clip_rules.measures import Fixer, Measured, Remedy
-from iktools.diagnose.mending import is_fault, mend
+from iktools.diagnose.mending import mend
 from iktools.formats import load
 from iktools.maths import quaternions
 from iktools.rig.character import Character
@@ -31,7 +31,7 @@ def rules_of(motion, **settings):
 
 def mended(motion, *selected, **settings):
     clip = Measured.of(motion.rekeyed(), ClipSettings(**settings))
-    return mend(clip, lambda it: is_fault(it) or it.rule in selected, frozenset(selected))
+    return mend(clip, lambda it: it.is_fault or it.rule in selected, frozenset(selected))
 
 
 @pytest.mark.parametrize("rule", planting.FAULTS)
