@@ -126,7 +126,7 @@ def test_a_creature_is_mended_too():
 
 
 @pytest.mark.parametrize(
-    ("remedy", "explains", "objection"),
+    ("remedy", "max_move", "objection"),
     [
         (planting.pop, np.inf, "leaves too much"),
         (lambda it: planting.lift(it, 0.04), 0.0, "more than the fault explains"),
