@@ -13,7 +13,7 @@ from iktools.api.clip_sweeps import Patterns, merged_notes, open_clips
 from iktools.api.outputs import require_picture, require_writable, write_picture
 from iktools.api.pose_flags import PoseOptions
 from iktools.api.reports import Report
-from iktools.api.subjects import Opened, open_subject
+from iktools.api.subjects import Opened, ended_clips, open_subject
 from iktools.diagnose.clip_rules import FOOT_SLIDE
 from iktools.diagnose.clip_rules.measures import ClipSettings
 from iktools.diagnose.clip_rules.origin import copying_faults
@@ -129,6 +129,9 @@ def bake(
         if len(rig.clips) != 1:
             if preview is not None:
                 raise InputError("--preview draws one clip. Name it with --clip.")
+            if (fps, start, end) != (None,) * 3 or name != DEFAULT_NAME or root_motion:
+                flags = "--from, --to, --fps, --name and --root-motion"
+                raise InputError(f"{flags} need a clip, and none is playing. Name it with --clip.")
             notes = (*rig.notes, *save(rig, [], path).notes)
             return replace(report, output=str(path), clip="", notes=notes)
         opened = _with_a_clip(opened, False)
@@ -158,7 +161,14 @@ def bake(
     if preview is not None:
         _write_preview(Path(preview), jobs, root_motion)
     unused = [_SCENE_HAS_CLIPS] if entity.checked_clips and not (clips or entity.layers) else []
-    advice = {it.motion.label: [*it.entity.notes, *_notes(it, units, root_motion)] for it in jobs}
+    advice = {
+        it.motion.label: [
+            *it.entity.notes,
+            *ended_clips(it.entity, start or 0.0),
+            *_notes(it, units, root_motion),
+        ]
+        for it in jobs
+    }
     return replace(
         report,
         **vars(rows[jobs[0]]),
@@ -371,6 +381,9 @@ def _notes(job: _Job, units: Units, root_motion: bool) -> Iterator[str]:
             yield "A leg cannot reach its pin, and the foot lifts. Match the speed to the stride."
         elif is_judged and after.slide > FOOT_SLIDE.threshold({}) * after.leg_length:
             yield "A foot still slides by more than `check` allows."
+    if drawn := max((it.reading.most_drawn_in for it in baked.after.components), default=0.0):
+        by = units.length_text(drawn, max(drawn, 0.5))
+        yield f"The arm that holds the target is drawn in by up to {by}, so that both hands reach."
     if stray := job.stray:
         off = units.length_text(stray.distance, stray.reach)
         if stray.angle:

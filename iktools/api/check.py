@@ -202,6 +202,8 @@ def with_clips(job: Job, clips: str | Sequence[str] | None, files: Sequence[Path
             unmatched = [it for it in unmatched if not matching_clips(own, [it])]
             seen += [replace(it, read_tracks=tuple) for it in own]  # so that the file is let go
     with located("--clips"):
+        if unmatched and all(it.suffix.lower() in SCENE_SUFFIXES for it in files):
+            raise InputError('it picks among a rig\'s clips. A scene lists its own under "clips".')
         find_clips(seen, unmatched)
     return replace(job, clips=patterns)
 

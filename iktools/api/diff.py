@@ -32,6 +32,7 @@ class ComparedFile(Record):
     path: str  # of the new file, or where it would be
     error: str | None = None
     left_out: str | None = field(default=None, metadata=NOT_IN_JSON)  # why it was not compared
+    gaps: Sequence[str] = field(default=(), metadata=NOT_IN_JSON)  # why a part of it was not
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,12 +75,7 @@ def diff(
         olds = _old_of_new(before, after, comparer.configs)
         results = map_files(partial(comparer.in_folders, olds), list(olds), jobs, on_progress)
     else:
-        results = [
-            (
-                ComparedFile(shown(after)),
-                comparer.rigs(_rig(before, stated), _rig(after, stated), after),
-            )
-        ]
+        results = [comparer.rigs(_rig(before, stated), _rig(after, stated), after)]
     changes = [replace(change, file=file.path) for file, found in results for change in found]
     return DiffReport(
         old=shown(before),
@@ -87,7 +83,11 @@ def diff(
         breaking=any(change.breaking for change in changes),
         changes=changes,
         files=[file for file, _ in results],
-        skipped=[Skipped(it.path, None, None, it.left_out) for it, _ in results if it.left_out],
+        skipped=[
+            Skipped(it.path, None, None, reason)
+            for it, _ in results
+            for reason in filter(None, (it.left_out, *it.gaps))
+        ],
     )
 
 
@@ -97,11 +97,17 @@ class _Comparer:
     roles: Mapping[str, str]
     stated: Stated
 
-    def rigs(self, old: Rig, new: Rig, path: Path) -> list[Change]:
+    def rigs(self, old: Rig, new: Rig, path: Path) -> tuple[ComparedFile, list[Change]]:
         roles = {**self.configs.settings(path).roles, **self.roles}
         old, new = comparable(old, new)
         with located(path):
-            return diff_rigs(_character(old, roles, new), _character(new, roles, old))
+            changes = diff_rigs(_character(old, roles, new), _character(new, roles, old))
+        gaps = [
+            f"in the {age} file, {reason}"
+            for age, rig in (("old", old), ("new", new))
+            for reason in filter(None, (rig.has_skin and rig.mesh_problem, *rig.unapplied))
+        ]
+        return ComparedFile(shown(path), gaps=gaps), changes
 
     def in_folders(
         self, olds: Mapping[Path, Path], path: Path
@@ -115,7 +121,7 @@ class _Comparer:
                 is_same = digest_of(olds[path]) == digest_of(path)
                 return replace(file, left_out=None if is_same or not old else _PROP), []
             if old and new:
-                return file, self.rigs(old, new, path)
+                return self.rigs(old, new, path)
         except InputError as error:
             return replace(file, error=str(error)), []
         if old:

@@ -70,6 +70,7 @@ class Opened:
     def header(self, entities: list[Entity], times: Floats) -> dict[str, Any]:
         """The fields of a PoseReport about `entities`."""
         clips = {layer.clip.label: None for entity in entities for layer in entity.layers}
+        playing = entities if len(times) > 1 and not self.paused else []
         return {
             "mode": "edit" if self.paused else "play",
             "time": float(times[0]),
@@ -77,6 +78,7 @@ class Opened:
             "unit": self.units.name,
             "notes": (
                 *(it for entity in entities for it in self._notes(entity)),
+                *(it for entity in playing for it in ended_clips(entity, float(times[0]))),
                 *self.library.notes(),
             ),
             "playing": None if self.paused else " + ".join(clips) or None,
@@ -98,6 +100,15 @@ class Opened:
         how = "Leave out --rest to play it." if entity.layers else "Pose it with --clip NAME."
         has = counted(len(clips), "clip") if clips else "an animation"
         return (*own, *entity.notes, f"{entity.name} is measured at rest, and has {has}. {how}")
+
+
+def ended_clips(entity: Entity, start: float) -> list[str]:
+    """Notes on a range of time in which a clip only holds its last pose."""
+    return [
+        f"{quoted(it.clip.label)} ends at {it.clip.duration:.2f} s, before --from, and holds still."
+        for it in entity.layers
+        if not it.loop and start > 0.0 and it.clip_times(one_time(start))[0] >= it.clip.duration
+    ]
 
 
 def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from iktools.errors import InputError
+from iktools.errors import InputError, quoted
 
 _EXPORT_ADVICE = "Export it as glTF 2.0 or FBX (in Blender: File > Export > glTF 2.0)."
 _OTHER_FORMATS = (
@@ -34,7 +34,8 @@ def refuse_other_formats(data: bytes, path: Path) -> None:
     if start[:9].lower().startswith((b"<!doctype", b"<html")):
         raise InputError("this is a web page, not a model. Download the raw file.")
     if start and not start.startswith((b"{", b"[", b"/")):
-        raise InputError("not a glTF, GLB, VRM, FBX, BVH or scene file: it starts as none does")
+        first = quoted(start.splitlines()[0][:20].decode(errors="replace"))
+        raise InputError(f"not a glTF, GLB, VRM, FBX, BVH or scene file: it starts with {first}")
 
 
 def is_gltf_text(text: str, path: Path) -> bool:

@@ -20,7 +20,7 @@ def print_diff(report: DiffReport, terminal: Terminal, verbose: bool = False) ->
         terminal.blank()
     breaking = sum(change.breaking for change in report.changes)
     unread = sum(file.error is not None for file in report.files)
-    compared = len(report.files) - unread - len(report.skipped)
+    compared = len(report.files) - unread - sum(bool(it.left_out) for it in report.files)
     where = f" in {counted(compared, 'file')}" * (len(report.files) > 1)
     for skipped in report.skipped:
         terminal.line(("not compared", "bold yellow"), f" {skipped.file}: {skipped.reason}.")

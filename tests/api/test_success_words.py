@@ -14,7 +14,7 @@ from tests.support.faults import UP, tiny_body
 from tests.support.gltf import GltfBuilder, open_document
 from tests.support.projects import healthy, prop, reversed_knee, save, scene, write
 from tests.support.real_rigs import SAMPLES
-from tests.support.scenes import HUMANOID
+from tests.support.scenes import HUMANOID, hero, scene_file
 
 
 @pytest.fixture(autouse=True)
@@ -167,3 +167,52 @@ def test_diff_sees_a_socket_that_moved_or_went(old, new, verdicts):
 def test_check_does_not_call_accepted_findings_none():
     result = cli.iktools("check", reversed_knee("a.glb"), "--write-baseline", "base.json")
     assert "PASSED: no new findings" in result.out
+
+
+def test_diff_says_that_it_could_not_compare_a_damaged_mesh():
+    text = " ".join(cli.iktools("diff", SAMPLES / "rough.glb", with_damaged_mesh()).out.split())
+    assert "not compared hero.glb: in the new file, the mesh cannot be read" in text
+
+
+@pytest.mark.parametrize("flags", ["--from 0 --to 0.5", "--fps 10", "--name cut"])
+def test_a_conversion_refuses_the_flags_of_one_clip(flags):
+    refusal = cli.refusal("bake", SAMPLES / "humanoid.fbx", "-o", "out.glb", *flags.split())
+    assert "need a clip" in refusal
+
+
+def test_a_range_past_the_end_of_the_clip_is_said_to_hold_still():
+    def notes(start):
+        times = {"clip": "walk", "start": start, "end": 6}
+        baked = iktools.bake(HUMANOID, "out.glb", force=True, **times)
+        reports = baked, iktools.state(HUMANOID, sweep=True, **times)
+        return [any("holds still" in note for note in it.notes) for it in reports]
+
+    assert (notes(5), notes(0.5)) == ([True, True], [False, False])
+
+
+@pytest.mark.parametrize(
+    "command", [("bake", HUMANOID, "--clip", "walk", "--lock-feet"), ("fix", HUMANOID)]
+)
+def test_a_plain_rig_is_not_passed_off_as_a_vrma(command):
+    assert 'call it "out.glb"' in cli.refusal(*command, "-o", "out.vrma")
+    assert not Path("out.vrma").exists()
+
+
+def test_a_mended_clip_keeps_its_extras():
+    document = open_document(SAMPLES / "rough.glb")
+    gltf = GltfBuilder()
+    gltf.json, gltf.binary = document.root.data, bytes(document.buffer(0))
+    for animation in gltf.json["animations"]:
+        animation["extras"] = {"events": [animation["name"]]}
+    assert iktools.fix(write("in.glb", gltf.glb()), output="out.glb").fixes
+    kept = [it["extras"] for it in open_document(Path("out.glb")).root.data["animations"]]
+    assert kept == [{"events": ["idle"]}, {"events": ["walk"]}]
+
+
+def test_bake_says_how_far_the_holding_arm_was_drawn_in():
+    grip = {"name": "grip", "parent": "hero/righthand", "position": [0, 0, 0]}
+    hands = {"type": "IKRig", "targets": {"lefthand": "grip"}}
+    both = scene_file(hero(hands), grip, duration=0.1)
+    drawn = iktools.state(both).entities[0].components[0].drawn_in
+    assert drawn > 0.1
+    assert any(f"drawn in by up to {drawn:.3f} m" in it for it in iktools.bake(both, "o.glb").notes)

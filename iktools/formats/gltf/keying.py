@@ -64,7 +64,11 @@ def animation_of(draft: Draft, motion: Motion) -> Json:
         writer.add_channel({"target": target}, sampler)
         _replace_matrix(draft, skeleton, track.joint)
     if document and own:
-        _carry_other_channels(writer, document, document.item("animations", own.index), motion)
+        animation = document.item("animations", own.index)
+        _carry_other_channels(writer, document, animation, motion)
+        if motion.replaces is own:  # games keep a clip's events and settings here
+            kept = {"extras", "extensions"} & animation.data.keys()
+            writer.json |= {key: animation.data[key] for key in sorted(kept)}
     return writer.json
 
 
