@@ -21,6 +21,7 @@ from iktools.diagnose.findings import Finding, fold_repeats
 from iktools.diagnose.harm import new_faults, replay_error, skating_feet
 from iktools.diagnose.units import Units, degrees_text
 from iktools.edits.root_motion import travels, unfold_root_motion
+from iktools.edits.transfer import require_match
 from iktools.errors import InputError, located, quoted
 from iktools.formats import converts, decode, encode, require_savable, save
 from iktools.maths import transforms, vectors
@@ -192,6 +193,8 @@ def _solved(
     adds_keys: bool,
 ) -> _Job:
     entity = opened.rigged()
+    for layer in entity.layers:
+        require_match(layer.clip)
     times = _times(opened, entity, fps, start, end)
     playback = opened.playback(times)
 
@@ -247,6 +250,8 @@ def baked_glb(
         raise InputError(f"the entity {quoted(entity)} has no model or bones")
     for broken in _errors(subject):
         raise InputError(f"{quoted(broken.name)} cannot resolve: {broken.error}")
+    for layer in subject.layers:
+        require_match(layer.clip)
     times = frame_times(0.0, scene.duration, scene.fps) if rest_at is None else np.array([rest_at])
     playback = Playback(scene, rest_at is not None, horizon=float(times[-1]))
     motion = record(playback, entity, times, Units(), search=False).motion

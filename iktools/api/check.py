@@ -146,8 +146,6 @@ class CheckRun:
         flags = Section(
             select=_rules("--select", select) or None, ignore=_rules("--ignore", ignore)
         )
-        if not (flags.select or rules_named(["all"])) - flags.ignore:
-            raise InputError("--ignore leaves no rule to run")
         configs = Configs(given_config(config, isolated), flags)
         files = find_files([os.fspath(path) for path in paths], configs.excludes)
         for file in files:  # a broken config stops the run, rather than fail each file below it

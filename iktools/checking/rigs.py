@@ -101,7 +101,7 @@ def character_of(job: Job, path: Path, rig: Rig) -> Character:
 
 def _check_clip_file(job: Job, path: Path, owner: Character, model: Path) -> FileResult:
     """Its clips as `model` plays them. Its own skeleton never reaches the game."""
-    from iktools.edits.transfer import transfer
+    from iktools.edits.transfer import require_match, transfer
 
     if not owner.rig.clips:
         raise InputError("the file has no clips")
@@ -112,6 +112,7 @@ def _check_clip_file(job: Job, path: Path, owner: Character, model: Path) -> Fil
         skipped += _unseen_frames(motion := Motion.of_clip(owner, clip))
         if clip.moves_a_bone(owner.skeleton):
             played = transfer(motion, character, job.retargets).motion
+            require_match(played.as_clip())
             clips.append((played, configs.settings(path, clip.label).for_clip_rules))
     findings = configs.judged(path, check_motions(clips, skipped))
     pictures = sketch_rig(character, findings, clips) if job.wants_pictures else {}

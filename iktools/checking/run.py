@@ -96,6 +96,8 @@ def _why_idle(files: Sequence[CheckedFile], configs: Configs) -> str:
     """Why the run as a whole had nothing to judge, if so."""
     kinds, selected = {file.kind for file in files}, configs.flags.select or frozenset(RULES)
     groups = {RULES[rule].group for rule in selected}
+    if selected <= configs.flags.ignore:
+        return "--ignore leaves no rule to run"
     if kinds == {"prop"}:
         return IS_PROP
     if groups == {"solve"} and "scene" not in kinds:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import iktools
-from iktools.cli.exits import fail_if
+from iktools.cli.exits import fail_if, print_note
 from iktools.cli.options import (
     Clips,
     End,
@@ -79,7 +79,7 @@ def command(
     report: iktools.ReachReport | iktools.ReachSweep | iktools.ReachClips | iktools.ReachGroup
     report = iktools.reach(subjects if subjects[1:] else subject, *words, **pose)
     if (strict or pole) and not report.codes:
-        raise InputError(f"{'--strict' if strict else '--pole'} needs a TARGET to solve for")
+        print_note(f"{'--strict' if strict else '--pole'} does nothing without a TARGET.")
     if json:
         print_json(report)
     elif isinstance(report, iktools.ReachGroup):

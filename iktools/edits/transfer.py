@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from iktools.errors import InputError, listed, quoted
+from iktools.errors import InputError, listed, located, quoted
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats
 from iktools.rig.character import Character
@@ -42,6 +42,7 @@ def transfer(motion: Motion, target: Character, retarget: bool = False) -> Trans
     animated = sorted({track.joint for track in clip.tracks})
     if not animated:
         raise InputError(f"the clip {quoted(clip.label)} moves no node")
+    mismatch = ""
     if is_retargeted := retarget or source.rig.declared.clips_by_role:
         from iktools.edits.retarget import Retargeter
 
@@ -49,32 +50,42 @@ def transfer(motion: Motion, target: Character, retarget: bool = False) -> Trans
         tracks, used = list(retargeter.retarget(motion).motion.tracks), retargeter.sources
     else:
         pairs = pair_by_name(source.skeleton, target.skeleton)
-        _require_match(clip, animated, source, target, pairs)
+        mismatch = _mismatch(clip, animated, source, target, pairs)
+        if pairs.keys().isdisjoint(animated):
+            raise InputError(mismatch)
         tracks, used = list(_Transfer(clip, source.rig, target.rig, pairs).tracks()), set(pairs)
     rest = target.skeleton.rest
     clip = BorrowedClip(
-        clip.name, clip.index, clip.duration, rest, tracks.copy, motion, is_retargeted
+        clip.name, clip.index, clip.duration, rest, tracks.copy, motion, is_retargeted, mismatch
     )
     moved = replace(Motion.of_clip(target, clip), name=motion.name)
     unmatched = (source.skeleton.label(joint) for joint in animated if joint not in used)
-    notes = () if is_retargeted else tuple(_stretch(motion, moved))
+    notes = () if is_retargeted else (mismatch,) if mismatch else tuple(_stretch(motion, moved))
     return Transferred(moved, tuple(dict.fromkeys(unmatched)), notes)
 
 
-def _require_match(
+def _mismatch(
     clip: Clip, animated: list[int], source: Character, target: Character, pairs: Pairs
-) -> None:
-    """Refuse a clip that matches nothing. If it moves limbs, one of those has to match."""
+) -> str:
+    """A message if the clip matches nothing. If it moves limbs, one of those has to match."""
     moved = [it for limb in source.limbs.values() for it in limb.chain.joints if it in animated]
     what, joints = ("limb", moved) if moved and target.limbs else ("bone", animated)
     if pairs.keys().isdisjoint(joints):
         in_limbs = [it for limb in target.limbs.values() for it in limb.chain.joints]
         own = in_limbs if what == "limb" else target.skeleton.bones
-        raise InputError(
+        return (
             f"the clip {quoted(clip.label)} matches no {what} of the model. It moves "
             f"{_some(source.skeleton, joints)}; the model has "
             f"{_some(target.skeleton, own)}. Bones are matched by name." + _advice(source, target)
         )
+    return ""
+
+
+def require_match(clip: Clip) -> None:
+    """A clip that reaches no limb can be looked at, as an engine plays it, but is not written."""
+    if isinstance(clip, BorrowedClip) and clip.mismatch:
+        with located(clip.origin.character.rig.path):
+            raise InputError(clip.mismatch)
 
 
 def _stretch(given: Motion, moved: Motion) -> Iterator[str]:

@@ -162,6 +162,7 @@ class BorrowedClip(Clip):
 
     origin: Motion  # on the rig that it was made for
     is_retargeted: bool
+    mismatch: str = ""  # if its keys reach no limb, a message that says so
 
 
 class Changes:

@@ -216,3 +216,17 @@ def test_bake_says_how_far_the_holding_arm_was_drawn_in():
     drawn = iktools.state(both).entities[0].components[0].drawn_in
     assert drawn > 0.1
     assert any(f"drawn in by up to {drawn:.3f} m" in it for it in iktools.bake(both, "o.glb").notes)
+
+
+def test_a_clip_that_matches_no_limb_is_shown_with_a_note_and_never_written():
+    data = Path(HUMANOID).read_bytes().replace(b"rig:Left", b"rig:Port")
+    source = write("other.glb", data.replace(b"rig:Right", b"rig:Other"))
+    played = scene_file(hero(animation={"clip": "walk", "source": str(Path(source).absolute())}))
+    assert "matches no limb" in iktools.bones(played).notes[0]
+    assert any("matches no limb" in it.reason for it in iktools.check(played).skipped)
+    assert "matches no limb" in cli.refusal("bake", played, "-o", "out.glb")
+    assert not iktools.check(HUMANOID, clip_file=source).passed
+
+
+def test_a_scenes_unit_for_a_file_that_has_its_own_is_said_to_be_ignored():
+    assert '"modelUnit"' in iktools.state(scene_file(hero(modelUnit="cm"))).notes[-1]

@@ -54,8 +54,9 @@ def test_a_scene_with_nothing_to_solve_says_so():
     assert (skipped.file, skipped.reason) == ("idle.json", "it has no IK component")
 
 
-def test_switching_every_rule_off_is_no_pass():
-    assert "no rule" in cli.refusal("check", healthy("a.glb"), "--select", "rig", "--ignore", "all")
+def test_switching_every_rule_off_says_that_nothing_was_judged():
+    (skipped,) = iktools.check(healthy("a.glb"), select="rig", ignore="all").skipped
+    assert skipped.reason == "--ignore leaves no rule to run"
 
 
 def test_a_stray_key_buys_little_work_and_is_named():

@@ -13,10 +13,10 @@ REFUSED = {
     f"bake {RIG} --fps 10 -o out.glb": "--clip NAME",
     f"bake {SCENE} --rest --to 1 -o out.glb": "Leave out --rest",
     f"view {SCENE} --time 1 --html out.html": "either --time or --html",
-    f"reach {RIG} rightarm --strict": "--strict needs a TARGET",
-    f"reach {RIG} rightarm --pole 0,1,0": "--pole needs a TARGET",
 }
 NOTED = {
+    f"reach {RIG} rightarm --strict": "--strict does nothing without a TARGET",
+    f"reach {RIG} rightarm --pole 0,1,0": "--pole does nothing without a TARGET",
     f"state {SCENE} --time=1 --time 2": "The last counts",
     f"state {SCENE} --sweep --to 0.1 --time 1": "--time does nothing with --sweep",
     f"state {SCENE} --from 1": "--from does nothing without --sweep",
