@@ -177,7 +177,7 @@ def bake(
         clips=[rows[it] for it in jobs] if clips else None,
         findings=[*(it for job in jobs for it in findings_of(job.baked.after.components)), *faults],
         new_faults=len(fold_repeats(it for it in faults if it.is_fault)),
-        notes=(*rig.notes, *merged_notes(advice), *unused, *saved.notes),
+        notes=(*rig.caveats, *opened.library.notes(), *merged_notes(advice), *unused, *saved.notes),
         size=scale * vectors.extent(rig.rest_world[:, 3]),
     )
 

@@ -48,6 +48,8 @@ def transfer(motion: Motion, target: Character, retarget: bool = False) -> Trans
 
         retargeter = Retargeter(source, target)
         tracks, used = list(retargeter.retarget(motion).motion.tracks), retargeter.sources
+        if not clip.moves_a_bone(source.skeleton):
+            mismatch = f"the clip {quoted(clip.label)} moves no bone."
     else:
         pairs = pair_by_name(source.skeleton, target.skeleton)
         mismatch = _mismatch(clip, animated, source, target, pairs)
@@ -60,7 +62,7 @@ def transfer(motion: Motion, target: Character, retarget: bool = False) -> Trans
     )
     moved = replace(Motion.of_clip(target, clip), name=motion.name)
     unmatched = (source.skeleton.label(joint) for joint in animated if joint not in used)
-    notes = () if is_retargeted else (mismatch,) if mismatch else tuple(_stretch(motion, moved))
+    notes = (mismatch,) if mismatch else () if is_retargeted else tuple(_stretch(motion, moved))
     return Transferred(moved, tuple(dict.fromkeys(unmatched)), notes)
 
 

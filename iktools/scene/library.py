@@ -43,10 +43,12 @@ class Library:
         self._rigs[rig.path, self.stated] = rig
 
     def notes(self) -> tuple[str, ...]:
-        """Notes on flags that had no effect."""
+        """Notes on flags and keys that had no effect."""
         is_used = any(rig.declared.zero_pose for rig in self._rigs.values())
-        idle = "--unit and --up are ignored: they are for a BVH, and none was read."
-        return () if is_used or self.stated == UNSTATED else (idle,)
+        is_stated = any(stated != UNSTATED for _, stated in self._rigs)
+        names = '"modelUnit" and "modelUp"' if self.stated == UNSTATED else "--unit and --up"
+        idle = f"{names} are ignored: they are for a BVH, and none was read."
+        return (idle,) if is_stated and not is_used else ()
 
     def inputs(self, *named: object) -> set[Path]:
         """The files that no output may replace: all that were read, and any paths in `named`."""

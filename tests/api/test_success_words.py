@@ -101,12 +101,16 @@ def with_camera_take():
 def test_a_clip_that_moves_only_a_camera_is_said_to_move_no_bone():
     skipped = iktools.check(with_camera_take()).skipped
     assert ("pan", "it moves no bone") in [(it.clip, it.reason) for it in skipped]
+    baking = "bake", HUMANOID, "--clip-file", "take.glb", "--retarget", "-o", "out.glb"
+    assert "moves no bone" in cli.refusal(*baking)
     report = iktools.clips("take.glb")
     assert report.notes == ['"pan" moves no bone.']
     assert report.clips[0].contacts == {"leftleg": [(0, 2)], "rightleg": [(0, 2)]}
 
 
-@pytest.mark.parametrize("command", ["clips", "export --for json -o -"])
+@pytest.mark.parametrize(
+    "command", ["clips", "export --for json -o -", "bake --clip walk --lock-feet -o a.glb"]
+)
 def test_a_unit_for_a_file_that_has_its_own_is_said_to_be_ignored(command):
     notes = cli.iktools(*command.split(), HUMANOID, "--unit", "cm", "--json").json["notes"]
     assert any("--unit and --up are ignored" in it for it in notes)
