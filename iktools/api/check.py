@@ -116,7 +116,8 @@ def check(
     rigs = [os.fspath(it) for it in paths if Path(it).suffix.lower() not in SCENE_SUFFIXES]
     folders = chain(["mended"], (f"mended-{number}" for number in count(2)))
     given.append(("-o", next(it for it in folders if not os.path.lexists(it))))
-    arguments = [*rigs, *["--isolated"] * isolated, *chain.from_iterable(given)] if rigs else []
+    switches = ["--isolated"] if isolated else []
+    arguments = [*rigs, *switches, *chain.from_iterable(given)] if rigs else []
     return replace(run.report(results, roles, job.clips), fix_arguments=arguments)
 
 

@@ -21,7 +21,7 @@ def print_diff(report: DiffReport, terminal: Terminal, verbose: bool = False) ->
     breaking = sum(change.breaking for change in report.changes)
     unread = sum(file.error is not None for file in report.files)
     compared = len(report.files) - unread - sum(bool(it.left_out) for it in report.files)
-    where = f" in {counted(compared, 'file')}" * (len(report.files) > 1)
+    where = f" in {counted(compared, 'file')}" if len(report.files) > 1 else ""
     for skipped in report.skipped:
         terminal.line(("not compared", "bold yellow"), f" {skipped.file}: {skipped.reason}.")
     changes_text = counted(len(report.changes), "change")
