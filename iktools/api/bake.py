@@ -155,9 +155,11 @@ def bake(
             raise _nothing_to_bake(entity, moves)
     faults = [it for job in jobs for it in _new_faults(job, path)]
     saved = save(rig, [it.motion for it in jobs], path)
-    written = decode(path, saved.data, saved.stated)
+    written, left_out = decode(path, saved.data, saved.stated), saved.notes
+    del saved  # the text of a long BVH is larger than all else that is held
     scale = units.length(transforms.mean_scale(jobs[0].motion.placement)[0])
     rows = {job: _row(job, written, units, scale) for job in jobs}
+    del written
     jobs.sort(key=lambda it: _badness(rows[it]), reverse=True)
     if preview is not None:
         _write_preview(Path(preview), jobs, root_motion)
@@ -177,7 +179,7 @@ def bake(
         clips=[rows[it] for it in jobs] if clips else None,
         findings=[*(it for job in jobs for it in findings_of(job.baked.after.components)), *faults],
         new_faults=len(fold_repeats(it for it in faults if it.is_fault)),
-        notes=(*rig.caveats, *opened.library.notes(), *merged_notes(advice), *unused, *saved.notes),
+        notes=(*rig.caveats, *opened.library.notes(), *merged_notes(advice), *unused, *left_out),
         size=scale * vectors.extent(rig.rest_world[:, 3]),
     )
 

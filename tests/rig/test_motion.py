@@ -83,3 +83,14 @@ def test_a_weight_blends_translation_and_scale(walk):
     faded = fade(pose, solved, np.array([0.99]))
     assert_allclose(faded.scale, 1.99 * pose.scale)
     assert_allclose(faded.translation, pose.translation + 0.99)
+
+
+def test_a_saved_edit_does_not_store_the_untouched_tracks_again(walk, tmp_path):
+    rig = walk.character.rig
+    plain = len(save(rig, [], tmp_path / "plain.glb").data)
+    turned = replace(spinning(walk), name="turned")
+    added = len(save(rig, [turned], tmp_path / "turned.glb").data) - plain
+    assert added < 0.5 * sum(track.values.nbytes for track in walk.tracks)
+    written = load(tmp_path / "turned.glb")
+    played = Motion.of_clip(Character(written), find_clip(written.clips, "turned"))
+    assert_allclose(positions(played), positions(turned), atol=1e-6)
