@@ -11,7 +11,8 @@ from iktools.errors import IktoolsError, InputError
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from iktools.api.bake import BakeFigures, BakeReport, bake
+    from iktools.api.bake import bake
+    from iktools.api.bake_report import BakeFigures, BakeReport
     from iktools.api.bones import BonesReport, bones
     from iktools.api.check import CheckReport, check
     from iktools.api.clips import ClipsReport, clips
@@ -37,7 +38,8 @@ if TYPE_CHECKING:
 
 # Each name is imported when first used, so that a command loads only its own code.
 _EXPORTS = {
-    "api.bake": ("BakeFigures", "BakeReport", "bake"),
+    "api.bake": ("bake",),
+    "api.bake_report": ("BakeFigures", "BakeReport"),
     "api.bones": ("BonesReport", "bones"),
     "api.check": ("CheckReport", "check"),
     "api.clips": ("ClipsReport", "clips"),

@@ -17,7 +17,8 @@ from iktools.diagnose.findings import Finding, most_severe_first
 from iktools.diagnose.rig_rules import check_rig
 from iktools.errors import InputError, located
 from iktools.maths.arrays import Floats
-from iktools.rig.motion import SAME_TIME, Motion
+from iktools.rig.motion import Motion
+from iktools.rig.tracks import SAME_TIME
 from iktools.scene.judging import judge_scene
 from iktools.scene.model import Entity
 from iktools.scene.stage import Playback

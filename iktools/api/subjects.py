@@ -25,7 +25,7 @@ from iktools.formats.files import is_file, typed_path
 from iktools.maths.arrays import Floats
 from iktools.maths.spaces import SPACES, Space
 from iktools.rig.model import Rig, Stated
-from iktools.rig.motion import BorrowedClip
+from iktools.rig.motion import TransferredClip
 from iktools.scene.library import Library
 from iktools.scene.model import Entity, Scene, frame_times
 from iktools.scene.stage import Playback
@@ -134,7 +134,7 @@ def open_subject(subject: PathLike, **options: Unpack[PoseOptions]) -> Opened:
         scene = build_scene(source.data, source.path, library, override if model or roles else None)
     is_posed = any(options.get(flag) is not None for flag in ANIMATION_FLAGS)
     clips = (layer.clip for it in scene.entities for layer in it.layers)
-    borrows = any(isinstance(clip, BorrowedClip) and clip.is_retargeted for clip in clips)
+    borrows = any(isinstance(clip, TransferredClip) and clip.is_retargeted for clip in clips)
     if library.retargets and not (options.get("clip_file") or (borrows and not is_posed)):
         raise InputError('--retarget needs a --clip-file, or a scene whose clip has a "source"')
     paused = options.get("rest", False) or (isinstance(source, Rig) and not is_posed)

@@ -23,7 +23,7 @@ from iktools.formats.text import read_text
 from iktools.maths.arrays import Floats
 from iktools.rig.character import Character
 from iktools.rig.model import UNSTATED, Stated
-from iktools.rig.motion import BorrowedClip
+from iktools.rig.motion import TransferredClip
 from iktools.rig.references import fold
 from iktools.scene.captures import recorded_motion, unrecorded_targets
 from iktools.scene.judging import judge_scene
@@ -91,7 +91,7 @@ def check_scene_file(job: Job, source: SceneFile) -> FileResult:
             skipped += [
                 Skipped(shown(path), clip.label, None, clip.mismatch.rstrip("."))
                 for clip in (*(layer.clip for layer in entity.layers), *entity.checked_clips)
-                if isinstance(clip, BorrowedClip) and clip.mismatch
+                if isinstance(clip, TransferredClip) and clip.mismatch
             ]
             if entity.capture and entity.capture.times is not None:
                 found += _check_recording(playback, entity, job.configs, path, skipped)

@@ -11,7 +11,8 @@ from iktools.diagnose.harm import added_findings, largest_move, skating_feet, st
 from iktools.diagnose.rig_rules.data import normalise_weights
 from iktools.errors import InputError, quoted
 from iktools.rig.model import Rig
-from iktools.rig.motion import SAME_TIME, Motion
+from iktools.rig.motion import Motion
+from iktools.rig.tracks import SAME_TIME
 
 _MUCH_SMALLER = 0.5
 _FAINTEST = 0.1  # of a rule's limit: what is left below it counts as 0

@@ -18,7 +18,7 @@ from iktools.rig.clip import Clip, sample_densely
 from iktools.rig.limbs import limb_points
 from iktools.rig.matching import Pairs, pair_by_name
 from iktools.rig.model import Rig
-from iktools.rig.motion import BorrowedClip, Motion
+from iktools.rig.motion import Motion, TransferredClip
 from iktools.rig.skeleton import NO_PARENT, Skeleton, nearest_above
 from iktools.rig.tracks import Track, linear_track
 
@@ -57,7 +57,7 @@ def transfer(motion: Motion, target: Character, retarget: bool = False) -> Trans
             raise InputError(mismatch)
         tracks, used = list(_Transfer(clip, source.rig, target.rig, pairs).tracks()), set(pairs)
     rest = target.skeleton.rest
-    clip = BorrowedClip(
+    clip = TransferredClip(
         clip.name, clip.index, clip.duration, rest, tracks.copy, motion, is_retargeted, mismatch
     )
     moved = replace(Motion.of_clip(target, clip), name=motion.name)
@@ -85,7 +85,7 @@ def _mismatch(
 
 def require_match(clip: Clip) -> None:
     """A clip that reaches no limb can be looked at, as an engine plays it, but is not written."""
-    if isinstance(clip, BorrowedClip) and clip.mismatch:
+    if isinstance(clip, TransferredClip) and clip.mismatch:
         with located(clip.origin.character.rig.path):
             raise InputError(clip.mismatch)
 

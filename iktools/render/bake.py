@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from iktools.api.bake import BakedClip, BakeReport
+from iktools.api.bake_report import BakedClip, BakeReport
 from iktools.diagnose.units import fixed
 from iktools.errors import counted, quoted
 from iktools.render.clip_sweeps import print_worst_of_each

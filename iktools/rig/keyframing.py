@@ -12,9 +12,8 @@ from iktools.maths.arrays import Bools, Floats, is_finite
 from iktools.rig.clip import Clip
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
-from iktools.rig.tracks import PROPERTIES, Property, Track
+from iktools.rig.tracks import PROPERTIES, SAME_TIME, Property, Track
 
-SAME_TIME = 1e-4  # seconds: keys that are closer than this are one key
 # Rounding noise, relative to a track's own values and to the largest value in the rig.
 _FLOAT32_STEP = 2.0**-23
 _ARITHMETIC_NOISE = 1e-12

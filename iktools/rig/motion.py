@@ -13,12 +13,11 @@ from iktools.maths import batches, transforms
 from iktools.maths.arrays import Bools, Floats, Ints, spread
 from iktools.rig.character import Character
 from iktools.rig.clip import Clip
-from iktools.rig.keyframing import SAME_TIME as SAME_TIME
 from iktools.rig.keyframing import make_tracks
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.pose import Pose
 from iktools.rig.skeleton import Skeleton
-from iktools.rig.tracks import PROPERTIES, Property, Track
+from iktools.rig.tracks import PROPERTIES, SAME_TIME, Property, Track
 
 Frames: TypeAlias = slice | Ints
 Measure = TypeVar("Measure")
@@ -157,7 +156,7 @@ class Motion:
 
 
 @dataclass(frozen=True, eq=False)
-class BorrowedClip(Clip):
+class TransferredClip(Clip):
     """A clip that was made for another rig. Its keys were copied by name, or retargeted."""
 
     origin: Motion  # on the rig that it was made for

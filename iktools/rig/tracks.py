@@ -14,6 +14,7 @@ Property = Literal["translation", "rotation", "scale"]
 PROPERTIES: tuple[Property, ...] = get_args(Property)
 Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
 
+SAME_TIME = 1e-4  # seconds: keys that are closer than this are one key
 _SCALE_NOISE = 5e-7  # exporters that bake every bone leave its scale a few float32 steps off 1
 _KEYS_PACKED = 250_000  # each takes 72 bytes, where a file takes 16
 _LONG_TRACK = 10_000  # keys

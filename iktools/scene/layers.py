@@ -18,7 +18,7 @@ from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Floats
 from iktools.rig.character import Character
 from iktools.rig.kinematics import world_transforms
-from iktools.rig.motion import BorrowedClip, Motion
+from iktools.rig.motion import Motion, TransferredClip
 from iktools.rig.pose import Pose, blend
 from iktools.scene.model import Entity, Layer, Scene
 
@@ -54,7 +54,7 @@ def layer_findings(
     path = scene.path or (entity.character and entity.character.rig.path)
     found = list(_out_of_step(scene, entity, times, thresholds))
     for layer in entity.layers:
-        if entity.character and isinstance(layer.clip, BorrowedClip):
+        if entity.character and isinstance(layer.clip, TransferredClip):
             motion, settings = (
                 Motion.of_clip(entity.character, layer.clip),
                 ClipSettings(thresholds=thresholds),

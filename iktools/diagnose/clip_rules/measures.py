@@ -16,7 +16,8 @@ from iktools.feet.clip_contacts import PLANTED_HEIGHT, Contacts, FootTracks, fin
 from iktools.maths import vectors
 from iktools.maths.arrays import Bools, Floats
 from iktools.rig.character import Character
-from iktools.rig.motion import SAME_TIME, Motion
+from iktools.rig.motion import Motion
+from iktools.rig.tracks import SAME_TIME
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from iktools.rig.character import Character
 from iktools.rig.clip import Clip
 from iktools.rig.limbs import limb_points
 from iktools.rig.matching import pair_by_name
-from iktools.rig.motion import BorrowedClip, Motion
+from iktools.rig.motion import Motion, TransferredClip
 
 _SAME_POSE = 15.0  # degrees: roll is compared if a bone's rest directions are this close
 _SAME_AXES = 10.0  # degrees
@@ -40,7 +40,7 @@ REST_POSE_MISMATCH = Rule(
 
 def mismatched_rest(clip: Measured) -> Iterator[Finding]:
     borrowed = clip.motion.source
-    if not isinstance(borrowed, BorrowedClip) or borrowed.is_retargeted:
+    if not isinstance(borrowed, TransferredClip) or borrowed.is_retargeted:
         return
     origin = borrowed.origin
     source, target = origin.character, clip.character
@@ -63,7 +63,7 @@ def mismatched_rest(clip: Measured) -> Iterator[Finding]:
 
 def copying_faults(character: Character, clip: Clip) -> list[Finding]:
     """This rule alone, for commands that play a clip without checking it."""
-    if not isinstance(clip, BorrowedClip):
+    if not isinstance(clip, TransferredClip):
         return []
     return list(mismatched_rest(Measured.of(Motion.of_clip(character, clip))))
 

@@ -13,9 +13,9 @@ from iktools.maths import quaternions, vectors
 from iktools.maths.arrays import Floats, Ints
 from iktools.maths.batches import chunks
 from iktools.rig.kinematics import world_transform
-from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, Motion, chunk_size, times_of_keys
+from iktools.rig.motion import DEFAULT_FPS, Motion, chunk_size, times_of_keys
 from iktools.rig.pose import Marker, Pose
-from iktools.rig.tracks import Track, TrackBundle, linear_track
+from iktools.rig.tracks import SAME_TIME, Track, TrackBundle, linear_track
 
 ROTATION_POP = Rule(
     "rotation-pop",

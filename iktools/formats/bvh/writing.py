@@ -15,8 +15,9 @@ from iktools.maths import quaternions, transforms
 from iktools.maths.arrays import Floats
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.model import Rig
-from iktools.rig.motion import DEFAULT_FPS, SAME_TIME, Motion
+from iktools.rig.motion import DEFAULT_FPS, Motion
 from iktools.rig.skeleton import NO_PARENT, Skeleton
+from iktools.rig.tracks import SAME_TIME
 
 _POSITIONS = ["Xposition", "Yposition", "Zposition"]
 _ROTATIONS = ["Zrotation", "Xrotation", "Yrotation"]

@@ -17,8 +17,9 @@ from iktools.maths import batches
 from iktools.maths.arrays import Floats, Ints
 from iktools.rig.clip import Clip
 from iktools.rig.model import Rig
-from iktools.rig.motion import SAME_TIME, Motion
+from iktools.rig.motion import Motion
 from iktools.rig.pose import Pose
+from iktools.rig.tracks import SAME_TIME
 
 _KINDS = (b"AnimationStack", b"AnimationLayer", b"AnimationCurveNode", b"AnimationCurve")
 _PROPERTIES = {"T": b"Translation", "R": b"Rotation", "S": b"Scaling"}

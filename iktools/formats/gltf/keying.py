@@ -12,9 +12,9 @@ from iktools.formats.gltf.draft import Draft, Json
 from iktools.maths import quaternions
 from iktools.maths.arrays import Floats
 from iktools.rig.clip import Clip
-from iktools.rig.motion import SAME_TIME, Motion
+from iktools.rig.motion import Motion
 from iktools.rig.skeleton import Skeleton
-from iktools.rig.tracks import PROPERTIES, Interpolation, Property, Track, TrackBundle
+from iktools.rig.tracks import PROPERTIES, SAME_TIME, Interpolation, Property, Track, TrackBundle
 
 
 class AnimationWriter:
