@@ -149,10 +149,11 @@ def test_a_zero_length_limb_fails_by_default():
     assert (result.code, "error zero-length-bone" in result.out) == (1, True)
 
 
-def test_only_the_crane_of_the_samples_is_at_fault():
+def test_only_the_crane_and_the_rough_sample_are_at_fault():
     found = [it for it in iktools.check(SAMPLES).findings if it.severity != "note"]
     assert {(Path(it.file).name, it.rule) for it in found} == {
-        ("ik_crane.json", "limit-blocks-target")
+        ("ik_crane.json", "limit-blocks-target"),
+        *(("rough.glb", it) for it in ("jitter", "rotation-pop", "foot-penetration", "foot-slide")),
     }
 
 
