@@ -84,6 +84,7 @@ def bake(
             if (fps, start, end) != (None,) * 3 or name != DEFAULT_NAME or root_motion:
                 flags = "--from, --to, --fps, --name and --root-motion"
                 raise InputError(f"{flags} need a clip, and none is playing. Name it with --clip.")
+            require_savable(rig, path, 0, every_bone=True)
             notes = (*rig.notes, *save(rig, [], path).notes)
             return replace(report, output=str(path), clip="", notes=notes)
         opened = _with_a_clip(opened, False)
@@ -91,7 +92,7 @@ def bake(
     elif not clips:
         _require_free_name(rig, name, force)
     named = [(it, _own_name(it, force)) for it in takes] or [(opened, name)]
-    require_savable(rig, path, len(named))
+    require_savable(rig, path, len(named), every_bone=True)
     if _errors(entity):
         times = _times(opened, entity, fps, start, end)[:1]
         surveyed = survey(opened.playback(times), times, units, search=False)

@@ -89,7 +89,8 @@ def fix(
     job = with_clips(job, clips, copies.files)
     if copies.converts_to:
         rig = load(copies.files[0], job.stated)
-        require_savable(rig, copies.converts_to, len(matching_clips(rig.clips, job.clips)))
+        count = len(matching_clips(rig.clips, job.clips))
+        require_savable(rig, copies.converts_to, count, every_bone=True)
     repair = Repair(job, run.ledger.known if run.ledger else Baseline({}), copies.converts_to)
     pictured: dict[Path, FileFix] = {}
 

@@ -172,25 +172,23 @@ def can_revise(rig: Rig) -> bool:
     return rig.format in GLTF.suffixes or output_suffix(rig) not in GLTF.suffixes
 
 
-def require_savable(rig: Rig, path: Path, clips: int = 1) -> None:
+def require_savable(rig: Rig, path: Path, clips: int = 1, every_bone: bool = False) -> None:
     """Refuse, before the work starts, an output that cannot hold `rig` with that many new clips."""
-    if cause := _refusal(output_format(path), path.suffix, rig, clips):
+    is_vrma = path.suffix.lower() == ".vrma"
+    if every_bone and is_vrma and not rig.declared.clips_by_role:
+        cause = "a .vrma would not keep this rig's own bones, so only `retarget` makes a new one"
+    else:
+        cause = _writer(output_format(path)).refusal(rig, clips)
+    if cause:
         better = path.with_suffix(GLTF.writes[0]).name
         raise InputError(f"{path}: {cause}. A GLB can be written: call it {quoted(better)}.")
-
-
-def _refusal(found: Format, suffix: str, rig: Rig, clips: int) -> str:
-    if suffix.lower() == ".vrma" and not rig.declared.clips_by_role:
-        return "a .vrma is written by patching the original, and the model is not one"
-    cause: str = _writer(found).refusal(rig, clips)
-    return cause
 
 
 def output_suffix(rig: Rig) -> str:
     """The suffix of the rig's own file if that format can hold the result, or else ".glb"."""
     suffix = rig.path.suffix if rig.path else ""
     found = next((it for it in FORMATS if suffix.lower() in it.writes), None)
-    return suffix if found and not _refusal(found, suffix, rig, 1) else GLTF.writes[0]
+    return suffix if found and not _writer(found).refusal(rig, 1) else GLTF.writes[0]
 
 
 def converts(rig: Rig, path: Path) -> bool:

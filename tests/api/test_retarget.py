@@ -35,6 +35,15 @@ def test_every_format_plays_the_source_s_walk(capture, tmp_path, suffix):
     assert_allclose(stride(report.output, clip="walk"), stride(capture, clip="walk"), atol=0.01)
 
 
+def test_a_vrma_is_a_real_one_that_plays_on_another_rig(capture, tmp_path):
+    output = iktools.retarget(HERO, capture, tmp_path / "walk.vrma").output
+    rig = load(tmp_path / "walk.vrma")
+    assert rig.declared.clips_by_role
+    assert [it.name for it in rig.clips] == ["walk"]
+    played = stride(HERO, clip="walk", clip_file=output)
+    assert_allclose(played, stride(capture, clip="walk"), atol=0.01)
+
+
 def test_the_report_gives_the_pairs_and_the_speed_that_was_taken_out(capture, tmp_path):
     output = tmp_path / "out.glb"
     report = cli.iktools("retarget", HERO, capture, "-o", output, "--in-place", "--json").json

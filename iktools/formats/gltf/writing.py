@@ -37,6 +37,11 @@ def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
     Every index in a copy keeps its meaning, so extensions that we do not know stay right. With
     no `suffix` it keeps its form and its side files, and a .gltf holds the new data in its text.
     """
+    if suffix == ".vrma" and not rig.declared.clips_by_role:
+        from iktools.formats.gltf import vrma
+
+        note = "A .vrma holds only VRM's humanoid bones, and players take its first clip."
+        return Encoded(vrma.draft_of(motions, f"iktools {__version__}").to_glb(), (note,))
     if not isinstance(document := rig.original, Document):
         return _new_file(rig, motions)
     is_text = not (suffix or document.is_binary)
