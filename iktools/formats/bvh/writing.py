@@ -76,7 +76,8 @@ def bvh_of(hierarchy: Hierarchy, motion: Motion, first_row_of: ParsedBvh | None 
         if not index and first_row_of and first_row_of.rows.shape == (len(times), rows.shape[1]):
             rows[0] = first_row_of.rows[0]
         np.savetxt(file, np.round(rows, decimals) + 0.0, fmt=f"%.{decimals}f")
-    return file.getvalue()
+    with file:  # closed, or a reference cycle in `savetxt` would keep the bytes alive
+        return file.getvalue()
 
 
 def _hierarchy_of_file(file: BvhFile) -> Hierarchy:
