@@ -234,3 +234,8 @@ def test_a_clip_that_matches_no_limb_is_shown_with_a_note_and_never_written():
 
 def test_a_scenes_unit_for_a_file_that_has_its_own_is_said_to_be_ignored():
     assert '"modelUnit"' in iktools.state(scene_file(hero(modelUnit="cm"))).notes[-1]
+
+
+def test_a_plain_rig_is_not_passed_off_as_a_vrm():
+    report = iktools.bake(HUMANOID, "out.vrm", clip="walk", lock_feet=True)
+    assert any("plain GLB" in note for note in report.notes)

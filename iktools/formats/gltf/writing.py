@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from iktools import __version__
 from iktools.errors import InputError, listed
@@ -32,18 +33,27 @@ def refusal(rig: Rig, clips: int) -> str:
 
 
 def write(rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
-    """A GLB: a copy of the rig's own glTF, or else a new file.
-
-    Every index in a copy keeps its meaning, so extensions that we do not know stay right. With
-    no `suffix` it keeps its form and its side files, and a .gltf holds the new data in its text.
-    """
+    """A GLB: a copy of the rig's own glTF, or else a new file."""
     if suffix == ".vrma" and not rig.declared.clips_by_role:
         from iktools.formats.gltf import vrma
 
         note = "A .vrma holds only VRM's humanoid bones, and players take its first clip."
         return Encoded(vrma.draft_of(motions, f"iktools {__version__}").to_glb(), (note,))
-    if not isinstance(document := rig.original, Document):
-        return _new_file(rig, motions)
+    if isinstance(rig.original, Document):
+        written = _copy(rig.original, rig, motions, suffix)
+    else:
+        written = _new_file(rig, motions)
+    if suffix == ".vrm" and not rig.declared.roles:
+        note = "The model is no VRM, so this is a plain GLB, which VRM apps will not open."
+        return replace(written, notes=(*written.notes, note))
+    return written
+
+
+def _copy(document: Document, rig: Rig, motions: Sequence[Motion], suffix: str) -> Encoded:
+    """Every index keeps its meaning, so extensions that we do not know stay right.
+
+    With no `suffix` it keeps its form and its side files: a .gltf holds the new data as text.
+    """
     is_text = not (suffix or document.is_binary)
     draft = Draft(document.root.data, document.count("buffers") if is_text else 0)
     for key in ("accessors", "animations"):
