@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from iktools.api.arguments import PathLike, Roles, stated_by
@@ -102,13 +103,12 @@ def retarget(
         require_picture(Path(preview), inputs, force)
 
     retargeters = {owner: Retargeter(owner, target) for owner, _ in chosen.values()}
-    results, rows, findings, added, clip_notes = [], [], [], [], []
+    results, rows, findings, added = [], [], [], []
     for name, (owner, clip) in chosen.items():
         with located(owner.rig.path):
             motion = replace(Motion.of_clip(owner, clip), name=name)
             results.append(result := retargeters[owner].retarget(motion, lock_feet, in_place))
             rows.append(_row(result))
-            clip_notes += _clip_notes(result, rows[-1])
             found = [replace(it, file=str(path)) for it in _judged(result.motion)]
             findings += found
             added += added_findings(_judged(motion), found, by_bone=False) if found else []
@@ -124,7 +124,11 @@ def retarget(
         unpaired=[_unpaired(it) for it in retargeters.values()],
         clips=rows,
         findings=findings,
-        notes=(*_notes(target, owners, results), *clip_notes, *saved.notes),
+        notes=(
+            *_notes(target, owners, results),
+            *chain(*map(_clip_notes, results, rows)),
+            *saved.notes,
+        ),
         added=added,
         size=results[0].carrier.pairing.size * rows[0].scale,
     )

@@ -154,5 +154,6 @@ def _estimated_tip(rig: Rig, root: int, middle: int) -> Floats:
     # Bones of one limb point along the same local axis, unless the rig has no such convention.
     bone_axis = transforms.apply_to_vector(transforms.inverse(world[:, :, root]), upper)
     along = vectors.unit(transforms.apply_to_vector(world[:, :, middle], bone_axis)) * size
-    tip: Floats = start + (along if vectors.dot(along, upper)[0] > 0.0 else upper)
+    is_on_axis = abs(vectors.unit(bone_axis)).max() > 0.97
+    tip: Floats = start + (along if is_on_axis and vectors.dot(along, upper)[0] > 0.0 else upper)
     return tip

@@ -79,6 +79,12 @@ def test_a_copy_that_rests_in_mid_stride_is_read_by_its_bind_pose():
     assert_copies(WALK, seed=1, turns=bodies.MID_STRIDE, rebind=False)
 
 
+@pytest.mark.parametrize("degrees", [3, 37])
+def test_a_body_that_rests_twisted_faces_the_way_that_its_top_node_was_turned(degrees):
+    twisted = copy_of(HERO, turns=[("spine1", "up", -28)], facing=yaw(degrees))
+    assert_allclose(twisted.body.forward, quaternions.rotate(yaw(degrees), vectors.Z), atol=1e-6)
+
+
 def test_on_a_copy_a_bone_that_the_clip_translates_is_translated():
     def shrug(pose, _):
         translation = pose.translation.copy()
@@ -208,6 +214,17 @@ def test_hands_that_meet_meet_on_wider_shoulders():
 
     assert gap(motion).max() < 0.1
     assert_allclose(gap(onto(wide, motion)), gap(motion), atol=0.005)
+
+
+def test_arms_too_short_to_meet_bring_their_shoulders_forward():
+    bones = convention("genesis 2")
+    source = built(bones)
+    pose = source.skeleton.rest
+    for role, degrees in (("leftarm", -105), ("rightarm", 105)):
+        pose = pose.with_rotation(source.role_joints[role], yaw(degrees))
+    wide = built(moved(bones, lambda it: it + (0.2 * np.sign(it[0]) * (abs(it[0]) > 0.15), 0, 0)))
+    ahead = at(onto(wide, still(source, pose)), "leftarm") - at(still(wide), "leftarm")
+    assert ahead[2].min() > 0.01
 
 
 def stout(times, above=0.0):

@@ -35,11 +35,16 @@ def copy_of(character, seed=None, size=1.0, facing=quaternions.IDENTITY, turns=(
         turn = getattr(character.body, axis)[:, None] * np.radians(degrees)
         above = posed.parent_transform(roles[role])[:, :, None]
         posed.pose = posing.turned_by(posed.pose, [roles[role]], above, turn)
-    feet = [roles[it] for it in ("leftfoot", "rightfoot") if it in roles]
-    rise = (posed.world() - rig.rest_world)[1, 3, feet].min(initial=np.inf) if feet else 0.0
+    tips = [leg.chain.tip for leg in character.legs]
+    rises = (posed.position(it)[1] - posed.position(it, skeleton.rest)[1] for it in tips)
+    rise = min(rises, default=0.0)
     posed.pose = posing.moved_by(
         posed, posed.pose, Humanoid(character).pelvis[0], -vectors.UP * rise
     )
+    for leg in character.legs:
+        if turns and leg.chain.tip_kind == "detached":  # it goes with its shin, and stays flat
+            flat = posed.pose.with_rotation(leg.chain.end, skeleton.rest.rotation[:, leg.chain.end])
+            posed.pose = posing.with_end_carried(posed, leg.chain, skeleton.rest, flat)
     given = posed.world()
 
     def placed(points):

@@ -97,7 +97,8 @@ class Retargeter:
 
     @cached_property
     def _flanks(self) -> tuple[Flanks, Flanks]:
-        return Flanks(self._source), Flanks(self._target)
+        # On the same build, all of the source's depth is meant, wherever its arms rest.
+        return Flanks(self._source, not self.pairing.is_same_build), Flanks(self._target)
 
     def _with_arms_mended(self, motion: Motion, take: SourceClip) -> Motion:
         source, times = take.motion, motion.times

@@ -27,7 +27,7 @@ _EASE_SECONDS = 0.4
 class Flanks:
     """How deep a body's arms are in it, and which way leads out."""
 
-    def __init__(self, body: Humanoid) -> None:
+    def __init__(self, body: Humanoid, from_rest: bool = True) -> None:
         self.body, self.arms, self.length = body, body.pair_of("arm"), body.length_of("arm") + TINY
         self.hulls = Hulls(body.character)
         if not self:
@@ -43,7 +43,9 @@ class Flanks:
             self.hulls.depths(rig.rest_world, forearm_points(it, rig.rest_world))
             for it in self.arms
         )
-        self._allowed = [np.maximum(it.max(axis=1, keepdims=True), 0.0) for it in at_rest]
+        self._allowed = [
+            np.maximum(it.max(axis=1, keepdims=True), 0.0) * from_rest for it in at_rest
+        ]
 
     def __bool__(self) -> bool:
         return bool(self.arms and self.hulls.joints)

@@ -28,6 +28,7 @@ _PALM = 0.12  # from the wrist
 _TOUCH = 0.05
 _GRIP_SECONDS = 0.5
 _EASE_SECONDS = 0.25
+_WIDEST_SHRUG = np.radians(25.0)
 _ROUNDS = 4
 _OUTWARDS = np.array([[1.0], [-1.0]])
 
@@ -84,17 +85,28 @@ class Hands:
         """`swung`, with the left palm `gap` (3, frames) from the right, turned as `carried`."""
         character, arms = self.body.character, self.body.pair_of("arm")
         posed, ends = PosedCharacter(character, swung), [arm.chain.end for arm in arms]
-        world, turns, pose = posed.world(), {}, swung
+        turns, pose = {}, swung
         for hand in (it for it in ends if it is not None):
             own, given = (
                 transforms.rotation_of(posed.transform(hand, it)) for it in (swung, carried)
             )
             turns[hand] = quaternions.slerp(own, given, weight)
             pose = posing.oriented(posed, pose, hand, turns[hand])
-        shoulders, wrists, lengths = limb_points(arms, world)
         palms = self.places(posed, pose)
         moves = 0.5 * (gap - (palms[:, 0] - palms[:, 1]))[:, None] * _OUTWARDS
+        world = posed.world(pose)
+        shoulders, wrists, lengths = limb_points(arms, world)
         longest = comfortable_span(wrists - shoulders, lengths, 0.99)
+        if collars := self.body.both("shoulder"):
+            # An arm that is too short brings its shoulder forward first.
+            spans = wrists + moves - shoulders
+            lack = spans - vectors.cap(spans, longest)
+            levers = shoulders - world[:, 3, collars]
+            shrugs = vectors.cross(levers, lack) / (vectors.dot(levers, levers) + TINY)
+            shrugs = vectors.cap(shrugs, _WIDEST_SHRUG) * weight
+            for collar, shrug in zip(collars, shrugs.swapaxes(0, 1), strict=True):
+                pose = posing.turned(posed, pose, collar, shrug)
+            shoulders = limb_points(arms, posed.world(pose))[0]
         # Both hands give way together: to the body, and to an arm that is too short.
         for _ in range(_ROUNDS):
             if flanks:

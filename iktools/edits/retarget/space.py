@@ -65,6 +65,17 @@ class CharacterSpace:
         return origin
 
     @cached_property
+    def ankle_heights(self) -> Floats:
+        """(2,) over the floor: of the lower ankle at rest, and of a planted one."""
+        character, legs = self.t_pose.body.character, self.t_pose.body.pair_of("leg")
+        if not legs:
+            return np.zeros(2)
+        up, ankles = character.body.up, track_feet(legs, character.rig.rest_world).markers[:, 0]
+        lowest = vectors.dot(ankles, up[:, None]).min()
+        floor = sole_level(character.rig, legs, up)
+        return np.array([lowest - floor, self.origin[1, 0] - floor])
+
+    @cached_property
     def legs(self) -> list[Limb]:
         """A foot with no toe rolls over its end bone, if it has one ahead of the ankle."""
         body, (_, height, ahead) = self.t_pose.body, self.t_pose.points[..., 0]

@@ -102,6 +102,10 @@ class Carrier:
         given = _centre(body, pose)
         local = quaternions.unrotate(space.axes, given - batches.take(take.travel, frames))
         local = (local - space.origin - vectors.UP * take.floor) * pairing.scale
+        if pairing.is_same_build:
+            # Two rests that stand equally high agree on the floor, whatever was guessed of each.
+            at_rest, planted = space.ankle_heights * pairing.scale - self.space.ankle_heights
+            local[1] += planted * (abs(at_rest) < SAME_LENGTH * pairing.size * pairing.scale)
         centre = quaternions.rotate(self.space.axes, self.space.origin + local)
         turns, places = source_turns(pairing, self._joints, pose, space.axes), {}
         if loose:

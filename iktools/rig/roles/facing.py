@@ -16,6 +16,7 @@ X, Y, Z = np.eye(3)
 
 _UP_SNAP = math.radians(20.0)
 _FORWARD_SNAP = math.radians(6.0)
+_SQUARE = math.radians(0.5)
 _CLEAR_BEND = math.sin(math.radians(4.0))
 
 # What each sign of the front is worth. Both knees together weigh less than the names and glTF's
@@ -41,7 +42,7 @@ def find_forward(rest: RestShape, found: Found, up: Floats, declared: Floats | N
     """The facing: perpendicular to `up` and to the line across the body. A vote picks its sign."""
     across, doubt = _across(rest, found, up)
     ahead = vectors.cross(across, up)
-    ahead = vectors.unit(vectors.reject(_snapped(ahead, _FORWARD_SNAP + doubt), up))
+    ahead = vectors.unit(vectors.reject(_squared(rest, found, ahead, up, doubt), up))
     votes = _CONVENTION * Z + sum(_facing_votes(rest, found, vectors.cross(up, ahead), up))
     if declared is not None:
         votes = votes + _DECLARED * declared[:, 0]
@@ -101,6 +102,21 @@ def _snapped(direction: Floats, within_radians: float) -> Floats:
         return direction
     snapped: Floats = (X, Y, Z)[axis] * np.sign(direction[axis]) + 0.0
     return snapped
+
+
+def _squared(rest: RestShape, found: Found, ahead: Floats, up: Floats, doubt: float) -> Floats:
+    """Snapped to an axis of the file, or of the node by which the whole body was turned."""
+    is_square = abs(ahead).max() > math.cos(_SQUARE)
+    knees = [leg[1] for leg in limbs_of(found, "leg") if len(leg) > 1]
+    for node in rest.skeleton.lineage(knees[0]) if knees and not is_square else ():
+        if rest.points[node].any() and up @ rest.points[node] >= up @ rest.points[knees[0]]:
+            break  # a node at the hips, as a Biped has, turns with the pose
+        axes = vectors.unit(rest.frames[:, :, node])
+        is_yawed = abs(up @ axes).max() > math.cos(_SQUARE) > abs(axes).max(axis=0).min()
+        if is_yawed and abs(ahead @ axes).max() > math.cos(_FORWARD_SNAP + doubt):
+            turned: Floats = axes @ _snapped(ahead @ axes, math.pi)
+            return turned
+    return _snapped(ahead, _FORWARD_SNAP + doubt)
 
 
 def _across(rest: RestShape, found: Found, up: Floats) -> tuple[Floats, float]:
