@@ -90,7 +90,10 @@ class _Footing:
             leg_length=self._length,
         )
         self._legs = Legs(motion, contacts, motion.character.legs)
-        if (shares := self._spare_tilt(planted & ~bearing)).any():
+        # A steep foot comes up little at first, so it is looked at twice.
+        for pushing in (planted & ~bearing, np.zeros_like(planted)):
+            if not (shares := self._spare_tilt(pushing)).any():
+                break
             self._motion = motion = _flattened(motion, carrier.space, shares)
             self._own = _Feet.of(motion, carrier.space)
             self._legs = Legs(motion, contacts, motion.character.legs)
