@@ -6,7 +6,7 @@ import numpy as np
 
 from iktools.maths import vectors
 from iktools.maths.arrays import Bools, Floats
-from iktools.maths.filters import highest_nearby
+from iktools.maths.filters import moving_max
 
 _WIDEST_WINDOW = 64  # frames to each side
 
@@ -51,6 +51,6 @@ def envelope(least: Floats, seconds: float, clock: Clock) -> Floats:
     else:
         padded = np.pad(least, 2 * side, "edge" if clock.seam is None else "wrap")
     # Every peak is first made as wide as the blur, which therefore cannot lower it.
-    peaks = highest_nearby(padded, side)[side:-side]
+    peaks = moving_max(padded, side)[side:-side]
     blur = np.hanning(2 * side + 3)[1:-1]
     return np.convolve(peaks, blur / blur.sum(), "valid")

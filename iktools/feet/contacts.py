@@ -10,7 +10,7 @@ from iktools.feet.locking import LOOKAHEAD_SECONDS, LockSettings
 from iktools.feet.stance import HEEL, SOLE, Stance
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
-from iktools.maths.filters import debounced, latched, lowest_nearby, mean_nearby
+from iktools.maths.filters import debounced, latched, moving_mean, moving_min
 
 ENTER_SPEED, EXIT_SPEED = 1.25, 2.0
 ENTER_HEIGHT, EXIT_HEIGHT = 0.03, 0.05
@@ -34,7 +34,7 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
         lifts = over_own_floor(lifts, foot.length, fps)
     height = lifts.min(axis=0)
     # A sprint slides faster than a stroll, and its planted foot is still the slow one.
-    usual_speed = mean_nearby(speed, round(0.5 * LOOKAHEAD_SECONDS * fps))
+    usual_speed = moving_mean(speed, round(0.5 * LOOKAHEAD_SECONDS * fps))
     pace = np.maximum(foot.length, usual_speed / _BRISK_SPEED)
     enter_speed, exit_speed = _thresholds(
         settings.enter_speed, settings.exit_speed, ENTER_SPEED, EXIT_SPEED, pace
@@ -48,14 +48,14 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
     if settings.enter_speed is None and settings.exit_speed is None:
         # A foot that skids just before or after it rests, or between two rests, is down as well.
         skid = round(_SKID_SECONDS * fps)
-        near_rest = ~lowest_nearby(~contact, skid)
-        between_rests = lowest_nearby(near_rest, skid)
+        near_rest = ~moving_min(~contact, skid)
+        between_rests = moving_min(near_rest, skid)
         contact |= near_rest & (height <= 0.7 * enter_height)
         contact |= between_rests & (height <= enter_height)
     contact = debounced(contact, settings.debounce * fps)
     # A foot that only grazes the ground in its swing still spends longer locked.
     skating = ~contact & (height <= enter_height) & (speed > exit_speed)
-    skating &= mean_nearby(1.0 * skating - contact, round(LOOKAHEAD_SECONDS * fps)) > 0.0
+    skating &= moving_mean(1.0 * skating - contact, round(LOOKAHEAD_SECONDS * fps)) > 0.0
     foot.steps.skating[:] = skating & is_over_ground
     for run in batches.true_runs(contact | skating):
         foot.steps.skid[:, run] = np.median(skids[:, run], axis=-1, keepdims=True)
@@ -64,7 +64,7 @@ def detect_contact(foot: Foot, settings: LockSettings, fps: float, grounded: boo
 
 def over_own_floor(lifts: Floats, leg_length: Floats, fps: float) -> Floats:
     """Measure `lifts` from their nearby minimum: clips seldom plant right on the rest floor."""
-    lowest = lowest_nearby(lifts, round(LOOKAHEAD_SECONDS * fps))
+    lowest = moving_min(lifts, round(LOOKAHEAD_SECONDS * fps))
     over: Floats = lifts - np.minimum(lowest, _HIGHEST_FLOOR * leg_length)
     return over
 

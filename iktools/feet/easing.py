@@ -19,7 +19,7 @@ from iktools.feet.settings import EASY_CLIMB, FootSettings
 from iktools.feet.stance import ANKLE, MARKER, Stance
 from iktools.maths import batches, vectors
 from iktools.maths.arrays import Bools, Floats, spread
-from iktools.maths.filters import blurred, highest_nearby
+from iktools.maths.filters import blurred, moving_max
 
 Measure = TypeVar("Measure")
 
@@ -94,7 +94,7 @@ def find_easing(
     eased_drop = _eased_drops(drop, natural, lengths, floor, fps)
     if alignment:  # it keeps a steady crouch, rather than dip for each trailing foot
         steady = round(_CROUCH_SECONDS * fps)
-        eased_drop = blurred(highest_nearby(eased_drop, steady), steady)
+        eased_drop = blurred(moving_max(eased_drop, steady), steady)
     noise = 1e-6 * lengths
     return Easing(
         *_flagged(vectors.length(normal - exact) > 1e-9, normal),

@@ -14,7 +14,7 @@ from iktools.feet.settings import FootSettings
 from iktools.feet.stance import MARKER, Stance
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
-from iktools.maths.filters import lowest_nearby
+from iktools.maths.filters import moving_min
 
 _AIRBORNE = 1.5  # seconds: no jump keeps the feet up for this long, before and after
 
@@ -87,7 +87,7 @@ def simulate(
         _step(*batches.take((stance, ground, steps), run), run, settings, fps)
     easing = find_easing(stance, ground, steps, settings, fps) if settings.grounding else None
     lowest = (stance.lift + steps.lift).min(axis=0)
-    return History(fps, steps, easing, lowest_nearby(lowest, round(_AIRBORNE * fps)))
+    return History(fps, steps, easing, moving_min(lowest, round(_AIRBORNE * fps)))
 
 
 def _step(

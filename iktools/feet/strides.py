@@ -12,7 +12,7 @@ import numpy as np
 from iktools.maths import vectors
 from iktools.maths.arrays import TINY, Bools, Floats
 from iktools.maths.batches import true_runs
-from iktools.maths.filters import lowest_nearby
+from iktools.maths.filters import moving_min
 
 STILL_SPEED = 0.05
 """A foot that is slower than this, in legs a second, stands still."""
@@ -72,7 +72,7 @@ def on_uneven_floor(heights: Floats, levels: Floats, gaps: Floats) -> Floats:
     """Let `levels` vary from stride to stride, since the floor of a capture tilts a little."""
     if gaps.sum() < 3.0 * _STRIDE_SECONDS:
         return levels
-    nearby = lowest_nearby(heights, round(_STRIDE_SECONDS / float(np.median(gaps))))
+    nearby = moving_min(heights, round(_STRIDE_SECONDS / float(np.median(gaps))))
     return np.clip(nearby, levels, levels + _DEEPEST_DIP)
 
 

@@ -8,7 +8,7 @@ from iktools.feet.ground import Ground
 from iktools.feet.stance import FOOT, MARKER, SOLE, Stance
 from iktools.maths import batches, transforms, vectors
 from iktools.maths.arrays import Bools, Floats
-from iktools.maths.filters import lowest_nearby
+from iktools.maths.filters import moving_min
 
 # Lengths are shares of the leg's.
 _DOWN = 0.03
@@ -27,7 +27,7 @@ def fit_to_treads(foot: Foot, fps: float) -> None:
     down = (down < _DOWN * foot.length) | steps.locked
     moves, longest = np.zeros((3, foot.frames)), round(_LONGEST_FOOTFALL * fps)
     risers = batches.piecewise(_meets_riser, foot.frames, stance, foot.ground, shift)
-    edges = ~lowest_nearby(~risers, round(_NEAR_SECONDS * fps))
+    edges = ~moving_min(~risers, round(_NEAR_SECONDS * fps))
     for run in batches.true_runs(down) if edges.any() else ():
         landing = slice(run.start, min(run.stop, run.start + longest))
         stands = run.start == 0 and run.stop > longest  # it has no swing in which to get there

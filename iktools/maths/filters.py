@@ -6,7 +6,7 @@ from iktools.maths import batches
 from iktools.maths.arrays import Bools, Floats
 
 
-def lowest_nearby(values: Floats, frames: int) -> Floats:
+def moving_min(values: Floats, frames: int) -> Floats:
     """The moving minimum of `values` (..., frames). Of flags: whether all in the window hold."""
     lowest, covered = values.copy(), 0
     while covered < min(frames, values.shape[-1] - 1):  # the window doubles in each round
@@ -17,11 +17,11 @@ def lowest_nearby(values: Floats, frames: int) -> Floats:
     return lowest
 
 
-def highest_nearby(values: Floats, frames: int) -> Floats:
-    return -lowest_nearby(-values, frames)
+def moving_max(values: Floats, frames: int) -> Floats:
+    return -moving_min(-values, frames)
 
 
-def mean_nearby(values: Floats, frames: int) -> Floats:
+def moving_mean(values: Floats, frames: int) -> Floats:
     """The moving average of `values` (frames,)."""
     totals, index = np.concatenate(([0.0], np.cumsum(values))), np.arange(len(values))
     start, stop = np.maximum(index - frames, 0), np.minimum(index + frames + 1, len(values))

@@ -89,7 +89,7 @@ class TPose:
         return float(max(on_skin) or max(on_bones))
 
     def _bind_turns(self) -> Floats | None:
-        """From a rest pose that is not neutral to the bind pose, if that is."""
+        """The rotations from a posed rest pose to the bind pose, if that is neutral; else None."""
         bound = self._bind_world() if self._rig.skin else None
         if bound is None or not self._is_neutral(bound[:, 3]):
             return None
@@ -141,7 +141,7 @@ class TPose:
         is_straight = vectors.angle_between(thighs, up)[0] < 2.0 * _UPRIGHT
         return bool(is_straight and vectors.length(left - mirrored).max() <= _SYMMETRIC * size)
 
-    def _way(self, joint: int, start: int, end: int | list[int]) -> Floats:
+    def _offset(self, joint: int, start: int, end: int | list[int]) -> Floats:
         """From `start` to `end` at rest, as `joint` now carries that."""
         rest = self.body.rest
         way = (rest[:, end].mean(axis=1) if isinstance(end, list) else rest[:, end]) - rest[
@@ -150,7 +150,7 @@ class TPose:
         return quaternions.rotate(self._turns[:, joint], way)
 
     def _turn(self, joint: int, turn: Floats) -> None:
-        """With all that is attached to it."""
+        """Rotate a joint, and everything attached to it."""
         moved = [joint]
         for follower, leader in self.body.leaders.items():
             if leader in moved:
@@ -164,7 +164,7 @@ class TPose:
         squares = []
         for joint, parts in ((body.hips, ["upleg"]), (body.chest, ["shoulder", "arm"])):
             pairs = filter(None, map(body.both, parts))
-            lines = (self._way(joint, right, left) for left, right in pairs)
+            lines = (self._offset(joint, right, left) for left, right in pairs)
             wide = (line for line in lines if vectors.length(line)[0] > _SYMMETRIC * size.max())
             squares.append(quaternions.between(next(wide, X), X)[:, None])
         shares = np.linspace(0.0, 1.0, len(body.spine) + 1)[1:, None]
@@ -173,14 +173,14 @@ class TPose:
         turns[:, body.spine] = quaternions.multiply(steps, turns[:, body.spine])
         column = [body.hips, *body.spine]
         ends = [*body.spine, body.both("arm") or body.chest]
-        trunk = sum(map(self._way, column, column, ends), vectors.ZERO)
-        trunk = trunk - self._way(body.hips, body.hips, body.both("upleg") or body.hips)
+        trunk = sum(map(self._offset, column, column, ends), vectors.ZERO)
+        trunk = trunk - self._offset(body.hips, body.hips, body.both("upleg") or body.hips)
         if abs((lean := vectors.angle_about(X, trunk, Y))[0]) > _UPRIGHT:
             stooping, upright = [*body.pelvis, *body.spine], quaternions.about(X, lean)
             turns[:, stooping] = quaternions.multiply(upright[:, None], turns[:, stooping])
         if self._is_posed:  # how it curves at ease is not known
             for joint, onward in pairwise([*column, *body.neck, *self._head]):
-                way = self._way(joint, joint, onward)
+                way = self._offset(joint, joint, onward)
                 if vectors.length(way)[0] > _SYMMETRIC * size.max():
                     own = body.pelvis if joint == body.hips else [joint]
                     turn = quaternions.about(X, vectors.angle_about(X, way, Y))[:, None]
@@ -198,7 +198,7 @@ class TPose:
         self._turn(middle, quaternions.between(lower, along, hinge))
 
     def _hinge(self, limb: Limb) -> Floats:
-        """(3, 1) in the file's space at rest. Anatomy overrules what a faulty clip taught."""
+        """A limb's hinge axis (3, 1) in model space. Anatomy overrules one from a faulty clip."""
         character, rest = self.body.character, rest_joint(self._rig, limb.chain, 1)
         natural, found = axis_from_facing(character.body, rest), character.hinge(limb.chain)
         if natural is None or found is None:
@@ -217,7 +217,7 @@ class TPose:
             self._aim_lone_bone(side + "arm", outwards)
             return
         root, middle = limb.chain.joints
-        self._turn(root, quaternions.between(self._way(root, root, middle), outwards))
+        self._turn(root, quaternions.between(self._offset(root, root, middle), outwards))
         lifted = self._turns[:, root].copy()
         self._straighten(limb, outwards, vectors.cross(outwards, Z))
         if (hand := limb.chain.end) is None:
@@ -232,24 +232,24 @@ class TPose:
         for name, joints in fingers.items():
             along = vectors.unit(outwards + Z) if name == "thumb" else outwards
             for joint, onward in pairwise(joints):
-                self._turn(joint, quaternions.between(self._way(joint, joint, onward), along))
+                self._turn(joint, quaternions.between(self._offset(joint, joint, onward), along))
 
     def _rest_bend(self, limb: Limb) -> float:
         rest = rest_joint(self._rig, limb.chain, 1)
         return float(vectors.angle_between(rest.upper, rest.lower)[0])
 
     def _level_palm(self, hand: int, fingers: dict[str, list[int]], outwards: Floats) -> None:
-        """By the knuckles, as far as it has them."""
+        """Turn the palm to face down, going by whichever knuckles the hand has."""
         knuckles = [joints[0] for name, joints in fingers.items() if joints and name != "thumb"]
         if not knuckles:
             return
-        swing = quaternions.between(self._way(hand, hand, knuckles), outwards)
+        swing = quaternions.between(self._offset(hand, hand, knuckles), outwards)
         if len(knuckles) > 1 or quaternions.angle(swing)[0] > _CLEAR_BEND:  # one may lie aside
             self._turn(hand, swing)
         if len(knuckles) > 1:
-            across, doubt = self._way(hand, knuckles[-1], knuckles[0]), 0.0
+            across, doubt = self._offset(hand, knuckles[-1], knuckles[0]), 0.0
         elif fingers["thumb"]:
-            across, doubt = self._way(hand, hand, fingers["thumb"][-1]), _THUMB_DOUBT
+            across, doubt = self._offset(hand, hand, fingers["thumb"][-1]), _THUMB_DOUBT
         else:
             return
         roll = vectors.angle_about(outwards, across, Z)

@@ -171,7 +171,7 @@ def test_debounce_drops_flickers_and_delays_nothing():
 def test_lowest_nearby_is_the_minimum_of_each_window(reach):
     heights = np.random.default_rng(0).normal(size=20)
     windows = [heights[max(frame - reach, 0) : frame + reach + 1].min() for frame in range(20)]
-    assert filters.lowest_nearby(heights, reach).tolist() == windows
+    assert filters.moving_min(heights, reach).tolist() == windows
 
 
 @pytest.mark.parametrize("late", ["spawn", "weight"])

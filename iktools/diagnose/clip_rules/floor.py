@@ -14,7 +14,7 @@ from iktools.feet.clip_contacts import contacts_of
 from iktools.maths import vectors
 from iktools.maths.arrays import Bools, Floats
 from iktools.maths.batches import runs_through
-from iktools.maths.filters import lowest_nearby
+from iktools.maths.filters import moving_min
 
 _SEATED_LEAN = np.radians(35.0)  # from straight down, of the lines from the hips to both feet
 _STEADY = 0.03  # leg lengths that a standing body's lower sole stays within
@@ -119,7 +119,7 @@ def _contact_heights(clip: Measured) -> Floats:
     """The lower sole's heights at its local minima, ignoring the skin's toe tips."""
     lowest = clip.of_limbs.measure(partial(clip.meter.heights, with_skin=False)).min(axis=0)
     side = int(clip.times.searchsorted(clip.times[0] + _STILL_SECONDS / 2.0))
-    nearby = lowest_nearby(lowest, side)
+    nearby = moving_min(lowest, side)
     is_bottom = lowest < nearby + _STEADY / 3.0 * clip.meter.leg_length
     is_bottom[[0, -1]] = False  # a clip may start or end in mid-air
     levels: Floats = lowest[is_bottom | (lowest == lowest.min())]

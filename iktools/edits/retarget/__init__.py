@@ -1,7 +1,8 @@
 """Retargeting: any humanoid's motion on any other.
 
-The pose is carried over by turns. Then what other proportions have broken is mended: arms are
-swung out of the body, hands that belong together are joined, and feet are put back in their steps.
+Each bone copies its partner's world rotation, relative to a T-pose. Then the errors from different
+proportions are corrected: arms are swung out of the body, hands that belong together are joined,
+and foot IK restores the contacts.
 """
 
 from dataclasses import dataclass, replace
@@ -10,11 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from iktools.edits.blending import Clock
-from iktools.edits.retarget.arms import Flanks, plan_swings, swung
+from iktools.edits.retarget.arms import ArmCollider, plan_swings, swung
 from iktools.edits.retarget.feet import keep_footing
 from iktools.edits.retarget.hands import Hands
 from iktools.edits.retarget.pairing import RolePairing
-from iktools.edits.retarget.space import CharacterSpace, glance
+from iktools.edits.retarget.space import CharacterSpace, subsampled
 from iktools.edits.retarget.travel import Carrier, SourceClip
 from iktools.edits.retarget.twist import TwistBones
 from iktools.errors import located
@@ -46,7 +47,7 @@ class Retargeted:
 
 
 class Retargeter:
-    """For one source and one target. Their rest poses are worked out once for all clips."""
+    """Retargets clips from one source to one target. Their T-poses are computed once."""
 
     def __init__(self, source: Character, target: Character) -> None:
         with located("the model"):
@@ -90,22 +91,22 @@ class Retargeter:
 
     @cached_property
     def sources(self) -> set[int]:
-        """The source's joints that have a say. Those between two paired ones pass their turn on."""
+        """The source joints that affect the result, including those between two paired ones."""
         links = self.pairing.links.values()
         ends = {*self.partners.values(), *(link.second for link in links)}
         return {it for end in ends for it in self._source.skeleton.lineage(end)}
 
     @cached_property
-    def _flanks(self) -> tuple[Flanks, Flanks]:
+    def _colliders(self) -> tuple[ArmCollider, ArmCollider]:
         # On the same build, all of the source's depth is meant, wherever its arms rest.
-        return Flanks(self._source, not self.pairing.is_same_build), Flanks(self._target)
+        return ArmCollider(self._source, not self.pairing.is_same_build), ArmCollider(self._target)
 
     def _with_arms_mended(self, motion: Motion, take: SourceClip) -> Motion:
         source, times = take.motion, motion.times
         looks = max(round(float(np.ptp(times)) * _LOOKS_A_SECOND), _FEWEST_LOOKS)
-        given, own = glance(source, looks), glance(motion, looks)
+        given, own = subsampled(source, looks), subsampled(motion, looks)
         clock = Clock(own.times, 0.0 if len(own.times) > 2 and _ends_as_it_starts(motion) else None)
-        swings = plan_swings(self._flanks[1], own, self._flanks[0], given, clock)
+        swings = plan_swings(self._colliders[1], own, self._colliders[0], given, clock)
         given_hands, hands = Hands.of(self._source), Hands.of(self._target)
         holding = given_hands.holding(given, clock) if given_hands and hands else np.zeros(1)
         if swings is None and not holding.any():
@@ -126,14 +127,14 @@ class Retargeter:
                 ).swapaxes(0, 1)
                 reach = self._target.length_of("arm") / self._source.length_of("arm")
                 gap = quaternions.rotate(self._carrier.turn(take), left - right) * reach
-                pose = hands.joined(carried, pose, gap, weight, self._flanks[1])
+                pose = hands.joined(carried, pose, gap, weight, self._colliders[1])
             return pose
 
         return motion.edited(mended)
 
 
 def _ends_as_it_starts(motion: Motion) -> bool:
-    """To within a frame's worth, since many loops leave out the frame that repeats the first."""
+    """Whether it loops, to within one frame's move: many loops omit the repeated frame."""
     turns = motion.pose(np.array([-2, -1, 0, 1])).rotation
     before, across, after = quaternions.angle(
         quaternions.relative(turns[..., :-1], turns[..., 1:])

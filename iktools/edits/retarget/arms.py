@@ -24,8 +24,8 @@ _ROUNDS = 6
 _EASE_SECONDS = 0.4
 
 
-class Flanks:
-    """How deep a body's arms are in it, and which way leads out."""
+class ArmCollider:
+    """Tests the arms against the body's hulls: how deep they are, and which direction is out."""
 
     def __init__(self, body: Humanoid, from_rest: bool = True) -> None:
         self.body, self.arms, self.length = body, body.pair_of("arm"), body.length_of("arm") + TINY
@@ -74,7 +74,7 @@ class Flanks:
 
 
 def plan_swings(
-    own: Flanks, motion: Motion, given: Flanks, source: Motion, clock: Clock
+    own: ArmCollider, motion: Motion, given: ArmCollider, source: Motion, clock: Clock
 ) -> Floats | None:
     """Rotation vectors (3, [arm, forearm], arms, frames) in the space of each arm's parent.
 
@@ -133,23 +133,23 @@ def swung(body: Humanoid, pose: Pose, swings: Floats) -> Pose:
     return pose
 
 
-def _swings(flanks: Flanks, side: int, world: Floats, allowed: Floats) -> Floats:
+def _swings(collider: ArmCollider, side: int, world: Floats, allowed: Floats) -> Floats:
     """(3, 2, frames): the whole arm's, and the forearm's back towards where the source has it."""
-    arm = flanks.arms[side]
+    arm = collider.arms[side]
     shoulder, points = world[:, 3, arm.chain.joints[0], None], forearm_points(arm, world)
     upper, lower = points[:, :1] - shoulder, points - points[:, :1]
-    swing = _way_out(flanks, side, world, shoulder, points - shoulder, allowed)
+    swing = _way_out(collider, side, world, shoulder, points - shoulder, allowed)
     back, angle = np.zeros_like(swing), vectors.length(swing)
     if angle.max() > _SLIGHT_SWING:
         elbow = shoulder + quaternions.rotate(
             quaternions.from_rotation_vector(swing)[:, None], upper
         )
-        needed = vectors.length(_way_out(flanks, side, world, elbow, lower, allowed))
+        needed = vectors.length(_way_out(collider, side, world, elbow, lower, allowed))
         # An elbow is a hinge, so the upper arm has to roll for this, and more the straighter it is.
         most = _MOST_ROLL * vectors.angle_between(upper[:, 0], lower[:, -1])
         spare = np.clip(np.minimum(angle - needed, 2.0 * (angle - _SLIGHT_SWING)), 0.0, most)
         back = -vectors.unit(swing) * spare
-    parent = world[:, :, flanks.body.skeleton.parents[arm.chain.joints[0]], None]
+    parent = world[:, :, collider.body.skeleton.parents[arm.chain.joints[0]], None]
     both = np.stack((swing, back), axis=1)
     axes = vectors.unit(transforms.apply_to_vector(transforms.inverse(parent), both))
     local: Floats = axes * transforms.handedness(parent) * vectors.length(both)
@@ -157,18 +157,18 @@ def _swings(flanks: Flanks, side: int, world: Floats, allowed: Floats) -> Floats
 
 
 def _way_out(
-    flanks: Flanks, side: int, world: Floats, pivot: Floats, levers: Floats, allowed: Floats
+    collider: ArmCollider, side: int, world: Floats, pivot: Floats, levers: Floats, allowed: Floats
 ) -> Floats:
     """(3, frames). Each round turns the `levers` by about what their deepest point needs."""
     swing = np.zeros((3, world.shape[-1]))
     for _ in range(_ROUNDS):
         turned = quaternions.rotate(quaternions.from_rotation_vector(swing)[:, None], levers)
         lengths = vectors.length(turned)
-        depths = flanks.depths(world, side, pivot + turned)
+        depths = collider.depths(world, side, pivot + turned)
         if not (excess := np.maximum(depths - allowed, 0.0) * (lengths > 0.0)).any():
             break
-        torque = vectors.cross(turned, flanks.outwards(world, pivot + turned, excess)).sum(axis=1)
-        needed = (excess.max(axis=0) * flanks.length / (lengths + TINY)).max(axis=0)
+        torque = vectors.cross(turned, collider.outwards(world, pivot + turned, excess)).sum(axis=1)
+        needed = (excess.max(axis=0) * collider.length / (lengths + TINY)).max(axis=0)
         step = vectors.unit(torque) * np.minimum(1.2 * needed, _LONGEST_STEP)
         swing = vectors.cap(swing + step, _WIDEST_SWING)
     return swing

@@ -1,7 +1,7 @@
-"""Keeping the source's footing on other legs.
+"""Keeping the source's foot contacts on legs of other proportions.
 
-Turns alone leave a foot sliding and off the floor wherever the proportions differ. That difference
-is taken out, and so is a gait's slight slide. Any other slide is part of the motion, and is kept.
+Copied rotations leave a foot sliding and off the floor. Foot IK removes that difference, and a
+gait's slight slide too. Any other slide is part of the motion, and is kept.
 """
 
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from iktools.ik import posing
 from iktools.ik.posing import PosedCharacter
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Bools, Floats, spread
-from iktools.maths.filters import lowest_nearby
+from iktools.maths.filters import moving_min
 from iktools.rig.motion import Frames, Motion
 from iktools.rig.pose import Pose
 
@@ -99,7 +99,7 @@ class _Footing:
             self._legs = Legs(motion, contacts, motion.character.legs)
 
     def kept(self) -> Motion:
-        """Other feet may touch down in other frames, so a gait is looked at again, a few times."""
+        """The corrected motion. A gait is measured again a few times, as its contacts may move."""
         meant = self._meant
         footfalls, drift = footfalls_of(meant.planted, self._extra_slips(), meant.is_cycle)
         shifts = self._shifts(replace(meant, footfalls=footfalls, drift=drift)) + self._lifts()
@@ -109,12 +109,12 @@ class _Footing:
             # In place, any slide that is left would change the speed at which the ground passes.
             most = _NO_SLIDE if self._travel.any() else _UNSEEN_SLIDE
             allowed = min(allowed, most * self._length)
-        for last in (False,) * _ROUNDS + (True,) if self._meant.is_locomotion else ():
+        for attempt in range(_ROUNDS + 1) if self._meant.is_locomotion else ():
             seen = self._contacts(tried)
             if seen.slide >= least:
                 break
             best, least = tried, seen.slide
-            if last or least <= allowed:
+            if attempt == _ROUNDS or least <= allowed:
                 break
             kept = max(allowed - _AS_GOOD * self._length, 0.0)
             shifts = shifts + self._shifts(_beyond(seen, kept))
@@ -135,7 +135,7 @@ class _Footing:
         return np.array([envelope(it, _TILT_SECONDS, self._legs.clock) for it in shares])
 
     def _contacts(self, gait: Motion) -> Contacts:
-        """With its travel put back, so that the feet hold at the speed which is reported."""
+        """Detect contacts with the travel restored, so that feet hold at the reported speed."""
         feet = gait.measure(lambda world: track_feet(gait.character.legs, world))
         way = self._travel
         feet = replace(feet, markers=feet.markers + way[:, None, None], hips=feet.hips + way)
@@ -177,13 +177,15 @@ class _Footing:
 
         has_toes = given.has_toes and own.has_toes
         meant, made = (given.soles, own.soles) if has_toes else (given.ankles, own.ankles)
-        least = np.minimum(carried(given.soles), _CLEARANCE * length * has_toes) - own.soles
+        least = (
+            np.minimum(carried(given.soles), _CLEARANCE * length if has_toes else 0.0) - own.soles
+        )
         clear = np.minimum(carried(given.skins), _CLEARANCE * length)
         least = np.maximum(least, clear - _DIP * length - own.skins)
         # A foot that pushes off is not pulled down: if it is shorter, it leaves sooner.
         planted, times = self._meant.planted, self._motion.times
         push = round(_PUSH_SECONDS * len(times) / (np.ptp(times) + _PUSH_SECONDS))
-        settled = planted & (self._heel_down | lowest_nearby(planted, push))
+        settled = planted & (self._heel_down | moving_min(planted, push))
         each = zip(np.maximum(carried(meant) - made, least), settled, strict=True)
         eased = [interpolate_gaps(it[None], known, self._legs.clock)[0] for it, known in each]
         lifts: Floats = self._carrier.space.up[:, None] * np.maximum(eased, least)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from iktools.edits.blending import Clock, envelope
-from iktools.edits.retarget.arms import Flanks
+from iktools.edits.retarget.arms import ArmCollider
 from iktools.ik import posing
 from iktools.ik.posing import PosedCharacter
 from iktools.ik.reaching import free_setup, solve_chain
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats
-from iktools.maths.filters import lowest_nearby
+from iktools.maths.filters import moving_min
 from iktools.rig.chains import comfortable_span, marker_at
 from iktools.rig.humanoid import Humanoid
 from iktools.rig.limbs import limb_points
@@ -57,20 +57,20 @@ class Hands:
         return np.stack([posed.position(palm, pose) for palm in self.palms], axis=1)
 
     def holding(self, motion: Motion, clock: Clock) -> Floats:
-        """(frames,) from 0 to 1: how far the hands belong together."""
+        """A weight (frames,) from 0 to 1: how firmly the hands meet, or hold one thing."""
         gaps, clearance = motion.measure(self._read)
         distance = vectors.length(gaps[:, 0])
         meet = 1.0 - vectors.smoothstep((distance - _TOGETHER) / (_APART - _TOGETHER))
         side = max(
             round(0.5 * _GRIP_SECONDS * (len(distance) - 1) / (np.ptp(motion.times) + TINY)), 1
         )
-        give = vectors.length(lowest_nearby(-gaps, side) + lowest_nearby(gaps, side)).min(axis=0)
-        is_steady = ~lowest_nearby(give > _STEADY, side)
+        give = vectors.length(moving_min(-gaps, side) + moving_min(gaps, side)).min(axis=0)
+        is_steady = ~moving_min(give > _STEADY, side)
         grips = is_steady & (distance < _WIDEST_GRIP) & (clearance > _CLEAR_OF_TRUNK)
         return envelope(np.maximum(meet, grips), _EASE_SECONDS, clock)
 
     def _read(self, world: Floats) -> tuple[Floats, Floats]:
-        """The gap in the axes of each hand (3, 2, frames), and its middle's way from the trunk."""
+        """The palms' gap in each hand's axes (3, 2, frames), and their distance from the trunk."""
         body, length = self.body, self.body.length_of("arm") + TINY
         hands = world[:, :, [palm.joint for palm in self.palms]]
         left, right = (palm.position(hands[:, :, side]) for side, palm in enumerate(self.palms))
@@ -80,7 +80,7 @@ class Hands:
         return gaps / length, vectors.length(aside) / length
 
     def joined(
-        self, carried: Pose, swung: Pose, gap: Floats, weight: Floats, flanks: Flanks
+        self, carried: Pose, swung: Pose, gap: Floats, weight: Floats, collider: ArmCollider
     ) -> Pose:
         """`swung`, with the left palm `gap` (3, frames) from the right, turned as `carried`."""
         character, arms = self.body.character, self.body.pair_of("arm")
@@ -109,8 +109,8 @@ class Hands:
             shoulders = limb_points(arms, posed.world(pose))[0]
         # Both hands give way together: to the body, and to an arm that is too short.
         for _ in range(_ROUNDS):
-            if flanks:
-                moves += _out_of_body(flanks, world, palms, palms + moves)[:, None]
+            if collider:
+                moves += _out_of_body(collider, world, palms, palms + moves)[:, None]
             for side in range(len(arms)):
                 span = (wrists + moves - shoulders)[:, side]
                 moves += (vectors.cap(span, longest[side]) - span)[:, None]
@@ -124,10 +124,10 @@ class Hands:
         return pose
 
 
-def _out_of_body(flanks: Flanks, world: Floats, start: Floats, palms: Floats) -> Floats:
+def _out_of_body(collider: ArmCollider, world: Floats, start: Floats, palms: Floats) -> Floats:
     """(3, frames): the shift that leaves `palms` no deeper in the body than at `start`."""
-    depths = flanks.depths(world, 0, np.hstack((start, palms)))
+    depths = collider.depths(world, 0, np.hstack((start, palms)))
     excess = np.maximum(depths[:, 2:] - np.maximum(depths[:, :2].max(axis=(0, 1)), _TOUCH), 0.0)
-    way = vectors.unit(flanks.outwards(world, palms, excess).sum(axis=1))
-    shift: Floats = way * excess.max(axis=(0, 1)) * flanks.length
+    way = vectors.unit(collider.outwards(world, palms, excess).sum(axis=1))
+    shift: Floats = way * excess.max(axis=(0, 1)) * collider.length
     return shift

@@ -3,7 +3,7 @@
 import numpy as np
 
 from iktools.edits.retarget import Retargeted
-from iktools.edits.retarget.space import glance
+from iktools.edits.retarget.space import subsampled
 from iktools.edits.retarget.travel import travel_of
 from iktools.feet.clip_contacts import Contacts
 from iktools.maths import quaternions, vectors
@@ -29,13 +29,13 @@ def direction_error(result: Retargeted) -> float | None:
 def _segments(motion: Motion, body: Humanoid, names: list[str]) -> Floats:
     """(3, segments, frames)"""
     chains = [body.limbs[name].chain for name in names]
-    return glance(motion, _MOST_FRAMES).measure(
+    return subsampled(motion, _MOST_FRAMES).measure(
         lambda world: np.hstack([np.diff(chain.points(world), axis=1) for chain in chains])
     )
 
 
 def ground_speed(result: Retargeted, before: Contacts | None, after: Contacts | None) -> float:
-    """A second: over the ground that passes under a gait in place, or that the source travels."""
+    """The speed of the ground under an in-place gait, or else of the source's travel."""
     take, scale = result.take, result.carrier.pairing.scale
     if after and after.ground_velocity.any():
         return float(vectors.length(after.ground_velocity)[0])

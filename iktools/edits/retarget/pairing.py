@@ -20,7 +20,7 @@ _PRIOR = 1e-4  # the weight, in a fit, of what was known before it
 
 @dataclass(frozen=True)
 class Link:
-    """A target bone turns as one source bone does, or some way from that towards the next."""
+    """A target bone's source rotation: that of `first`, blended by `share` towards `second`."""
 
     first: int
     second: int
@@ -72,9 +72,9 @@ class RolePairing:
 
     @cached_property
     def trunks(self) -> tuple[tuple[list[int], Floats], ...]:
-        """Of source and target: the joints from hips to chest, and their ways up (3, joints, 1).
+        """For source and target: the joints from hips to chest, and their segments (3, joints, 1).
 
-        The source's ways are bent and stretched so that both add up to the target's trunk.
+        The source's segments are adjusted so that both add up to the target's trunk.
         """
         (given, ways), own = _trunk(self.source), _trunk(self.target)
         shares = np.abs(ways[1]) / (np.abs(ways[1]).sum() + TINY)
@@ -226,7 +226,7 @@ def _neck_shares(pose: TPose) -> Floats:
 
 
 def _scale(source: TPose, target: TPose) -> float:
-    """Of the legs, or of what else both have."""
+    """The target's size over the source's: by the legs, else the arms, else the trunk."""
     for kind in ("leg", "arm"):
         if (given := source.body.length_of(kind)) and (wanted := target.body.length_of(kind)):
             return wanted / given
@@ -234,6 +234,6 @@ def _scale(source: TPose, target: TPose) -> float:
 
 
 def _height(pose: TPose) -> float:
-    """From the thighs to the shoulders."""
+    """The trunk's length, from the thighs to the shoulders."""
     top = pose.points[:, pose.body.both("arm") or [pose.body.chest]].mean(axis=1)
     return float(vectors.length(top)[0]) or 1.0

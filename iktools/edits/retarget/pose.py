@@ -20,12 +20,12 @@ from iktools.rig.skeleton import nearest_above
 
 
 class Puppet:
-    """A body that is posed by turns from its T-pose. The bones not among `joints` stay at rest."""
+    """Builds local poses from world rotations relative to the T-pose. Other bones stay at rest."""
 
     def __init__(self, body: Humanoid, joints: list[int], turns: Floats, space: Floats) -> None:
         """`turns` (4, joints, 1) lead from rest to the T-pose, and `space` from it to the file."""
         self.body, skeleton, rig = body, body.skeleton, body.character.rig
-        self.riders = _riders(body)
+        self.riders = _detached_branches(body)
         rows, turns = {joint: row for row, joint in enumerate(joints)}, turns.copy()
         for rider, leader in self.riders.items():
             if rider not in rows:
@@ -76,7 +76,7 @@ class Puppet:
         return pose
 
     def attached(self, pose: Pose, before: Pose) -> Pose:
-        """`pose`, with the loose branches moved as their seats have since the pose `before`."""
+        """`pose`, with detached branches moved as their anatomical parents have since `before`."""
         pose = replace(pose, translation=pose.translation.copy())
         for rider, seat in self._seats.items():
             gap = self._position(before, Marker(rider)) - self._position(before, seat)
@@ -94,8 +94,8 @@ class Puppet:
         pose.translation[:, joint] += transforms.apply_to_vector(transforms.inverse(above), shift)
 
 
-def _riders(body: Humanoid) -> dict[int, int]:
-    """The top of each branch that does not hang from its leader, and that leader."""
+def _detached_branches(body: Humanoid) -> dict[int, int]:
+    """The top of each detached branch, such as a foot on the root, and its anatomical parent."""
     skeleton, riders = body.skeleton, {}
     loose = {it: on for it, on in body.leaders.items() if not skeleton.is_below(it, on)}
     for joint, leader in loose.items():

@@ -1,4 +1,4 @@
-"""Where a humanoid's clips are played: on which floor, and with which way up and ahead."""
+"""The space in which a humanoid's clips play: its floor, its up axis and its facing."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,11 +32,11 @@ class CharacterSpace:
 
     @classmethod
     def of(cls, t_pose: TPose, motion: Motion | None) -> "CharacterSpace":
-        """A body that lies on its back at rest is often stood up by its clips."""
+        """The space for `motion`, which may stand up a body that lies on its back at rest."""
         body, legs = t_pose.body.character.body, t_pose.body.pair_of("leg")
         if motion is None or not legs or body.up[1, 0] == 1.0:
             return cls(t_pose, t_pose.facing)
-        feet = glance(motion).measure(lambda world: track_feet(legs, world))
+        feet = subsampled(motion).measure(lambda world: track_feet(legs, world))
         up = strides.clip_up(feet.markers - feet.hips[:, None, None], body.up)
         return cls(t_pose, quaternions.multiply(quaternions.between(body.up, up), t_pose.facing))
 
@@ -102,15 +102,16 @@ class CharacterSpace:
         if not body.pair_of("leg"):
             return 0.0
         first = np.flatnonzero(times <= times[0] + _FIRST_SECONDS)
-        start, legs = glance(motion.picked(first, times[first])), body.character.legs
+        start, legs = subsampled(motion.picked(first, times[first])), body.character.legs
         tracks, heights = start.measure(lambda it: (track_feet(legs, it), self.heights(it)[0]))
         contacts = find_contacts(tracks, start.times, body.character)
         if contacts.kind not in ("locomotion", "standing") or not contacts.planted.any():
             return 0.0
         level = float(np.median(heights[contacts.planted]))
         if len(first) < len(times):  # it may start on a platform
-            lowest = glance(motion).measure(self.heights)[0].min(axis=0)
-            return level * bool(np.quantile(lowest, 0.1) > level - _STEP * contacts.leg_length)
+            lowest = subsampled(motion).measure(self.heights)[0].min(axis=0)
+            stays_up = np.quantile(lowest, 0.1) > level - _STEP * contacts.leg_length
+            return level if stays_up else 0.0
         return level
 
     @property
@@ -136,7 +137,7 @@ class CharacterSpace:
         return Soles(Character(stood, character.overrides), legs)
 
 
-def glance(motion: Motion, most: int = _GLANCE) -> Motion:
-    """No more than that many of its frames, evenly spread."""
+def subsampled(motion: Motion, most: int = _GLANCE) -> Motion:
+    """At most that many of the motion's frames, evenly spread."""
     frames = np.unique(np.linspace(0, len(motion.times) - 1, most).round().astype(int))
     return motion.picked(frames, motion.times[frames])

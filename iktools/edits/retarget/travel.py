@@ -1,4 +1,4 @@
-"""A body's way over the ground, and the root bone that may carry it."""
+"""A body's travel over the ground, and the root motion that may carry it."""
 
 from dataclasses import dataclass
 from itertools import compress
@@ -7,10 +7,10 @@ import numpy as np
 
 from iktools.edits.retarget.pairing import SAME_LENGTH, RolePairing
 from iktools.edits.retarget.pose import Puppet, source_turns
-from iktools.edits.retarget.space import CharacterSpace, glance
+from iktools.edits.retarget.space import CharacterSpace, subsampled
 from iktools.maths import batches, quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats, spread
-from iktools.maths.filters import mean_nearby
+from iktools.maths.filters import moving_mean
 from iktools.rig.humanoid import Humanoid
 from iktools.rig.kinematics import world_rotations, world_transform, world_transforms
 from iktools.rig.motion import Frames, Motion
@@ -26,7 +26,7 @@ _STRIDE_SECONDS = 1.0
 
 @dataclass(frozen=True, eq=False)
 class SourceClip:
-    """A source's motion, with what is taken off its way."""
+    """A source motion, with its floor's height and any travel that is to be removed."""
 
     motion: Motion
     space: CharacterSpace
@@ -40,7 +40,8 @@ class SourceClip:
     ) -> "SourceClip":
         """On the same build, a motion that is nearly on its floor stays just as it is."""
         floor, leg = space.floor_of(motion), space.t_pose.body.length_of("leg")
-        floor *= not is_same_build or abs(floor) > _FAR_OFF_THE_FLOOR * leg
+        if is_same_build and abs(floor) <= _FAR_OFF_THE_FLOOR * leg:
+            floor = 0.0
         travel = travel_of(motion, space) if in_place else vectors.ZERO
         return cls(motion, space, floor, in_place, travel)
 
@@ -54,7 +55,7 @@ class SourceClip:
 
 
 class Carrier:
-    """Puts takes on the target, with their way and their height scaled by the legs."""
+    """Puts source clips on the target, with travel and height scaled by the legs' ratio."""
 
     def __init__(self, pairing: RolePairing, space: CharacterSpace) -> None:
         self.pairing, self.space = pairing, space
@@ -89,7 +90,7 @@ class Carrier:
             ways = world[:, 3, ends] - world[:, 3, starts]
             return quaternions.unrotate(transforms.rotation_of(world[:, :, starts]), ways)
 
-        moves = glance(motion).measure(offsets) - offsets(motion.character.rig.rest_world)
+        moves = subsampled(motion).measure(offsets) - offsets(motion.character.rig.rest_world)
         is_moved = vectors.length(moves).max(axis=1) > SAME_LENGTH * pairing.size
         found = dict(compress(partners.items(), is_moved))
         found |= {it: partners[it] for it in self.puppet.riders if it in partners}
@@ -138,10 +139,10 @@ def _root_motion(body: Humanoid, root: int, pose: Pose, up: Floats) -> tuple[Flo
 
 
 def travel_of(motion: Motion, space: CharacterSpace) -> Floats:
-    """The level way (3, frames) without which the motion is in place.
+    """The horizontal travel (3, frames) to subtract to put the motion in place.
 
-    A straight way is taken at a steady speed, which keeps each step's surge and closes a loop.
-    One that turns or halts is the path of the hips, averaged over a stride.
+    Straight travel is removed at a steady speed, which keeps each step's surge and closes a loop.
+    Travel that turns or halts is the path of the hips, averaged over a stride.
     """
     body, times = space.t_pose.body, motion.times
     parts = ((_centre(body, pose), pose.frames) for _, pose in motion.chunks())
@@ -154,7 +155,7 @@ def travel_of(motion: Motion, space: CharacterSpace) -> Floats:
     if vectors.length(sway - sway.mean(axis=1, keepdims=True)).max() > _WIDEST_SWAY * leg:
         side = round(0.5 * _STRIDE_SECONDS * len(times) / seconds)
         padded = np.pad(sway, ((0, 0), (side, side)), "reflect", reflect_type="odd")
-        travel += np.array([mean_nearby(it, side)[side : side + len(times)] for it in padded])
+        travel += np.array([moving_mean(it, side)[side : side + len(times)] for it in padded])
     elif way.any() or vectors.length(sway).min() > _WIDEST_SWAY * leg:
         travel += sway.mean(axis=1, keepdims=True)
     return travel
