@@ -140,6 +140,7 @@ class Tab:
 
         A download waits its turn among the events, and a second one for the picture after them.
         """
+        self._pause()  # or the click would take the place of a slider's last value
         for _ in range(2):
             with self.page.expect_download():
                 self.press("Download scene")

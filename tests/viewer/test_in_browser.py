@@ -57,12 +57,15 @@ class Desk:
         if arguments != self._arguments:
             port = urlsplit(self.server.address).port if self.server else 0
             self._serving.close()
+            if self.tab:  # it may reconnect, and show the new title, just before it reloads
+                self.tab.page.evaluate("window.isStale = true")
             self.server = self._serving.enter_context(served(*arguments, port=port))
             self._arguments = arguments
             self.tab = self.tab or self._stack.enter_context(
                 opened(self.browser, self.server.address)
             )
-            self.tab.until("title => document.title === title", f"{arguments[0].name} · iktools")
+            title = f"{arguments[0].name} · iktools"
+            self.tab.until("title => !window.isStale && document.title === title", title)
         return self.tab
 
     def stop(self):
