@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import iktools
-from tests.support.real_rigs import each_real_humanoid, real_path
+from tests.support.real_rigs import SHARED, each_real_humanoid, needs_shared, real_path
 from tests.support.scenes import (
     FLOOR,
     FOX,
@@ -52,6 +52,35 @@ def test_hips_that_the_legs_cannot_follow_stop_short_and_say_so():
     assert_feet_stay(result, solved(hero()))
     free = {"hips": [0.5, 0.9, -1], "leftfoot": [0.6, 0.2, -0.9], "rightfoot": [0.4, 0.2, -0.9]}
     assert solved(hero(body(free))).first.code == "reached"
+
+
+@pytest.mark.parametrize("top", ["hips", "spine"])
+def test_a_later_aim_that_swings_the_seated_feet_is_named(top):
+    seat = body({"hips": [0, 0.55, -0.35]})
+    aim = {"type": "IKAim", "bone": "head", "bones": [top, "head"], "target": [3, 1, 1]}
+    result, seated = solved(hero(seat, aim)), solved(hero(seat))
+    moved = max(result.miss(foot, seated.at(foot)) for foot in FEET)
+    assert (moved > 0.1) == (top == "hips")
+    assert result.first.code == ("overridden" if top == "hips" else "reached")
+    if top == "hips":
+        assert result.finding("overridden").measured == pytest.approx(moved, abs=1e-4)
+        assert '"IKAim"' in result.first.status
+
+
+@needs_shared("fbx-bvh/files/rocketbox-biped.fbx")
+def test_an_aim_with_the_spine_leaves_legs_that_hang_from_it():
+    model = str(SHARED / "fbx-bvh/files/rocketbox-biped.fbx")
+    aim = {"type": "IKAim", "bone": "head", "bones": ["spine", "spine1", "spine2"]}
+    result = solved(hero(aim | {"target": [3, 2, 3]}, model=model))
+    assert result.first.code == "tracking" and result.first.angle_applied > 30
+    assert_feet_stay(result, solved(hero(model=model)))
+
+
+def test_a_later_chain_may_move_a_seated_foot():
+    kick = {"type": "IKChain", "rootBone": "leftupleg", "tipBone": "lefttoebase"}
+    result = solved(hero(body({"hips": [0, 0.55, -0.35]}), kick | {"target": [0.1, 0.4, 0.3]}))
+    assert result.miss("lefttoebase", [0.1, 0.4, 0.3]) < 2e-3
+    assert result.first.code == "reached"
 
 
 @pytest.mark.parametrize("role", ["lefthand", "leftfoot", "head", "hips"])

@@ -170,7 +170,10 @@ class FullBody(BodySetup):
 
         def measured(effector: Effector) -> ChainMeasure | PointMeasure:
             if not effector.setup:
-                return measure_point(actor, run, effector.role, effector.goal(actor))
+                # Foot IK judges its own feet.
+                hips = self.hips if effector.role == "hips" and not self.foot_ik else None
+                standing = [leg.limb.chain.tip for leg in hips.legs] if hips else []
+                return measure_point(actor, run, effector.role, effector.goal(actor), standing)
             reached, drawn = solved.limbs[effector.part], solved.drawn_in.get(effector.part)
             had_arrived = reached.solution.residual <= reached.problem.tolerance
             excused = False if drawn is None else had_arrived & (drawn > 0.0)

@@ -1,6 +1,6 @@
 """Judging the head or the hips of an IKRig, which are no chain's tip."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from iktools.ik.end_effector import Goal
 from iktools.ik.reaching import DEFAULT_TOLERANCE
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Bools, Floats, Ints
-from iktools.rig.pose import Pose
+from iktools.rig.pose import Marker, Pose
 from iktools.scene.codes import CODES, first_that_applies, idle_codes, is_code
 from iktools.scene.components.body.trunk import trunk_length
 from iktools.scene.components.chain.measure import ALIGNED
@@ -45,6 +45,7 @@ class PointMeasure:
     rotation_weight: Floats
     spoilt_by: Ints
     sunk: Floats  # how far it is under the ground
+    swept: Floats  # how far a later turn of the hips carries off a foot that was to stay
 
     @property
     def angles_left(self) -> Floats | None:
@@ -59,7 +60,11 @@ class PointMeasure:
             left += f" and {degrees_text(self.angle[frame])}"
         where = f"{self.role} {'are' if self.role == 'hips' else 'is'} {left} from {target}"
         if self.spoilt_by[frame] != NOBODY:
-            return f"{where}, moved by {quoted(context.name_of(self.spoilt_by[frame]))}"
+            culprit = quoted(context.name_of(self.spoilt_by[frame]))
+            if self.swept[frame] > self.residual[frame]:
+                way = context.units.length_text(self.swept[frame], self.size[frame])
+                return f"hips are turned by {culprit}, which moves a standing foot by {way}"
+            return f"{where}, moved by {culprit}"
         if CODES[self.code[frame]] == "limited":
             depth = context.units.length_text(self.sunk[frame], self.size[frame])
             return f"{self.role} are buried {depth} under the ground"
@@ -69,7 +74,7 @@ class PointMeasure:
     def findings(self, context: Context[Any], target: str, strength: Floats) -> Iterator[Finding]:
         for rule, mask, miss in (
             (rules.OUT_OF_REACH, is_code(self.code, "outOfReach"), self.residual),
-            (rules.OVERRIDDEN, is_code(self.code, "overridden"), self.residual),
+            (rules.OVERRIDDEN, is_code(self.code, "overridden"), self.residual + self.swept),
             (rules.MISALIGNED, is_code(self.code, "misaligned"), self.angle),
         ):
             for frame, times in context.ranges(mask & context.at_full_weight, miss):
@@ -87,7 +92,10 @@ class PointMeasure:
         yield from weight_snaps(context, self.joint, strength, self.pull, self.size)
 
 
-def measure_point(actor: Actor, run: Run, role: str, goal: Goal) -> PointMeasure:
+def measure_point(
+    actor: Actor, run: Run, role: str, goal: Goal, feet: Sequence[Marker] = ()
+) -> PointMeasure:
+    """`feet` hang from the bone, and have to stay where the run left them."""
     joint, size = actor.character.role_joints[role], trunk_length(actor)
     tolerance, weight = _TOLERANCES[role] * size, goal.rotation_weight * (goal.rotation is not None)
 
@@ -103,13 +111,27 @@ def measure_point(actor: Actor, run: Run, role: str, goal: Goal) -> PointMeasure
     full = (residual, angle) if actor.pose is run.solved.pose else offs(run.solved.pose)
     own = full if run.after is run.solved.pose else offs(run.after)
 
+    def sweep(pose: Pose) -> Floats:
+        if not feet or pose is run.after:
+            return np.zeros(len(residual))
+        left, now = actor.world(run.after), actor.world(pose)
+        was, ends = (
+            np.stack([it.position(w[:, :, it.joint]) for it in feet], 1) for w in (left, now)
+        )
+        turn = transforms.multiply(now[:, :, joint], transforms.inverse(left[:, :, joint]))
+        carried = transforms.apply_to_point(turn[:, :, None], was)
+        # A foot that a later chain moves, or puts back, is not the hips' doing.
+        way: Floats = np.minimum(*(vectors.length(it - was) for it in (carried, ends))).max(axis=0)
+        return way * (way > tolerance)
+
     def is_spoilt(pose: Pose) -> Bools:
         miss, turned = offs(pose)
         is_moved = miss > np.where(run.weight < 1.0, own[0], 0.0) + tolerance
-        spoilt: Bools = is_moved | (turned > own[1] + ALIGNED)
+        spoilt: Bools = is_moved | (turned > own[1] + ALIGNED) | (sweep(pose) > 0.0)
         return spoilt
 
-    is_off, spoilt = residual > tolerance, is_spoilt(actor.pose)
+    swept = sweep(actor.pose)
+    is_off, spoilt = (residual > tolerance) | (swept > 0.0), is_spoilt(actor.pose)
     sunk = _depth_of_hips(actor, run, joint) if role == "hips" else np.zeros(len(residual))
     code = first_that_applies(
         {
@@ -124,7 +146,9 @@ def measure_point(actor: Actor, run: Run, role: str, goal: Goal) -> PointMeasure
     )
     spoilt_by = actor.first_to_spoil(run, spoilt & ~is_code(code, "outOfReach"), is_spoilt)
     pull = np.maximum(offs(run.before)[0] - full[0], 0.0)
-    return PointMeasure(role, joint, code, residual, pull, size, angle, weight, spoilt_by, sunk)
+    return PointMeasure(
+        role, joint, code, residual, pull, size, angle, weight, spoilt_by, sunk, swept
+    )
 
 
 def _depth_of_hips(actor: Actor, run: Run, joint: int) -> Floats:

@@ -79,6 +79,7 @@ class IKAim(ComponentBase):
             raise InputError('"up" lies along "axis". Both are in the bone; choose one across it.')
         with located("bones"):
             bones = _one_line(character, [*map(character.find, self.bones or ())], bone)
+        bones = _sparing_legs(character, bones)
         x, y, z = self.offset
         eye = Marker(bone, (x, y, z))
         return Aim(
@@ -105,6 +106,16 @@ def _one_line(character: Character, bones: list[int], last: int) -> list[int]:
         cause = f"{quoted(label(strays[0]))} does not carry {quoted(label(last))}"
     valid = [*(bone for bone in valid or spine_below(character, last) if bone != last), last]
     raise InputError(f"they are not one line: {cause}. Use {listed(map(label, valid), 'and')}.")
+
+
+def _sparing_legs(character: Character, bones: list[int]) -> list[int]:
+    """Without a spine bone that the thighs hang from, as in a Biped, unless the hips turn too."""
+    roles, lineage = character.role_joints, character.skeleton.lineage
+    if "hips" not in roles or set(bones) & set(lineage(roles["hips"])):
+        return bones
+    thighs = [roles[role] for role in ("leftupleg", "rightupleg") if role in roles]
+    shared = {it for it in bones if sum(it in lineage(thigh) for thigh in thighs) == 2}
+    return [it for it in bones if it not in shared] or bones
 
 
 def _facing_in(character: Character, joint: int) -> Floats:
