@@ -129,7 +129,8 @@ class Legs:
                 longest = self._longest[foot, frames]
                 if contacts.still[foot, frames].any() or (vectors.length(spans) <= longest).all():
                     continue
-                tries = (shift[:, -1:] - shift[:, :1]) * np.linspace(-0.75, 0.75, 25)
+                way = vectors.reject(shift[:, -1:] - shift[:, :1], self._up)
+                tries = way * np.linspace(-0.75, 0.75, 25)
                 drops = drop_to_reach(spans[:, None] + tries[..., None], longest, self._up)
                 costs = np.maximum(drops, 0.0).max(axis=1) + 0.1 * vectors.length(tries)
                 nudges[:, foot, frames] = tries[:, [costs.argmin()]]

@@ -284,6 +284,19 @@ def test_a_real_walk_gains_no_warning_and_no_slide(walker, model):
 
 
 @needs_real_rigs
+@pytest.mark.parametrize("clip", ["Walking_A", "Walking_C", "Walking_Backwards"])
+def test_a_walk_on_very_long_feet_does_not_make_a_human_crouch(clip):
+    source = real("rigs/files/kaykit-barbarian.glb")
+    motion = Motion.of_clip(source, find_clip(source.rig.clips, clip))
+    result, free = onto(HERO, motion), onto(HERO, motion, lock_feet=False)
+    assert (at(free, "hips") - at(result, "hips"))[1].max() < 0.04
+    assert slide(result) < slide(motion) + 0.02
+    floor = at(still(HERO), "lefttoebase")[1, 0]
+    for toe in ("lefttoebase", "righttoebase"):
+        assert at(result, toe)[1].min() == pytest.approx(floor, abs=0.03)
+
+
+@needs_real_rigs
 @pytest.mark.parametrize("model", ["vincent.glb", "kaykit-barbarian.glb", "lumberjack.glb"])
 def test_a_foot_of_any_shape_holds_in_the_frames_in_which_the_source_s_does(model):
     source = real("rigs/files/soldier.glb")

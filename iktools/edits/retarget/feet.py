@@ -31,6 +31,7 @@ _AS_GOOD = 0.01  # of slide
 _NO_SLIDE = 0.002
 _UNSEEN_SLIDE = 0.045
 _MEANT_SLIDE = 0.15  # a gait that slides less is rolling over its heels, which other feet do not
+_DEEP_DROP = 0.05  # of the pelvis, past which a gait looks crouched
 _FREE_LIFT = 0.02  # of an ankle over a longer foot: any more would show in the knee
 
 _FLATTEST = 0.85  # the share of its tilt that a long foot may lose
@@ -85,7 +86,7 @@ class _Footing:
         contacts = replace(
             self._meant,
             planted=bearing,
-            still=bearing,
+            still=bearing & self._meant.still,
             up=carrier.space.up,
             leg_length=self._length,
         )
@@ -103,7 +104,10 @@ class _Footing:
         meant = self._meant
         footfalls, drift = footfalls_of(meant.planted, self._extra_slips(), meant.is_cycle)
         shifts = self._shifts(replace(meant, footfalls=footfalls, drift=drift)) + self._lifts()
-        best, least = self._legs.shifted(shifts).motion, np.inf
+        if (locked := self._legs.shifted(shifts)).pelvis_drop > _DEEP_DROP * self._length:
+            # A shorter foot rolls less far, and is left behind the body unless it lands further on.
+            locked = self._legs.shifted(shifts := self._legs.within_reach(shifts))
+        best, least = locked.motion, np.inf
         tried, allowed = best, self._meant.slide * self._scale + _AS_GOOD * self._length
         if allowed < _MEANT_SLIDE * self._length:
             # In place, any slide that is left would change the speed at which the ground passes.
