@@ -16,7 +16,8 @@ from iktools.formats.files import typed_path
 from iktools.maths import batches
 from iktools.maths.arrays import Floats
 from iktools.records import NOT_IN_JSON, OMIT_NONE, Record
-from iktools.rig.clip import find_clips
+from iktools.rig.clip import find_clips, matching_clips
+from iktools.rig.motion import TransferredClip
 from iktools.scene.codes import CODES, MISSES, Code
 from iktools.scene.survey import Surveyed, Timeline
 
@@ -59,7 +60,10 @@ class ClipSweeps(PoseReport):
 def open_clips(
     subject: PathLike, patterns: Patterns, **options: Unpack[PoseOptions]
 ) -> Iterator[Opened]:
-    """The subject once for each matching clip, its own or a `clip_file`'s, played once through."""
+    """The subject once for each matching clip, played once through.
+
+    They are the `clip_file`'s, else those of its animation's source if any match, else its own.
+    """
     for flag in ("clip", "pose_file", "rest"):
         if options.get(flag):
             raise InputError(f"give either --clips or --{flag.replace('_', '-')}, not both")
@@ -69,14 +73,25 @@ def open_clips(
     entity, library = opened.rigged(), opened.library
     assert entity.character is not None
     rig = library.rig(typed_path(source)) if source else entity.character.rig
+    wanted = [patterns] if isinstance(patterns, str) else patterns
+    played, borrowed = entity.layers[0].clip if entity.layers and not source else None, None
+    if isinstance(played, TransferredClip):
+        origin = played.origin.character.rig
+        if matching_clips(origin.clips, wanted) or not rig.clips:
+            rig, borrowed = origin, played
     with located(rig.path or opened.path), located("--clips"):
-        clips = find_clips(rig.clips, patterns)
+        clips = find_clips(rig.clips, wanted)
     for clip in clips:
-        chosen = options | {"clip": f"@{clip.index}"}
-        playing, _ = apply_pose_flags(
-            replace(entity, notes=()), library, opened.units.space, chosen
-        )
-        scene = opened.scene.playing(playing, playing.layers[0].clip)
+        if borrowed:
+            from iktools.edits.transfer import transfer_like
+
+            with located(rig.path):
+                moved = transfer_like(borrowed, clip, entity.character)
+            scene = opened.scene.playing(entity, moved)
+        else:
+            chosen, bare = options | {"clip": f"@{clip.index}"}, replace(entity, notes=())
+            playing, _ = apply_pose_flags(bare, library, opened.units.space, chosen)
+            scene = opened.scene.playing(playing, playing.layers[0].clip)
         yield replace(opened, scene=scene, paused=False)
 
 

@@ -66,6 +66,12 @@ def transfer(motion: Motion, target: Character, retarget: bool = False) -> Trans
     return Transferred(moved, tuple(dict.fromkeys(unmatched)), notes)
 
 
+def transfer_like(played: TransferredClip, clip: Clip, target: Character) -> Clip:
+    """Another `clip` of the file that `played` came from, put on `target` in the same way."""
+    motion = Motion.of_clip(played.origin.character, clip)
+    return transfer(motion, target, played.is_retargeted).motion.as_clip()
+
+
 def _mismatch(
     clip: Clip, animated: list[int], source: Character, target: Character, pairs: Pairs
 ) -> str:

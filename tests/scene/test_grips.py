@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import iktools
 from iktools.formats import load
 from iktools.rig.character import Character
 from tests.support.real_rigs import SHARED, each_real_humanoid, needs_shared, real_path
 from tests.support.scenes import (
+    HUMANOID,
     Solved,
     chain,
     degrees_turned,
@@ -17,6 +19,7 @@ from tests.support.scenes import (
     limb,
     rope,
     rotated,
+    scene_file,
     solved,
     swept,
     track,
@@ -109,6 +112,41 @@ def test_an_ikrig_draws_both_hands_in_and_says_how_far():
     assert f"drawn in by {short:.3f} m" in result.first.status
     assert [it.code for it in result.first.effectors] == ["reached", "overridden"]
     assert result.bone("righthand").rotation == pytest.approx(alone.bone("righthand").rotation)
+
+
+@needs_shared("rigs/files/kaykit-barbarian.glb")
+@pytest.mark.parametrize("tip", ["wrist.l", "hand.l"])
+def test_hands_are_drawn_in_for_a_chain_that_runs_past_the_wrist(tip):
+    hold = {"type": "IKChain", "rootBone": "upperarm.l", "tipBone": tip}
+    hold |= {"target": "hero/handslot.r", "keepOffset": {"clip": "2H_Melee_Idle"}}
+    model = str(real_path("kaykit-barbarian"))
+    taken = solved(hero(model=model), clip="2H_Melee_Idle")
+    held = solved(hero({"type": "IKRig"}, hold, model=model), clip="2H_Melee_Attack_Spin", time=1)
+    assert held.first.drawn_in > 0.1
+    assert held.seen_from(tip, "handslot.r") == pytest.approx(
+        taken.seen_from(tip, "handslot.r"), abs=2e-3
+    )
+
+
+@pytest.mark.parametrize("retarget", [False, True])
+def test_a_grip_and_clips_are_found_in_the_source_of_the_animation(retarget, tmp_path):
+    model = tmp_path / "bare.bvh"
+    iktools.bake(HUMANOID, model, clip="idle")
+    hold = limb("leftarm", "hero/spine", keepOffset={"clip": "walk", "time": 0.25})
+
+    def playing(clip, *components):
+        animation = {"source": HUMANOID, "clip": clip, "retarget": retarget}
+        return hero(*components, model=str(model), animation=animation)
+
+    taken, held = solved(playing("walk"), time=0.25), solved(playing("crouch", hold), time=0.5)
+    assert held.seen_from("lefthand", "spine") == pytest.approx(
+        taken.seen_from("lefthand", "spine"), abs=1e-4
+    )
+    scene, output = scene_file(playing("idle", hold)), tmp_path / "held.glb"
+    assert [it.clip for it in iktools.state(scene, clips="cr*").clips] == ["crouch"]
+    iktools.bake(scene, output, clips="cr*")
+    baked = solved(hero(model=str(output)), clip="crouch", time=0.5)
+    assert baked.at("lefthand") == pytest.approx(held.at("lefthand"), abs=1e-3)
 
 
 def rolling(twist, **more):

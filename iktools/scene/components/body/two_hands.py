@@ -7,8 +7,9 @@ from iktools.ik.chain import nearest_within
 from iktools.ik.reaching import ChainSolve, free_setup, solve_chain
 from iktools.maths import transforms, vectors
 from iktools.maths.arrays import Floats
-from iktools.rig.limbs import limb_points
+from iktools.rig.limbs import Limb, limb_points
 from iktools.rig.pose import Pose
+from iktools.rig.skeleton import Skeleton
 from iktools.scene.components.chain.component import ChainComponent, chains_among
 from iktools.scene.model import Entity, Target
 from iktools.scene.stage import Actor
@@ -18,7 +19,7 @@ def holding_arm(actor: Actor, off_hand: ChainComponent) -> str | None:
     """The other arm, if `off_hand` is an arm whose target hangs from that one's hand."""
     joint = actor.stage.scene.carrier(off_hand.target, actor.entity.name)
     arms = [limb for limb in actor.character.limbs.values() if limb.kind == "arm"]
-    others = [arm for arm in arms if arm.chain.end != off_hand.setup.bones.end]
+    others = [arm for arm in arms if not _solves(off_hand, arm, actor.skeleton)]
     if joint is None or len(others) == len(arms):
         return None
     held_by = actor.skeleton.lineage(joint)
@@ -28,9 +29,16 @@ def holding_arm(actor: Actor, off_hand: ChainComponent) -> str | None:
 def is_solved_later(entity: Entity, arm: str) -> bool:
     """Whether a later component solves that arm, so that the IKRig cannot place its hand."""
     assert entity.character is not None
-    hand = entity.character.limbs[arm].chain.end
+    limb, skeleton = entity.character.limbs[arm], entity.character.skeleton
     chains = chains_among(entity.components)
-    return any(it.setup.bones.end == hand and it.weight.values.min() > 0.0 for it in chains)
+    return any(_solves(it, limb, skeleton) and it.weight.values.min() > 0.0 for it in chains)
+
+
+def _solves(chain: ChainComponent, arm: Limb, skeleton: Skeleton) -> bool:
+    """Whether it ends at the arm's wrist, or runs through it to a palm or a socket."""
+    bones, wrist = chain.setup.bones, arm.chain.end
+    bends_elbow = bones.joints[0] in skeleton.lineage(arm.chain.joints[-1])
+    return bones.end == wrist or (bends_elbow and wrist in skeleton.lineage(bones.tip.joint))
 
 
 def wrist_offset(solve: ChainSolve) -> Floats:

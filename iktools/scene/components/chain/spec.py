@@ -24,8 +24,9 @@ from iktools.ik.problem import SOLVERS, SolverName
 from iktools.ik.reaching import free_setup
 from iktools.ik.twist import twist_share
 from iktools.rig.chains import BoneChain, chain_through
-from iktools.rig.clip import find_clip
+from iktools.rig.clip import Clip, find_clip, matching_clips
 from iktools.rig.limbs import last_two_segments
+from iktools.rig.motion import TransferredClip
 from iktools.rig.pose import Marker
 from iktools.rig.references import fold
 from iktools.scene import values
@@ -181,12 +182,24 @@ def _bind(
     )
 
 
+def _grip_clip(binding: Binding, name: str) -> Clip:
+    """One of the model's or one that it plays, or else another of the file that it plays from."""
+    own, played = binding.character.rig.clips, [it.clip for it in binding.entity.layers]
+    near = [*own, *(it for it in played if it not in own)]
+    borrowed = next((it for it in played if isinstance(it, TransferredClip)), None)
+    if borrowed is None or matching_clips(near, [name]):
+        return find_clip(near, name)
+    from iktools.edits.transfer import transfer_like
+
+    # The model's own cannot match here, but may be the nearest choice for a misspelt name.
+    clip = find_clip([*borrowed.origin.character.rig.clips, *own], name)
+    return transfer_like(borrowed, clip, binding.character)
+
+
 def _gripped(binding: Binding, spec: KeepOffset, target: Target, effector: Marker) -> Attachment:
     if not isinstance(target, Attachment):
         raise InputError("the target is a position. Name the entity or bone that is held")
-    own = binding.character.rig.clips
-    from_other_files = [it.clip for it in binding.entity.layers if it.clip not in own]
-    clip = find_clip([*own, *from_other_files], spec.clip)
+    clip = _grip_clip(binding, spec.clip)
     start = min((float(track.times[0]) for track in clip.tracks), default=0.0)
     time = start if spec.time is None else spec.time
     if not 0.0 <= time <= clip.duration + 0.005:  # as a table rounds it
