@@ -63,7 +63,7 @@ def _move(chain: ChainWording, worst: int, frames: Ints, too_far: bool) -> str |
     digit = context.units.last_digit(size)
     # Far enough inside that it still is when it has been rounded.
     point = measure.nearest_reachable(worst, inside=digit + chain.setup.soften * too_far)
-    for overshoot in _OVERSHOOTS[: _JOINT_FRAMES // (4 * len(chain.setup.limits)) + 1]:
+    for overshoot in _OVERSHOOTS[: _JOINT_FRAMES // (4 * len(chain.setup.limits))]:
         point = _rounded(chain, point, size)
         tried = chain.tried(frames, point[:, None])
         if _arrives(tried):
