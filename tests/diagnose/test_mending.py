@@ -68,6 +68,17 @@ def test_a_stray_key_is_found_and_removed_in_a_fast_move(frame):
     assert distance(clean, mended(faulty).motion) < 0.03
 
 
+@pytest.mark.parametrize(("role", "degrees"), [("leftarm", 35.0), ("rightleg", 60.0)])
+def test_a_stray_key_on_a_loops_seam_is_removed(role, degrees):
+    clean = sample("walk")
+    on_seam = np.isin(clean.times, clean.times[[0, -1]])
+    faulty = planting.turn(clean, role, degrees * on_seam)
+    assert "rotation-pop" not in rules_of(faulty)  # a single action may start and end sharply
+    cured = mended(faulty, loops=True).motion
+    assert distance(clean, cured) < 0.03 < distance(clean, faulty)
+    assert rules_of(cured, loops=True) == set()
+
+
 def test_a_stray_among_sparse_keys_is_removed_and_not_just_eased():
     clean = sample("idle")
     arm = clean.character.role_joints["leftarm"]

@@ -25,7 +25,8 @@ ROTATION_POP = Rule(
     explanation="It shows as a twitch, and comes from a stray key, a flipped IK pole or an Euler "
     "discontinuity. A spike is two large steps in a row that nearly cancel, or in a fast move "
     "leave only that move. A jump is one very large step between small ones. Fast motion that "
-    "builds up and dies down is neither.",
+    "builds up and dies down is neither. A clip that is declared as looping may also spike at its "
+    "seam.",
     fix="In Blender's Graph Editor, delete or smooth the key at this time, and run Key > "
     "Discontinuity (Euler) Filter. If the limb is on IK, keep its pole away from the limb's line.",
     thresholds={
@@ -45,6 +46,7 @@ _HAND = 0.25  # in limb lengths: the lever that converts a hand's turn to a dist
 _DETOUR = 2.0  # times the steps before and after it
 _SOFTENED = 0.8  # of the limit
 _LONGEST_GLITCH, _EDGE = 0.5, 0.03  # seconds: within a clip, and at its start or end
+_CLOSED = 5.0  # degrees between a loop's first and last key
 _SPARSEST = 3  # frames between keys, at most, of a track that may have a stray
 _KEYS_AT_ONCE = 250_000  # which bounds the memory for a long take
 
@@ -90,10 +92,18 @@ def _pops(clip: Measured, tracks: Sequence[Track], times: Floats) -> Iterator[Fi
     thresholds = clip.settings.thresholds
     steps, nets = _turns(TrackBundle(tracks), times)
     spikes, detours = _spikes(steps, nets, thresholds)
-    large = np.argwhere(detours > ROTATION_POP.threshold(thresholds, "limit"))
+    limit = ROTATION_POP.threshold(thresholds, "limit")
+    large = np.argwhere(detours > limit)
     for row, frame in large[:_MOST_DETOURS].tolist():
         spikes[row, frame] = detours[row, frame] * _is_stray(clip, tracks[row], times, frame)
     sizes = {"limit": spikes, "jump": _jumps(steps, thresholds)}
+    if clip.settings.loops:
+        jumps = sizes["jump"][:, [1, -1]].max(axis=1) > ROTATION_POP.threshold(thresholds, "jump")
+        is_large = steps[:, [0, -1]].min(axis=1) > ROTATION_POP.threshold(thresholds, "net") * limit
+        for row in np.flatnonzero(is_large & ~jumps).tolist():
+            keys = TrackBundle([tracks[row]]).sample(times)[:, 0]
+            if (new := _without_stray_seam(clip, tracks[row].joint, times, keys)) is not None:
+                spikes[row, 0] = _degrees(vectors.dot(keys[:, :1], new[:, :1]))[0]
     for kind, angles in sizes.items():
         limit = ROTATION_POP.threshold(thresholds, kind)
         for row in np.flatnonzero((angles > limit).any(axis=1)).tolist():
@@ -198,6 +208,9 @@ def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread
     softened = _SOFTENED * np.radians(fault.limit or 0.0)
     margin = (0.99 / DEFAULT_FPS if spread else 0.0) + SAME_TIME
     inside = np.flatnonzero((times >= start - margin) & (times <= end + margin))
+    if clip.settings.loops and start < times[0] + SAME_TIME:
+        new = _without_stray_seam(clip, clip.joint_of(fault), times, keys)
+        keys = keys if new is None else new
     if spread and 2 < len(inside) <= len(times) - 2:
         return inbetweens.redrawn(keys, times, int(inside[0]), int(inside[-1]))
     if _is_jump(clip, fault):
@@ -229,13 +242,30 @@ def _without_stray(
     near = _keys_around(keys, key)
     first, last = near[near < key][-1] + 1, near[near > key][0] - 1
     curves = [inbetweens.redrawn(keys, times, first, last, bulge) for bulge in (1.0, 0.0, 2.0, 3.0)]
-    pose = clip.of_limbs.as_clip().sample(times[near])
+    is_last_cycle = times[near] < clip.times[0] - SAME_TIME
+    pose = clip.of_limbs.as_clip().sample(times[near] + is_last_cycle * np.ptp(clip.times))
     old, *paths = (
         _end_of_limb(clip, joint, pose.with_rotation(joint, it[:, near])) for it in (keys, *curves)
     )
     best = int(np.argmin([vectors.length(np.diff(it, 4)).sum() for it in paths]))
     was, now = (vectors.length(np.diff(it, 2)).sum() for it in (old, paths[0]))
     return curves[best] if now < _STRAY * was else None
+
+
+def _without_stray_seam(clip: Measured, joint: int, times: Floats, keys: Floats) -> Floats | None:
+    """The same for the key that a loop both starts and ends on."""
+    side, period = min(2 * _SPARSEST, len(times) // 2 - 1), np.ptp(times)
+    is_closed = _degrees(vectors.dot(keys[:, :1], keys[:, -1:]))[0] < _CLOSED
+    if side < 2 or not is_closed or period < np.ptp(clip.times) - SAME_TIME:
+        return None
+    around = np.arange(-side, side + 1)
+    frames = around % (len(times) - 1)
+    new = _without_stray(clip, joint, times[frames] - period * (around < 0), keys[:, frames], side)
+    if new is None:
+        return None
+    keys = keys.copy()
+    keys[:, frames], keys[:, -1] = new, new[:, side]
+    return keys
 
 
 def _keys_around(keys: Floats, frame: int) -> Ints:
