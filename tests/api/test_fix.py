@@ -185,3 +185,13 @@ def test_a_scene_is_not_passed_in_silence():
     Path("assets/level.json").write_text('{"entities": [{"name": "a", "model": "gone.glb"}]}')
     skipped = iktools("fix", "assets", "--dry-run", "--json").json["skipped"]
     assert "assets/level.json" in [it["file"] for it in skipped]
+
+
+@needs_shared("fbx-bvh/files/cmu-walk.bvh")
+@pytest.mark.parametrize("legs", [-0.2, 0.3])
+def test_a_take_off_its_floor_is_only_moved_back(legs):
+    clean = motion_in(SHARED / "fbx-bvh/files/cmu-walk.bvh", None)
+    Path("off.bvh").write_bytes(revise(clean.character.rig, [planting.lift(clean, legs)]).data)
+    (row,) = iktools("fix", "off.bvh", "-o", "back.bvh", "--json").json["fixes"]
+    assert row["applied"]
+    assert planting.distance(clean, motion_in("back.bvh", None)) < 0.03

@@ -83,15 +83,14 @@ def _drifts(clip: Measured) -> bool:
 
 def _heel_slide(clip: Measured, contact: Footfall) -> float:
     """The slide in leg lengths, less the ankle's forward move as the foot rolls off its heel."""
-    assert clip.meter.rest.feet is not None
     ankle, toe = clip.feet.markers[:, :, contact.foot, contact.frames].swapaxes(0, 1)
     up, along = clip.contacts.up, vectors.unit(toe - ankle)
     pitch = np.arcsin(clamp(vectors.dot(along, up), -1.0, 1.0))
     raised = np.minimum.accumulate(np.maximum(pitch - np.median(pitch), 0.0))
-    height = float(clip.meter.rest.feet.markers[1, 0].min()) - clip.meter.floor
-    roll = vectors.unit(vectors.reject(along, up)) * height * np.sin(raised)
-    heel = clip.contacts.drift[:, contact.foot, contact.frames] + roll
-    return _extent(heel) / clip.contacts.leg_length
+    roll = vectors.unit(vectors.reject(along, up)) * np.sin(raised)
+    drift = clip.contacts.drift[:, contact.foot, contact.frames]
+    slides = (_extent(drift + height * roll) for height in clip.meter.ankle_heights)
+    return min(slides) / clip.contacts.leg_length
 
 
 def _extent(path: Floats) -> float:

@@ -89,14 +89,30 @@ class LimbMeter:
 
         Its rest pose is put on the take's floor, which would otherwise hide that it hovers.
         """
+        if (lowest := self._lowest_in_take) is None:
+            return 0.0
+        length = float(limb_points(self.legs, self.character.rig.rest_world)[2].mean())
+        height = lowest - _TOE_HEIGHT * length
+        return height if _ON_THE_FLOOR * length < abs(height) < _OWN_ORIGIN * length else 0.0
+
+    @cached_property
+    def _lowest_in_take(self) -> float | None:
+        """The Y of the lowest joint of a BVH's planted feet. None for any other rig."""
         rig, skeleton = self.character.rig, self.character.skeleton
         if not rig.declared.zero_pose or self.character.body.up[1, 0] < 0.5:
-            return 0.0
+            return None
         ankles = {leg.sole.ankle.joint for leg in self.legs}
         feet = [it for it in range(len(skeleton)) if ankles.intersection(skeleton.lineage(it))]
-        length = float(limb_points(self.legs, rig.rest_world)[2].mean())
-        height = float(rig.rest_world[1, 3, feet].min()) - _TOE_HEIGHT * length
-        return height if _ON_THE_FLOOR * length < abs(height) < _OWN_ORIGIN * length else 0.0
+        return float(rig.rest_world[1, 3, feet].min())
+
+    @cached_property
+    def ankle_heights(self) -> list[float]:
+        """How high an ankle may be over its sole. A BVH shows no sole, wherever Y = 0 is."""
+        assert self.rest.feet is not None
+        ankle = float(self.rest.feet.markers[1, 0].min())
+        if (lowest := self._lowest_in_take) is None:
+            return [ankle - self.floor]
+        return [ankle - lowest + it * _TOE_HEIGHT * self.leg_length for it in (0.0, 0.5, 1.0, 2.0)]
 
     def _bends(self, world: Floats) -> Floats:
         points = np.stack([chain.points(world) for chain in self._chains], axis=2)
