@@ -145,15 +145,21 @@ class _Mender:
         new = replace(new, applied=(*state.applied, attempt))
         for rule in FIXERS if self.may_follow_up else ():
             # Noise can hide a slide, and closing a loop can start one.
-            if rule != faults[0].rule and any(it.rule == rule for it in self._harm(state, new)):
-                new = _Mender(lambda _: True, self.selected, [], may_follow_up=False).rule(
-                    new, rule
-                )
+            harm = [it for it in self._harm(state, new) if it.rule == rule != faults[0].rule]
+            new = self._following_up(harm).rule(new, rule) if harm else new
         for added in self._harm(state, new):
             return f"{remedy.method} would add a {added.rule} at {quoted(added.bone)}"
         if moved and (legs := skating_feet(old, _aligned(new, state))):
             return f"{remedy.method} would move the {legs[0].words} where its foot stands still"
         return new
+
+    def _following_up(self, harm: Sequence[Finding]) -> "_Mender":
+        """A mender of `harm`, which still leaves the findings that the user accepts or ignores."""
+
+        def is_wanted(finding: Finding) -> bool:
+            return self.is_wanted(finding) or any(_is_same_place(finding, it) for it in harm)
+
+        return _Mender(is_wanted, self.selected, [], may_follow_up=False)
 
     def _harm(self, old: _State, new: _State) -> Iterator[Finding]:
         """The findings that a remedy added.

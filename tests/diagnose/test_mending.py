@@ -109,6 +109,17 @@ def test_a_pop_changes_only_its_own_bone_and_frames():
     assert np.argwhere(changed).tolist() == [[arm, frame]]
 
 
+def test_a_follow_up_leaves_a_pop_that_is_accepted(monkeypatch):
+    accepted = planting.pop(sample("idle"))
+
+    def careless(clip, _):
+        yield Remedy("lowering", planting.pop(planting.lift(clip.motion, -0.25), "rightarm"), 9.0)
+
+    monkeypatch.setitem(FIXERS, "foot-float", Fixer(careless))
+    clip = Measured.of(planting.lift(accepted, 0.25).rekeyed())
+    assert distance(accepted, mend(clip, lambda it: it.rule == "foot-float").motion) < 0.03
+
+
 def test_a_snap_to_a_new_pose_is_mended_only_when_selected():
     walk = sample("idle")
     punch = planting.pop(walk, "leftforearm", 90.0, keys=len(walk.times))
