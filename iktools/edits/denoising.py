@@ -14,14 +14,14 @@ from iktools.maths import quaternions
 from iktools.maths.arrays import TINY, Floats
 
 _FIRST_WINDOW, _SECOND_WINDOW = 12, 24  # keys
-_THRESHOLD = 2.3  # standard deviations of the noise
+_THRESHOLD = 2.7  # standard deviations of the noise
+_SAME_END = 5.0  # of those: noise also parts the ends of a loop
 
 
 def denoised_rotations(keys: Floats, radians: float) -> Floats:
     """Denoise evenly spaced `keys` (4, keys), whose noise is `radians` about each axis."""
     keys, noise = quaternions.unroll(quaternions.normalise(keys)), 0.5 * radians
-    gap = np.abs(keys[:, -1] - keys[:, 0]).max()
-    is_loop = gap < 1e-3 * noise
+    is_loop = bool(np.linalg.norm(keys[:, -1] - keys[:, 0]) < _SAME_END * noise)
 
     def above_noise(spectra: Floats, _: Floats) -> Floats:
         power = (spectra**2).sum(axis=0, keepdims=True) / 3.0

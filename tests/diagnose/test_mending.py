@@ -101,6 +101,12 @@ def test_a_sharp_move_keeps_its_peak_when_noise_is_filtered():
     assert distance(clean, result.motion) < 0.03
 
 
+def test_a_loop_whose_ends_noise_has_parted_loops_again():
+    cured = mended(planting.jitter(sample("walk"), 1.0)).motion
+    first, last = cured.world(np.array([0, -1]))[:, 3].T
+    assert np.allclose(first, last, atol=1e-5)
+
+
 def test_a_pop_changes_only_its_own_bone_and_frames():
     faulty = planting.pop(sample("walk")).rekeyed()
     old, new = (it.as_clip().sample(faulty.times) for it in (faulty, mended(faulty).motion))

@@ -114,7 +114,7 @@ def filter_noise(clip: Measured, _: Sequence[Finding]) -> Iterator[Remedy]:
     found = {it.joint: it.degrees for it in jittering(motion, thresholds)}
     usual = float(np.median(list(found.values())))
     for it in rotation_noise(motion):
-        if it.degrees > 0.4 * usual and it.reversals > 0.5 * it.chances:
+        if it.degrees > 0.4 * usual and it.reversals > 0.6 * it.chances:
             found.setdefault(it.joint, min(it.degrees, usual))
     for strength in (1.0, 1.5, 2.5):  # the noise of a real capture is uneven, and not white
         tracks = [
