@@ -13,8 +13,8 @@ import numpy as np
 from iktools.maths import quaternions
 from iktools.maths.arrays import TINY, Floats
 
-_FIRST_WINDOW, _SECOND_WINDOW = 12, 24  # keys
-_THRESHOLD = 2.7  # standard deviations of the noise
+_FIRST_WINDOW, _SECOND_WINDOW = 8, 16  # keys: longer ones blur a punch
+_THRESHOLD = 2.3  # standard deviations of the noise
 _SAME_END = 5.0  # of those: noise also parts the ends of a loop
 
 
