@@ -62,7 +62,9 @@ def test_a_file_that_needs_a_missing_package_says_what_to_install(tmp_path, monk
     assert "pip install meshopt" in cli.refusal("bones", gltf.save(tmp_path / "arm.glb"))
 
 
-@pytest.mark.parametrize("data", [gzip.compress(b"BLENDER-v293"), b"\x28\xb5\x2f\xfd\0\0\0\0"])
+@pytest.mark.parametrize(
+    "data", [gzip.compress(b"BLENDER-v293"), b"\x28\xb5\x2f\xfd\0\0\0\0"], ids=["gzip", "zstd"]
+)
 def test_a_compressed_blend_gets_the_advice_to_export(tmp_path, data):
     assert "a Blender file" in cli.refusal("bones", write(tmp_path / "hero.blend", data))
     assert "Unpack it" in cli.refusal("bones", write(tmp_path / "hero.glb", data))
