@@ -107,4 +107,4 @@ def _step(
                 contact = contacts.authored(intervals, np.arange(run.start, run.stop) / fps)
             locking.lock(foot, contact, lock, fps, is_stride=intervals is None)
     for foot in feet if settings.grounding else ():
-        treads.fit_to_treads(foot, fps)
+        treads.fit_to_treads(foot, stance.hips.mean(axis=1), fps)
