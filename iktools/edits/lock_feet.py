@@ -18,7 +18,7 @@ from iktools.feet.pelvis import drop_to_reach
 from iktools.ik.posing import PosedCharacter
 from iktools.ik.reaching import free_setup
 from iktools.maths import batches, vectors
-from iktools.maths.arrays import Floats, Ints
+from iktools.maths.arrays import Bools, Floats, Ints
 from iktools.rig.chains import comfortable_span
 from iktools.rig.limbs import Limb, limb_points
 from iktools.rig.motion import Frames, Motion
@@ -48,8 +48,8 @@ class LockedFeet:
     falls_short: bool = False  # somewhere a leg cannot reach, even so
 
 
-def lock_feet(motion: Motion, locomotion: bool = False) -> LockedFeet:
-    """Pin each planted foot with leg IK.
+def lock_feet(motion: Motion, locomotion: bool = False, only: Bools | None = None) -> LockedFeet:
+    """Pin each planted foot with leg IK, or just in the contacts that `only` (feet, frames) meets.
 
     With `locomotion`, an in-place clip has a moving ground even if no gait is detected. Moving a
     foot can change which frames count as planted, so contacts are detected again for a few rounds.
@@ -57,7 +57,7 @@ def lock_feet(motion: Motion, locomotion: bool = False) -> LockedFeet:
     if (first := contacts_of(motion, locomotion)) is None:
         raise InputError("found no legs. If it has some, name them with --roles.")
     legs, shifts = Legs(motion, first, motion.character.legs), np.zeros_like(first.drift)
-    seen, best = _without_drags(first, legs.clock), LockedFeet(motion)
+    seen, best = _to_pin(first, legs.clock, only), LockedFeet(motion)
     for _ in range(_ROUNDS):
         if seen.slide <= _SETTLED * seen.leg_length:
             break
@@ -65,33 +65,39 @@ def lock_feet(motion: Motion, locomotion: bool = False) -> LockedFeet:
         locked, slid = legs.shifted(shifts), _total_slide(seen)
         if not first.is_locomotion:
             return locked
-        seen = contacts_of(locked.motion, True) or seen
+        seen = _to_pin(contacts_of(locked.motion, True) or seen, legs.clock, only)
         best = locked if _total_slide(seen) < slid else best
         if _total_slide(seen) > _LEAST_GAIN * slid:
             break
     return best
 
 
-def _without_drags(contacts: Contacts, clock: Clock) -> Contacts:
-    """Unless the clip is a gait, leave out contacts that look intended: drags and brief taps."""
-    if contacts.is_locomotion:
-        return contacts
-    drift, footfalls, length = contacts.drift.copy(), [], contacts.leg_length
-    for foot, still in enumerate(contacts.still):
+def _to_pin(contacts: Contacts, clock: Clock, only: Bools | None) -> Contacts:
+    """The contacts, with no slide in those that are to be left as they are."""
+    drift, footfalls = contacts.drift.copy(), []
+    for foot in range(len(contacts.planted)):
         for group in _contact_groups(contacts, foot, clock):
             frames, path = _joined(group, drift[:, foot])
-            rests = path[:, [run.start for run in batches.true_runs(still[frames])] or [0]]
-            slide = float(vectors.length(np.ptp(path, axis=1))) / length
-            dragged = float(vectors.length(np.ptp(rests, axis=1))) / length
-            if contacts.kind == "standing":
-                is_intended = dragged > _SAME_PLACE and slide < _SHUFFLE
-            else:
-                is_brief = np.ptp(clock.times[frames]) < _DROP_SECONDS
-                is_intended = dragged > _SAME_PLACE or slide > _LONGEST_SLIP or bool(is_brief)
-            if is_intended:
-                drift[:, foot, frames] = 0.0
-            footfalls += [replace(it, slide=0.0) if is_intended else it for it in group]
+            is_left = only is not None and not only[foot, frames].any()
+            if is_left or _looks_intended(contacts, foot, frames, path, clock):
+                drift[:, foot, frames], group = 0.0, [replace(it, slide=0.0) for it in group]
+            footfalls += group
     return replace(contacts, drift=drift, footfalls=footfalls)
+
+
+def _looks_intended(
+    contacts: Contacts, foot: int, frames: Ints, path: Floats, clock: Clock
+) -> bool:
+    """Whether a slide is a drag or a brief tap. A gait has neither."""
+    if contacts.is_locomotion:
+        return False
+    rests = path[:, [run.start for run in batches.true_runs(contacts.still[foot, frames])] or [0]]
+    slide = float(vectors.length(np.ptp(path, axis=1))) / contacts.leg_length
+    dragged = float(vectors.length(np.ptp(rests, axis=1))) / contacts.leg_length
+    if contacts.kind == "standing":
+        return dragged > _SAME_PLACE and slide < _SHUFFLE
+    is_brief = np.ptp(clock.times[frames]) < _DROP_SECONDS
+    return dragged > _SAME_PLACE or slide > _LONGEST_SLIP or bool(is_brief)
 
 
 def _total_slide(contacts: Contacts) -> float:

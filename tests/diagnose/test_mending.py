@@ -115,6 +115,19 @@ def test_a_pop_changes_only_its_own_bone_and_frames():
     assert np.argwhere(changed).tolist() == [[arm, frame]]
 
 
+def test_one_slide_in_a_long_walk_leaves_the_other_steps_alone():
+    walk, times = sample("walk"), np.arange(8 * 30 + 1) / 30
+    take = Motion.sampling(walk.character, walk.as_clip(), times % walk.times[-1])
+    take = replace(take, times=times)
+    skid = np.interp(times, [4.1, 4.4], [0.0, 0.1]) - np.interp(times, [0, 8], [0.0, 0.1])
+    faulty = planting.shift(take, walk.character.body.left * skid).rekeyed()
+    assert rules_of(faulty) == {"foot-slide"}
+    cured = mended(faulty).motion
+    assert rules_of(cured) == set()
+    far = np.flatnonzero(np.abs(times - 4.25) > 2.0)
+    assert np.allclose(cured.world(far), faulty.world(far), atol=1e-5)
+
+
 def test_a_follow_up_leaves_a_pop_that_is_accepted(monkeypatch):
     accepted = planting.pop(sample("idle"))
 

@@ -14,6 +14,7 @@ from iktools.maths import vectors
 from iktools.maths.arrays import Floats, clamp
 
 _FASTEST_DRIFT = 0.7  # leg lengths a second
+_FEW = 0.34  # of the contacts: pinning one of a cycle's two alone could make it limp
 _KNEE_PLAY = 0.15  # leg lengths that a straight knee comes forward as the hips sink by 5%
 
 FOOT_SLIDE = Rule(
@@ -101,6 +102,11 @@ def _extent(path: Floats) -> float:
 
 def pin_feet(clip: Measured, faults: Sequence[Finding]) -> Iterator[Remedy]:
     """Footskate clean-up, after Kovar, Schreiner and Gleicher (2002)."""
-    slide = max(it.measured or 0.0 for it in faults)
-    locked = lock_feet(clip.motion, bool(clip.settings.locomotion)).motion
-    yield Remedy("pinning the feet", locked, (slide + _KNEE_PLAY) * clip.contacts.leg_length)
+    slide, declared = max(it.measured or 0.0 for it in faults), bool(clip.settings.locomotion)
+    max_move = (slide + _KNEE_PLAY) * clip.contacts.leg_length
+    if len(faults) <= _FEW * len(clip.contacts.footfalls):
+        ankles = (leg.sole.ankle.joint for leg in clip.character.legs)
+        only = [clip.frames_of([it for it in faults if clip.joint_of(it) == at]) for at in ankles]
+        locked = lock_feet(clip.motion, declared, np.array(only))
+        yield Remedy("pinning those steps", locked.motion, max_move)
+    yield Remedy("pinning the feet", lock_feet(clip.motion, declared).motion, max_move)
