@@ -54,7 +54,7 @@ def envelope_of(actor: Actor, root: Floats, reach: float, units: Units) -> Envel
     body, up = character.body, actor.up
     forward = vectors.unit(vectors.reject(transforms.apply_to_vector(placement, body.forward), up))
     feet = np.mean([actor.position(leg.sole.ankle) for leg in character.legs], axis=0)
-    level = sole_level(character.rig, character.legs, body.up)
+    level = sole_level(character.neutral_rig, character.legs, body.up)
     floor = transforms.apply_to_point(placement, body.up * level)
     height, ahead = vectors.dot(root - floor, up)[0], vectors.dot(root - feet, forward)[0]
     return Envelope(*map(units.length, (height, ahead, reach)))

@@ -230,7 +230,7 @@ def _unpaired(retargeter: Retargeter) -> Unpaired:
 def _notes(
     target: Character, owners: Sequence[Character], results: Sequence[Retargeted]
 ) -> Iterator[str]:
-    used = {result.take.motion.character for result in results}
+    used = {result.take.motion.character.rig.path for result in results}
     for character in dict.fromkeys((target, *owners)):
         assert character.rig.path is not None
         name = character.rig.path.name
@@ -242,7 +242,7 @@ def _notes(
         )
         if (
             character in owners
-            and character not in used
+            and character.rig.path not in used
             and not any(it.moves_a_bone(character.skeleton) for it in character.rig.clips)
         ):
             yield f"{name} has no clip that moves a bone."

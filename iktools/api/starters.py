@@ -41,7 +41,7 @@ class Starters:
         legs, size = self._character.legs, self._size
         if len(legs) >= 2 and self._character.body.up[1, 0] > 0.99:
             centre = self._world[:, 3, [leg.chain.joints[0] for leg in legs], 0].mean(axis=1)
-            centre[1] = sole_level(self._character.rig, legs) - 0.05 * size
+            centre[1] = sole_level(self._character.neutral_rig, legs) - 0.05 * size
             box = self._rounded(np.array([4.0, 0.1, 4.0]) * size)
             floor = {"name": "floor", "shape": {"box": box}, "position": self._rounded(centre)}
             component = {"type": "IKRig", "name": "feet", "grounding": True}

@@ -95,7 +95,7 @@ def find_contacts(
     With `locomotion`, an in-place clip has a moving ground even if no gait is detected.
     """
     length, rest_up = float(tracks.leg_lengths.mean()) + TINY, character.body.up
-    rest = track_feet(character.legs, character.rig.rest_world)
+    rest = track_feet(character.legs, character.neutral_rig.rest_world)
     at_rest = vectors.dot(rest_up[:, 0], rest.markers) / length
     tall = float(vectors.dot(rest_up, rest.hips)[0] / length - at_rest[0].min())
     markers, hips = tracks.markers / length, tracks.hips / length

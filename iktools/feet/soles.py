@@ -65,7 +65,7 @@ def _positions(markers: Sequence[Sequence[Marker]], world: Floats) -> Floats:
 
 def _heel_and_toe_tip(character: Character, leg: Limb, level: float) -> tuple[Marker, ...]:
     """The foot's vertices that lie furthest down and back, and down and ahead, if it has any."""
-    rig, skeleton, up = character.rig, character.skeleton, character.body.up
+    rig, skeleton, up = character.neutral_rig, character.skeleton, character.body.up
     foot = leg.sole.ankle.joint
     bones = [it for it in skeleton.bones if it == foot or skeleton.is_below(it, foot)]
     owned = np.isin(rig.skin.flesh.joints, bones) if rig.skin else np.zeros(0, dtype=bool)
@@ -97,8 +97,8 @@ class Soles:
         self.legs = tuple(legs)
         self._character = character
         self._up = character.body.up
-        self._rest_points = sole_points(legs, character.rig.rest_world)
-        self._lengths = limb_points(legs, character.rig.rest_world)[2]
+        self._rest_points = sole_points(legs, character.neutral_rig.rest_world)
+        self._lengths = limb_points(legs, character.neutral_rig.rest_world)[2]
 
     def stance(self, world: Floats, placement: Floats, deepest_drop: float = 0.0) -> Stance:
         """The feet of a model at `placement`, in the pose whose transforms are `world`."""
@@ -133,7 +133,7 @@ class Soles:
 
     @cached_property
     def _level(self) -> float:
-        return sole_level(self._character.rig, self.legs, self._up)
+        return sole_level(self._character.neutral_rig, self.legs, self._up)
 
     @cached_property
     def _on_skin(self) -> list[tuple[Marker, ...]]:
@@ -152,7 +152,7 @@ class Soles:
 
     def _under_flat_feet(self) -> Floats:
         """Where the floor would be under ankle and toe, if each foot stood as in a T-pose."""
-        t_pose, points = TPose(Humanoid(self._character)), self._rest_points[:, SOLE]
+        t_pose, points = TPose(Humanoid.neutral(self._character)), self._rest_points[:, SOLE]
         feet = [leg.sole.ankle.joint for leg in self.legs]
         up = quaternions.unrotate(t_pose.turns[:, feet], vectors.UP[:, None])[:, None]
         under: Floats = points - up * (
@@ -172,7 +172,7 @@ class Soles:
     @cached_property
     def _undersides(self) -> tuple[list[list[Marker]], float]:
         """Each leg's markers under ankle and toe, and at heel and tip; and the floor's Y."""
-        rig, points = self._character.rig, self._rest_points[:, SOLE]
+        rig, points = self._character.neutral_rig, self._rest_points[:, SOLE]
         level = sole_level(rig, self.legs)
         level = max(level, points[1].min() - _HIGHEST_STANCE * self._lengths.max())
         # A rest pose may be in mid-stride, so the lowest foot gives the thickness of all.

@@ -81,7 +81,7 @@ class Shot:
 def rest_floor(figure: Figure) -> Heights:
     """The level floor that the model rests on. With no legs to tell, that is at its origin."""
     character, (_, scale, _, height) = figure.character, figure.placement[1, :, 0]
-    level = sole_level(character.rig, character.legs) if character.legs else 0.0
+    level = sole_level(character.neutral_rig, character.legs) if character.legs else 0.0
     return lambda points: np.full(points.shape[1], scale * level + height)
 
 

@@ -11,8 +11,9 @@ from iktools.rig.chains import BoneChain, chain_through, marker_at
 from iktools.rig.hinges import HingeAxis, find_hinge, rest_joint
 from iktools.rig.limbs import LIMB_NAME, LIMB_ROLES, Limb, find_limbs, sole_of
 from iktools.rig.model import Rig
+from iktools.rig.neutral_pose import neutral_body
 from iktools.rig.references import BoneIndex, find_role_name, fold
-from iktools.rig.roles import ROLES, SIDES, Body, find_body
+from iktools.rig.roles import ROLES, SIDES, Body
 
 NO_LEG = "none"
 
@@ -44,8 +45,17 @@ class Character:
             self._overrides[name] = joint
 
     @cached_property
+    def _neutral(self) -> tuple[Rig, Body]:
+        return neutral_body(self.rig, self._overrides)
+
+    @property
+    def neutral_rig(self) -> Rig:
+        """The rig, or a copy that rests in its bind pose if its own rest pose is a clip's frame."""
+        return self._neutral[0]
+
+    @property
     def body(self) -> Body:
-        return find_body(self.rig, self._overrides)
+        return self._neutral[1]
 
     @cached_property
     def role_joints(self) -> dict[str, int]:
@@ -73,7 +83,7 @@ class Character:
 
     @cached_property
     def _found_limbs(self) -> dict[str, Limb]:
-        return find_limbs(self.rig, self.body)
+        return find_limbs(self.rig, self.body, self.neutral_rig)
 
     @cached_property
     def legs(self) -> list[Limb]:
@@ -134,7 +144,11 @@ class Character:
         """A leg that the user names. Its foot may be a control bone that is not below it."""
         chain = self._chain_to_control(root, foot) or self.chain_between(root, foot)
         return Limb(
-            self.skeleton.label(root), "leg", None, chain, sole_of(self.rig, self.body, chain)
+            self.skeleton.label(root),
+            "leg",
+            None,
+            chain,
+            sole_of(self.neutral_rig, self.body, chain),
         )
 
     def _chain_to_control(self, root: int, foot: int) -> BoneChain | None:

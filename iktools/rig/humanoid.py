@@ -47,6 +47,17 @@ class Humanoid:
         self.twists = {self._own(role): it for role, it in character.body.twists.items()}
         self.hips = self.roles["hips"]
 
+    @classmethod
+    def neutral(cls, character: Character) -> "Humanoid":
+        """Of a copy whose body rests in its neutral pose. Bones that no role needs stay at rest."""
+        if (rig := character.neutral_rig) is character.rig:
+            return cls(character)
+        twists = (it.joint for segment in character.body.twists.values() for it in segment)
+        ends = *character.role_joints.values(), *twists
+        used = [joint for end in ends for joint in character.skeleton.lineage(end)]
+        rest = character.skeleton.rest.with_joints(used, rig.skeleton.rest)
+        return cls(Character(rig.resting_in(rest), character.overrides))
+
     def both(self, part: str) -> list[int]:
         """The left and the right joint of a role such as "arm", or none if one is missing."""
         joints = [self.roles[side + part] for side in SIDES if side + part in self.roles]

@@ -66,8 +66,11 @@ class Limb:
         return replace(self, sole=replace(self.sole, marker=marker))
 
 
-def find_limbs(rig: Rig, body: Body) -> dict[str, Limb]:
-    """The limbs whose upper and lower bone have roles, then a creature's legs."""
+def find_limbs(rig: Rig, body: Body, neutral: Rig) -> dict[str, Limb]:
+    """The limbs whose upper and lower bone have roles, then a creature's legs.
+
+    A tip that is no bone is placed on `neutral`: the rig in the pose that `body` was found in.
+    """
     limbs = {}
     for name, roles in LIMB_ROLES.items():
         root, middle, end = map(body.joint, roles)
@@ -78,14 +81,16 @@ def find_limbs(rig: Rig, body: Body) -> dict[str, Limb]:
         elif end is not None:
             tip = marker_at(rig, middle, rig.rest_world[:, 3, end])
         else:
-            tip = marker_at(rig, middle, _estimated_tip(rig, root, middle))
+            tip = marker_at(neutral, middle, _estimated_tip(neutral, root, middle))
         chain, kind = BoneChain((root, middle), tip, end), cast(LimbKind, name[-3:])
-        limbs[name] = Limb(name, kind, name.removesuffix(kind), chain, sole_of(rig, body, chain))
+        limbs[name] = Limb(
+            name, kind, name.removesuffix(kind), chain, sole_of(neutral, body, chain)
+        )
     taken = {joint for limb in limbs.values() for joint in limb.chain.joints}
     for leg in body.legs:
         if leg.name not in limbs and taken.isdisjoint(leg.joints):
-            chain = _chain_of(rig, leg)
-            sole = sole_of(rig, body, chain)
+            chain = _chain_of(neutral if leg.foot is None else rig, leg)
+            sole = sole_of(neutral, body, chain)
             limbs[leg.name] = Limb(leg.name, "leg", leg.side or None, chain, sole, leg.reason)
     return limbs
 

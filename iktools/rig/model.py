@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -132,6 +132,11 @@ class Rig:
                     own = transforms.compose(*transforms.decompose(own)[:2], np.ones((3, 1)))
                 world[:, :, joint] = transforms.multiply(world[:, :, parent], own)
         return world
+
+    def resting_in(self, rest: Pose) -> "Rig":
+        """A copy with another rest pose. Its clips play as before."""
+        skeleton = replace(self.skeleton, rest=rest)
+        return replace(self, skeleton=skeleton, read_meshes=lambda: self.meshes)
 
     def require_sane_size(self) -> None:
         with np.errstate(all="ignore"):

@@ -41,6 +41,15 @@ class Pose:
     def with_rotation(self, joint: int, rotation: Floats) -> "Pose":
         return self.with_rotations([joint], rotation[:, None])
 
+    def with_joints(self, joints: Sequence[int], other: "Pose") -> "Pose":
+        """A copy in which `joints` are as `other` has them."""
+        is_taken = np.isin(np.arange(self.rotation.shape[1]), joints)[:, None]
+        return Pose(
+            np.where(is_taken, other.translation, self.translation),
+            np.where(is_taken, other.rotation, self.rotation),
+            np.where(is_taken, other.scale, self.scale),
+        )
+
     def with_translation(self, joint: int, translation: Floats) -> "Pose":
         moved = self.translation.copy()
         moved[:, joint] = translation

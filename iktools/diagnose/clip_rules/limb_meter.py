@@ -53,7 +53,7 @@ class LimbMeter:
 
     @cached_property
     def rest(self) -> Readings:
-        return self.read(self.character.rig.rest_world)
+        return self.read(self.character.neutral_rig.rest_world)
 
     @cached_property
     def leg_length(self) -> float:
@@ -132,7 +132,7 @@ class LimbMeter:
 
         A clip may leave the upper arm unrolled, so the bone's own axes cannot decide this.
         """
-        body, rest = self.character.body, self.character.rig.rest_world
+        body, rest = self.character.body, self.character.neutral_rig.rest_world
         roots = [self._chains[elbow].joints[0] for elbow in self._elbows]
         chest = self.character.skeleton.common_ancestor(roots)
         if chest is None:

@@ -53,10 +53,11 @@ class Retargeter:
         with located("the model"):
             require_humanoid(target)
         require_humanoid(source, "`iktools retarget --source-roles`")
-        self._source, self._target = Humanoid(source), Humanoid(target)
+        self._model = target
+        self._source, self._target = Humanoid.neutral(source), Humanoid.neutral(target)
         self.pairing = RolePairing(TPose(self._source), TPose(self._target))
         clips = target.rig.clips if target.body.up[1, 0] < 1.0 else ()
-        own = Motion.of_clip(target, clips[0]) if clips else None
+        own = Motion.of_clip(self._target.character, clips[0]) if clips else None
         self._carrier = Carrier(self.pairing, CharacterSpace.of(self.pairing.target, own))
         self._twists = TwistBones(self._target, self.pairing.links)
         self._spaces: dict[bytes, CharacterSpace] = {}
@@ -64,6 +65,7 @@ class Retargeter:
     def retarget(
         self, motion: Motion, lock_feet: bool = True, in_place: bool = False
     ) -> Retargeted:
+        motion = replace(motion, character=self._source.character)
         space = CharacterSpace.of(self.pairing.source, motion)
         space = self._spaces.setdefault(space.axes.tobytes(), space)
         take = SourceClip.of(motion, space, in_place, self.pairing.is_same_build)
@@ -75,7 +77,7 @@ class Retargeter:
             result = result.edited(lambda it, frames: puppet.attached(it, carried.pose(frames)))
         if self._twists.leaders:
             result = result.edited(lambda it, _: self._twists.shared(it))
-        return Retargeted(result, take, self._carrier)
+        return Retargeted(replace(result, character=self._model), take, self._carrier)
 
     @cached_property
     def partners(self) -> dict[int, int]:

@@ -130,11 +130,7 @@ class CharacterSpace:
         centre = quaternions.rotate(axes, self.origin + vectors.UP * body.length_of("leg"))
         still = np.tile(quaternions.IDENTITY[:, None], (1, len(joints), 1))
         rest = Puppet(body, joints, t_pose.turns, axes).posed(still, centre)
-        rig = character.rig
-        stood = replace(
-            rig, skeleton=replace(rig.skeleton, rest=rest), read_meshes=lambda: rig.readable_meshes
-        )
-        return Soles(Character(stood, character.overrides), legs)
+        return Soles(Character(character.rig.resting_in(rest), character.overrides), legs)
 
 
 def subsampled(motion: Motion, most: int = _GLANCE) -> Motion:

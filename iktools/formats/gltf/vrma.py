@@ -26,7 +26,7 @@ def draft_of(motions: Sequence[Motion], generator: str) -> Draft:
     """The motions are of one character. Eyes are left out, as the format moves them by gaze."""
     if missing := [role for role in _REQUIRED if role not in motions[0].character.role_joints]:
         raise InputError(f"a .vrma needs bones for {listed(missing, 'and')}. Write a .glb instead.")
-    figure = _Figure(TPose(Humanoid(motions[0].character)))
+    figure = _Figure(TPose(Humanoid.neutral(motions[0].character)))
     bones = {bone: {"node": node} for node, bone in enumerate(figure.joints)}
     draft = Draft(
         {

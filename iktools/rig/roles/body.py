@@ -48,13 +48,13 @@ class FoundLeg:
     joints: tuple[int, ...]  # those that turn, root first
     foot: int | None  # it may hang from elsewhere
     toe: int | None
-    tip: Floats  # (3, 1) at rest: where the last of these bones ends
+    tip: Floats  # (3, 1): where the last of these bones ends
     reason: str
 
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """Directions are unit (3, 1) vectors in the file's own space, in the rest pose."""
+    """Directions are unit (3, 1) vectors in the file's own space, in the pose it was found in."""
 
     is_humanoid: bool
     roles: Mapping[str, Role]  # in the order of ROLES; for a non-humanoid only the overrides
