@@ -20,6 +20,7 @@ from iktools.rig.t_pose import TPose
 _RAY_BELOW_FLOOR = 1.5  # leg lengths; further down than this, the body is in the air
 _EVEN_STANCE = 0.03  # leg lengths
 _HIGHEST_STANCE = 0.15  # of the leg's length: feet further off the floor may be resting in mid-air
+_USUAL_ANKLE = 0.08  # leg lengths over the floor
 _THICKEST_SOLE = 0.5  # of the leg's length: a cartoon's boots are that high
 _LONGEST_FOOT, _DEEPEST_SKIN = 1.0, 0.1  # leg lengths
 _DEEPEST_JOINT = 0.05  # end joints are often placed a little under the floor
@@ -173,10 +174,13 @@ class Soles:
     def _undersides(self) -> tuple[list[list[Marker]], float]:
         """Each leg's markers under ankle and toe, and at heel and tip; and the floor's Y."""
         rig, points = self._character.neutral_rig, self._rest_points[:, SOLE]
-        level = sole_level(rig, self.legs)
-        level = max(level, points[1].min() - _HIGHEST_STANCE * self._lengths.max())
+        length, lowest = self._lengths.max(), points[1].min(axis=(1, 2))
+        level = max(sole_level(rig, self.legs), lowest.min() - _HIGHEST_STANCE * length)
         # A rest pose may be in mid-stride, so the lowest foot gives the thickness of all.
-        thickness = points[1].min(axis=(1, 2)) - level
+        thickness = lowest - level
+        if self._rests_in_mid_stride and not rig.skin:  # it may be on its toes, or in the air
+            level = 0.0 if 0.0 < level < length else level
+            thickness = np.minimum(thickness, _USUAL_ANKLE * length)
         under = points - (vectors.UP * thickness)[:, :, None, None]
         if self._rests_in_mid_stride and all(self._on_skin):
             under = self._under_flat_feet()

@@ -74,3 +74,8 @@ def test_a_fox_that_was_saved_running_has_its_four_legs(share):
         [it.chain.bones for it in Character(rig).legs] for rig in (fox, saved_in(fox, "Run", share))
     ]
     assert legs[0] == legs[1]
+
+
+def test_with_no_skin_a_stride_in_mid_air_does_not_raise_the_floor():
+    bare = replace(moved(saved_in(HERO, "walk", 0.25), 0.3), read_meshes=tuple)
+    assert warnings(played(HERO, "walk", Character(bare))) == set()
