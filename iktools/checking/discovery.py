@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from iktools import capacity
-from iktools.errors import InputError
+from iktools.errors import InputError, nearest
 from iktools.formats import RIG_SUFFIXES, SCENE_SUFFIXES, is_engine_scene, may_have_ik
 from iktools.formats.files import absolute, beside, is_file, is_folder
 from iktools.formats.text import parse_typed_json, read_text
@@ -154,7 +154,8 @@ def _may_be_scene(path: Path) -> bool:
         text = read_text(path)
     except (InputError, OSError):
         return True
-    if not re.search(r"""(?i)["'“]entities["'”]\s*:|[{,]\s*entities\s*:""", text):
+    has_ik = bool(re.search(r'"type"\s*:\s*"IK(Limb|Chain|Rig|Aim|LookAt)"', text))
+    if not has_ik and not re.search(r"""(?i)["'“]entities["'”]\s*:|[{,]\s*entities\s*:""", text):
         return not text.strip("\0 \t\n")
     try:
         data = parse_typed_json(text)
@@ -162,5 +163,6 @@ def _may_be_scene(path: Path) -> bool:
         return True
     if not isinstance(data, dict) or "schemaVersion" in data:
         return False
-    lists = (key for key, value in data.items() if isinstance(value, list))
-    return "entities" in data or "entities" in map(str.casefold, lists)
+    lists = [key.casefold() for key, value in data.items() if isinstance(value, list)]
+    is_misspelt = has_ik and bool(nearest("entities", lists))
+    return "entities" in data or "entities" in lists or is_misspelt

@@ -14,6 +14,7 @@ DOUBTFUL = {
     "blank": (" \n", "JSON"),
     "pointer": ("version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "git lfs pull"),
     "capital": ('{"Entities": [{"name": "hero"}]}', "entities"),
+    "misspelt": ('{"entites": [{"components": [{"type": "IKRig"}]}]}', "entities"),
     "unquoted": ("{entities: []}", "JSON"),
     "cut": ('{"entities": [{"name"', "cut short"),
 }
