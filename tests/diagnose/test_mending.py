@@ -50,6 +50,7 @@ def test_a_planted_fault_is_cured_once_and_for_all(rule):
         planting.pop,
         partial(planting.pop, role="rightleg", degrees=90.0),
         partial(planting.pop, degrees=100.0, keys=3),
+        partial(planting.pop, degrees=40.0, keys=2),
         planting.jitter,
         partial(planting.lift, legs=-0.25),
         partial(planting.lift, legs=0.25),

@@ -23,10 +23,10 @@ ROTATION_POP = Rule(
     "warning",
     summary="A limb bone spikes out and back, or jumps, from one frame to the next.",
     explanation="It shows as a twitch, and comes from a stray key, a flipped IK pole or an Euler "
-    "discontinuity. A spike is two large steps in a row that nearly cancel, or in a fast move "
-    "leave only that move. A jump is one very large step between small ones. Fast motion that "
-    "builds up and dies down is neither. A clip that is declared as looping may also spike at its "
-    "seam.",
+    "discontinuity. A spike is two large steps that nearly cancel, at most a frame apart, or in a "
+    "fast move leave only that move. A jump is one very large step between small ones. Fast "
+    "motion that builds up and dies down is neither. A clip that is declared as looping may also "
+    "spike at its seam.",
     fix="In Blender's Graph Editor, delete or smooth the key at this time, and run Key > "
     "Discontinuity (Euler) Filter. If the limb is on IK, keep its pole away from the limb's line.",
     thresholds={
@@ -97,6 +97,9 @@ def _pops(clip: Measured, tracks: Sequence[Track], times: Floats) -> Iterator[Fi
     for row, frame in large[:_MOST_DETOURS].tolist():
         spikes[row, frame] = detours[row, frame] * _is_stray(clip, tracks[row], times, frame)
     sizes = {"limit": spikes, "jump": _jumps(steps, thresholds)}
+    for row in np.flatnonzero((steps > limit).sum(axis=1) > 1).tolist():
+        held = _held_spikes(tracks[row], times, steps[row], thresholds)
+        spikes[row] = np.maximum(spikes[row], held)
     if clip.settings.loops:
         jumps = sizes["jump"][:, [1, -1]].max(axis=1) > ROTATION_POP.threshold(thresholds, "jump")
         is_large = steps[:, [0, -1]].min(axis=1) > ROTATION_POP.threshold(thresholds, "net") * limit
@@ -148,6 +151,24 @@ def _spikes(steps: Floats, nets: Floats, thresholds: Thresholds) -> tuple[Floats
     sizes = smaller * returns, 0.5 * (into + out - nets) * runs_on
     spikes, detours = np.pad(sizes, ((0, 0), (0, 0), (1, 1)))
     return spikes, detours
+
+
+def _held_spikes(track: Track, times: Floats, steps: Floats, thresholds: Thresholds) -> Floats:
+    """(frames,): degrees by which a bone leaves a calm course for two frames, and comes back."""
+    sizes, padded = np.zeros(len(times)), np.pad(steps, 1)
+    if len(steps) < 3:
+        return sizes
+    smaller = np.minimum(steps[:-2], steps[2:])
+    calm = np.maximum.reduce((padded[:-4], steps[1:-1], padded[4:]))
+    limit, contrast, net, jump = (
+        ROTATION_POP.threshold(thresholds, it) for it in ("limit", "contrast", "net", "jump")
+    )
+    is_apart = (smaller > np.maximum(limit, contrast * calm)) & (smaller <= jump)
+    for frame in np.flatnonzero(is_apart)[:_MOST_DETOURS].tolist():
+        out, _, back = _steps(TrackBundle([track]).sample(times[frame : frame + 4])[:, 0]).T
+        if np.degrees(np.linalg.norm(out + back)) < net * smaller[frame]:
+            sizes[frame + 1 : frame + 3] = smaller[frame]
+    return sizes
 
 
 def _is_stray(clip: Measured, track: Track, times: Floats, frame: int) -> bool:
@@ -211,6 +232,8 @@ def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread
     if clip.settings.loops and start < times[0] + SAME_TIME:
         new = _without_stray_seam(clip, clip.joint_of(fault), times, keys)
         keys = keys if new is None else new
+    if _is_held(keys, inside, softened) and not _is_jump(clip, fault):
+        return inbetweens.without_offset(keys, int(inside[0]), int(inside[-1]))
     if spread and 2 < len(inside) <= len(times) - 2:
         return inbetweens.redrawn(keys, times, int(inside[0]), int(inside[-1]))
     if _is_jump(clip, fault):
@@ -229,6 +252,11 @@ def _redrawn(clip: Measured, fault: Finding, times: Floats, keys: Floats, spread
         new = _without_stray(clip, clip.joint_of(fault), times, keys, key)
         keys = inbetweens.eased_to(keys, key, side, softened) if new is None else new
     return keys
+
+
+def _is_held(keys: Floats, inside: Ints, radians: float) -> bool:
+    """Whether a spike is two keys that lie close together."""
+    return len(inside) == 2 and bool(vectors.length(_steps(keys[:, inside]))[0] < radians)
 
 
 def _without_stray(
