@@ -18,6 +18,7 @@ HingeSource = Literal["axis", "plane", "clips", "rest", "facing"]
 
 _LEAST_CLEAR_TURN = np.radians(10.0)
 _LEAST_REST_BEND = np.radians(1.0)
+_RAISED_THIGH = 0.8  # the cosine of its angle to straight ahead
 _ENOUGH_CLIPS = 12
 
 
@@ -92,6 +93,12 @@ def axis_from_facing(body: Body, rest: RestJoint) -> Floats | None:
     """Knees fold backwards and elbows forwards. Other joints give None."""
     if rest.joint in (body.joint("leftleg"), body.joint("rightleg")):
         folds_towards = -body.forward - 0.05 * body.up
+        thigh = vectors.unit(
+            transforms.apply_to_vector(transforms.inverse(rest.from_model), rest.upper)
+        )
+        if vectors.dot(thigh, body.forward)[0] > _RAISED_THIGH:  # the shin then folds under it
+            fold = rest.direction(vectors.cross(body.left, thigh))
+            return vectors.unit(vectors.cross(rest.upper, fold))
     elif rest.joint in (body.joint("leftforearm"), body.joint("rightforearm")):
         folds_towards = body.forward + 0.05 * body.up
     else:

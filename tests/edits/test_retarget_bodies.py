@@ -15,6 +15,7 @@ from iktools.formats import load
 from iktools.maths import quaternions, transforms, vectors
 from iktools.rig.character import Character
 from iktools.rig.clip import find_clip
+from iktools.rig.hinges import axis_from_facing, rest_joint
 from iktools.rig.hulls import Hulls, forearm_points
 from iktools.rig.motion import Motion
 from tests.support import bodies, planting
@@ -77,6 +78,14 @@ def test_on_a_copy_every_joint_lands_where_geometry_says_and_comes_back(seed, tu
 
 def test_a_copy_that_rests_in_mid_stride_is_read_by_its_bind_pose():
     assert_copies(WALK, seed=1, turns=bodies.MID_STRIDE, rebind=False)
+
+
+def test_a_knee_folds_the_right_way_from_a_thigh_that_rests_over_level():
+    kneeling = ("leftupleg", "left", -105), ("leftleg", "left", 100)
+    posed = copy_of(HERO, turns=kneeling)
+    axis = axis_from_facing(posed.body, rest_joint(posed.rig, posed.limbs["leftleg"].chain, 1))
+    knee = posed.rig.rest_world[:, :3, posed.role_joints["leftleg"], 0]
+    assert_allclose(knee @ axis, posed.body.left, atol=0.05)
 
 
 @pytest.mark.parametrize("degrees", [3, 37])
