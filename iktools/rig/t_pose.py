@@ -19,6 +19,7 @@ from iktools.rig.limbs import Limb
 from iktools.rig.roles import SIDES
 from iktools.rig.roles.body import FINGERS
 from iktools.rig.skeleton import NO_PARENT
+from iktools.rig.upright import usual_ups
 
 _UPRIGHT = np.radians(14.0)  # a trunk that leans further was posed so
 _SYMMETRIC = 0.03  # of the distance between the body's furthest joints
@@ -45,6 +46,8 @@ class TPose:
         for side, outwards in zip(SIDES, (X, -X), strict=True):
             self._straighten_arm(side, outwards)
             self._straighten_leg(side)
+        if self._is_posed and self._head and (legs := body.pair_of("leg")):
+            self._level(usual_ups(body, self._head, legs[0]))
 
     @cached_property
     def turns(self) -> Floats:
@@ -156,6 +159,12 @@ class TPose:
             if leader in moved:
                 moved.append(follower)
         self._turns[:, moved] = quaternions.multiply(turn[:, None], self._turns[:, moved])
+
+    def _level(self, ups: dict[int, Floats]) -> None:
+        """Turn each joint until the direction that is given in its own axes points up."""
+        for joint, own in ups.items():
+            now = quaternions.multiply(self._turns[:, joint], self._rest_rotations[:, joint])
+            self._turn(joint, quaternions.between(quaternions.rotate(now, own), Y))
 
     def _square_trunk(self) -> None:
         """Hips and shoulders face ahead, and a stoop is taken out. The head is left level."""
@@ -271,8 +280,10 @@ class TPose:
         way = body.rest[:, next(iter(ends), foot)] - body.rest[:, foot]
         heights = vectors.dot(body.rest[:, [foot, *body.both("foot")], 0], up)
         is_raised = heights[0] - heights.min() > _SYMMETRIC * body.length_of("leg")
-        # A foot stays as it stands, unless it is in the air, where it follows its shin.
-        if not (self._is_posed and way.any()) or (_is_flat(standing, way) and not is_raised):
+        # Failing clips, a foot stays as it stands, or in the air follows its shin.
+        if self._is_posed and (ups := usual_ups(body, [foot, toe], limb)):
+            self._level(ups)
+        elif not (self._is_posed and way.any()) or (_is_flat(standing, way) and not is_raised):
             self._turn(foot, _onto(self._turns[:, foot], standing))
         elif not _is_flat(self._turns[:, foot], way):
             self._turn(

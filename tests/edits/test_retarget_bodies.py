@@ -88,6 +88,27 @@ def test_a_knee_folds_the_right_way_from_a_thigh_that_rests_over_level():
     assert_allclose(knee @ axis, posed.body.left, atol=0.05)
 
 
+def test_a_skinless_source_on_tiptoe_learns_flat_feet_and_a_level_head_from_its_clips():
+    pitch = quaternions.about(vectors.X[:, None], np.radians([[30.0]]))
+    rest = HERO.skeleton.rest.with_rotations(
+        joints := [HERO.role_joints[it] for it in ("leftupleg", "rightfoot", "head")],
+        quaternions.multiply(HERO.skeleton.rest.rotation[:, joints], pitch),
+    )
+    source = Character(replace(HERO.rig.resting_in(rest), read_meshes=tuple))
+    other = built(convention("mixamo"))
+    ends = [other.role_joints[it] for it in ("rightfoot", "head")]
+    got, wanted = (
+        transforms.rotation_of(onto(other, it).world(slice(None))[:, :, ends])
+        for it in (replace(WALK, character=source), WALK)
+    )
+    assert np.degrees(quaternions.angle(quaternions.relative(got, wanted))).max() < 5
+
+
+def test_a_copy_bound_at_rest_is_not_compared_with_its_sources_bind_pose():
+    source = Character(HERO.rig.resting_in(WALK.pose(np.array([6]))))
+    assert_copies(replace(WALK, character=source), seed=1, size=2.0)
+
+
 @pytest.mark.parametrize("degrees", [3, 37])
 def test_a_body_that_rests_twisted_faces_the_way_that_its_top_node_was_turned(degrees):
     twisted = copy_of(HERO, turns=[("spine1", "up", -28)], facing=yaw(degrees))

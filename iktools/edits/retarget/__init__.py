@@ -14,7 +14,7 @@ from iktools.edits.blending import Clock
 from iktools.edits.retarget.arms import ArmCollider, plan_swings, swung
 from iktools.edits.retarget.feet import keep_footing
 from iktools.edits.retarget.hands import Hands
-from iktools.edits.retarget.pairing import RolePairing
+from iktools.edits.retarget.pairing import RolePairing, rest_alike
 from iktools.edits.retarget.space import CharacterSpace, subsampled
 from iktools.edits.retarget.travel import Carrier, SourceClip
 from iktools.edits.retarget.twist import TwistBones
@@ -54,7 +54,9 @@ class Retargeter:
             require_humanoid(target)
         require_humanoid(source, "`iktools retarget --source-roles`")
         self._model = target
-        self._source, self._target = Humanoid.neutral(source), Humanoid.neutral(target)
+        # A copy of a body may lack its skin, and with it the bind pose.
+        read = Humanoid if rest_alike(source, target) else Humanoid.neutral
+        self._source, self._target = read(source), read(target)
         self.pairing = RolePairing(TPose(self._source), TPose(self._target))
         clips = target.rig.clips if target.body.up[1, 0] < 1.0 else ()
         own = Motion.of_clip(self._target.character, clips[0]) if clips else None
@@ -68,7 +70,7 @@ class Retargeter:
         motion = replace(motion, character=self._source.character)
         space = CharacterSpace.of(self.pairing.source, motion)
         space = self._spaces.setdefault(space.axes.tobytes(), space)
-        take = SourceClip.of(motion, space, in_place, self.pairing.is_same_build)
+        take = SourceClip.of(motion, space, in_place, self._carrier)
         carried, puppet = self._carrier.carry(take), self._carrier.puppet
         result = self._with_arms_mended(carried, take)
         if lock_feet and not self.pairing.is_same_build:  # whose feet are the source's own

@@ -8,6 +8,7 @@ import numpy as np
 
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import TINY, Floats
+from iktools.rig.character import Character
 from iktools.rig.humanoid import Humanoid
 from iktools.rig.matching import pair_by_name
 from iktools.rig.roles import SIDES
@@ -237,3 +238,17 @@ def _height(pose: TPose) -> float:
     """The trunk's length, from the thighs to the shoulders."""
     top = pose.points[:, pose.body.both("arm") or [pose.body.chest]].mean(axis=1)
     return float(vectors.length(top)[0]) or 1.0
+
+
+def rest_alike(one: Character, other: Character) -> bool:
+    """Whether their trunks and legs rest in one shape, whatever its size and facing."""
+    legs = (side + part for side in SIDES for part in ("upleg", "leg", "foot"))
+    roles = [it for it in ("hips", "head", *legs) if it in one.role_joints]
+    if not all(it in other.role_joints for it in roles):
+        return False
+    shapes = []
+    for character in (one, other):
+        points = character.rig.rest_world[:, 3, [character.role_joints[it] for it in roles]]
+        distances = vectors.length(points - points.swapaxes(1, 2))
+        shapes.append(distances / (distances.max() + TINY))
+    return bool(np.abs(shapes[0] - shapes[1]).max() < SAME_LENGTH)

@@ -36,11 +36,16 @@ class SourceClip:
 
     @classmethod
     def of(
-        cls, motion: Motion, space: CharacterSpace, in_place: bool, is_same_build: bool
+        cls, motion: Motion, space: CharacterSpace, in_place: bool, carrier: "Carrier"
     ) -> "SourceClip":
-        """On the same build, a motion that is nearly on its floor stays just as it is."""
+        """On the same build, a motion that is nearly on its floor stays just as it is.
+
+        So does one on Y = 0, where both bodies rest equally far off that.
+        """
         floor, leg = space.floor_of(motion), space.t_pose.body.length_of("leg")
-        if is_same_build and abs(floor) <= _FAR_OFF_THE_FLOOR * leg:
+        own, other = space.origin[1, 0], carrier.space.origin[1, 0] / carrier.pairing.scale
+        gap = min(abs(floor), max(abs(floor + own), abs(own - other)))
+        if carrier.pairing.is_same_build and gap <= _FAR_OFF_THE_FLOOR * leg:
             floor = 0.0
         travel = travel_of(motion, space) if in_place else vectors.ZERO
         return cls(motion, space, floor, in_place, travel)
