@@ -4,7 +4,6 @@ Maya, Blender and most converters store the frame that was showing. A run or a j
 where the floor is or which limbs are legs, and the skin's bind pose usually does.
 """
 
-from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -21,6 +20,7 @@ _MOST_BEND = np.radians(35.0)  # of a neutral knee or trunk
 _MOST_TURN = np.radians(75.0)  # between the two poses' hips; beyond it their axes may differ
 _AIRBORNE = 0.2  # of the leg, under the lowest joint
 _SAME_FLOOR = 0.1  # of the body's height
+_FEWEST_POSED = 3  # joints: one or two that are elsewhere have a faulty bind matrix
 _SAME_SCALE = 0.05
 
 
@@ -75,7 +75,8 @@ def _in_bind_pose(rig: Rig) -> Rig | None:
         return None
     joints = list(bound)
     moves = np.stack(list(bound.values()), axis=2)[:, 3] - rest[:, 3, joints]
-    if vectors.length(moves).max() <= _SAME_PLACE * vectors.extent(rest[:, 3, joints, 0]):
+    near = _SAME_PLACE * vectors.extent(rest[:, 3, joints, 0])
+    if (vectors.length(moves) > near).sum() < _FEWEST_POSED:
         return None
     world, local = rest.copy(), skeleton.rest.transforms().copy()
     for joint, parent in enumerate(skeleton.parents):
@@ -94,7 +95,10 @@ def _bound_joints(rig: Rig) -> dict[int, Floats]:
     """
     skeleton, rest = rig.skeleton, rig.rest_world
     best, least = dict[int, Floats](), _MOST_TURN
-    carried = Counter(it for joint in skeleton.bones for it in skeleton.lineage(joint))
+    carried = [1] * len(skeleton)
+    for joint, parent in reversed(list(enumerate(skeleton.parents))):
+        if parent != NO_PARENT:
+            carried[parent] += carried[joint]
     top = max(np.flatnonzero(rig.skin.deforms).tolist(), key=carried.__getitem__)
     for in_mesh in (False, True):
         bound: dict[int, Floats] = {}

@@ -55,6 +55,17 @@ def test_a_bind_pose_on_another_floor_is_not_used():
     assert Character(lower).neutral_rig is lower
 
 
+def test_one_wrong_bind_matrix_does_not_move_a_creatures_foot():
+    fox = load(SAMPLES / "fox.glb")
+    foot, meshes = Character(fox).legs[0].chain.bones[-1], []
+    for mesh in fox.meshes:
+        binds = mesh.skin.inverse_binds.copy()
+        binds[2, 3, mesh.skin.joints == foot] += 0.1
+        meshes.append(replace(mesh, skin=replace(mesh.skin, inverse_binds=binds)))
+    faulty = replace(fox, read_meshes=meshes.copy)
+    assert Character(faulty).neutral_rig is faulty
+
+
 @pytest.mark.parametrize("share", [0.1, 0.4])
 def test_retargeting_gives_the_same_from_it_and_onto_it(share):
     plain, posed = Character(HERO), Character(moved(saved_in(HERO, "walk", share), 0.3, 40))
