@@ -7,8 +7,9 @@ import numpy as np
 
 from iktools.feet import contacts
 from iktools.feet.footholds import Foot, first_frame
+from iktools.feet.pelvis import DROP_FOR_A_LOCK
 from iktools.maths import vectors
-from iktools.maths.arrays import Bools, Ints, clamp
+from iktools.maths.arrays import Bools, Floats, Ints, clamp
 
 STEP_LENGTH, STEP_HEIGHT = 0.65, 0.12
 """Defaults, in leg lengths."""
@@ -17,6 +18,7 @@ LOOKAHEAD_SECONDS = 1.0
 
 _MOST_TWIST = np.radians(35.0)
 _STANDING_SPEED = 0.02  # leg lengths a second
+_SHORTEST_STEP = 0.15  # leg lengths
 _TIDY = 0.15  # of a step: a standing foot that is further from home steps back under the body
 
 
@@ -51,6 +53,14 @@ def walk(feet: Sequence[Foot], settings: GaitSettings, fps: float) -> None:
         walker.stand_until(frames)
 
 
+def _usual_step(foot: Foot) -> Floats:
+    """(frames,): shorter for a leg that sprawls, and has little reach to spare."""
+    span, longest = (foot.stance.tips - foot.stance.hips)[:, 0], foot.stance.longest[0]
+    height = np.maximum(-span[1] - DROP_FOR_A_LOCK * foot.length, 0.0)
+    spare = np.sqrt(np.maximum(longest**2 - height**2, 0.0)) - np.hypot(span[0], span[2])
+    return clamp(2.0 * spare, _SHORTEST_STEP * foot.length, STEP_LENGTH * foot.length)
+
+
 class _Walker:
     def __init__(self, foot: Foot, settings: GaitSettings, fps: float) -> None:
         self._foot = foot
@@ -60,7 +70,7 @@ class _Walker:
         self._path = np.cumsum(steps, axis=1) - steps  # where home has got to, over its support
         speed = vectors.length(steps) * fps
         self._standing = speed < _STANDING_SPEED * foot.length
-        self._step = np.broadcast_to(settings.step_length or STEP_LENGTH * foot.length, foot.frames)
+        self._step = np.broadcast_to(settings.step_length or _usual_step(foot), foot.frames)
         height = STEP_HEIGHT * foot.length if settings.step_height is None else settings.step_height
         self._height = np.broadcast_to(height, foot.frames)
         # Two steps make one stride: the swing, and a stance from this far ahead to this far behind.

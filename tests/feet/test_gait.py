@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.support.real_rigs import SAMPLES
-from tests.support.scenes import FLOOR, FOX, Solved, hero, keys, swept, track
+import iktools
+from tests.support.real_rigs import SAMPLES, SHARED, needs_shared
+from tests.support.scenes import FLOOR, FOX, Solved, box, hero, keys, swept, track
 
 GAIT = {"type": "IKRig", "gait": {"stepLength": 0.5, "stepHeight": 0.1, "stepDuration": 0.35}}
 
@@ -64,3 +65,14 @@ def test_a_quadruped_trots():
     front_left, front_right, hind_left, hind_right = locks(sweep)
     assert (front_left == hind_right).all() and (front_right == hind_left).all()
     assert (front_left != front_right).mean() > 0.5
+
+
+@needs_shared("creatures/files/long-spider.glb")
+def test_legs_that_sprawl_take_steps_that_they_can_reach():
+    model = str(SHARED / "creatures/files/long-spider.glb")
+    leg = iktools.reach(model, "leftleg1").reach_world
+    path = keys((0, [0, 0, 0]), (9, [0, 0, 9 * 1.5 * leg]))
+    spider = {"name": "spider", "model": model, "position": path}
+    floor = box("floor", [99 * leg, leg, 99 * leg], [0, -leg / 2, 0])
+    walking = spider | {"components": [{"type": "IKRig", "gait": True}]}
+    assert "lock-slip" not in {it.rule for it in swept(walking, floor, duration=2).findings}
