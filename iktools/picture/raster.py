@@ -22,7 +22,8 @@ def rasterise(corners: Floats, width: int, height: int) -> tuple[Ints, Floats]:
     nearest = np.full(width * height, BACKGROUND, dtype=np.int64)
     first = _pixel(corners[1].min(axis=0), height)
     rows = _pixel(corners[1].max(axis=0), height) - first
-    seen = np.flatnonzero(rows * (_pixel(corners[0].max(axis=0), width) > 0))
+    columns = _pixel(corners[0].max(axis=0), width) - _pixel(corners[0].min(axis=0), width)
+    seen = np.flatnonzero(rows * columns)
     far = float(corners[2].min(initial=0.0))
     step = (float(corners[2].max(initial=0.0)) - far) / _DEPTH_STEPS + TINY
     for part in np.split(seen, np.flatnonzero(np.diff(rows[seen].cumsum() // _ROWS_AT_ONCE)) + 1):
@@ -31,9 +32,9 @@ def rasterise(corners: Floats, width: int, height: int) -> tuple[Ints, Floats]:
         left, right = _span(x, y, triangle, row + 0.5)
         start = _pixel(left, width)
         slope_x, slope_y, origin = _plane(x, y, (z - far) / step)
-        at_edge = origin.take(triangle) + slope_y.take(triangle) * (row + 0.5)
+        at_edge = (origin + 0.5 * (slope_x + slope_y)).take(triangle) + slope_y.take(triangle) * row
         span, across = _expand(start, np.maximum(_pixel(right, width) - start, 0))
-        depth = at_edge.take(span) + slope_x.take(triangle).take(span) * (across + 0.5)
+        depth = at_edge.take(span) + slope_x.take(triangle).take(span) * across
         packed = clamp(depth, 0.0, _DEPTH_STEPS).astype(np.int64) << 32
         packed |= part.take(triangle).take(span)
         np.maximum.at(nearest, (row * width).take(span) + across, packed)
@@ -63,8 +64,11 @@ def _expand(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
 
 def _span(x: Floats, y: Floats, triangle: Ints, level: Floats) -> tuple[Floats, Floats]:
     """Where each scanline at `level` enters and leaves its `triangle`."""
-    order = y.argsort(axis=0)
-    x, y = np.take_along_axis(x, order, axis=0), np.take_along_axis(y, order, axis=0)
+    corners = np.array((x, y))
+    for upper in (0, 1, 0):  # three exchanges sort them from the top, far sooner than argsort
+        pair = corners[:, upper : upper + 2]
+        pair[:] = np.where(pair[1, 0] > pair[1, 1], pair[:, ::-1], pair)
+    x, y = corners
     starts, ends = [0, 0, 1], [2, 1, 2]  # the long edge, then the two short ones
     slopes = (x[ends] - x[starts]) / np.maximum(y[ends] - y[starts], 1e-9)
     origins = x[starts] - slopes * y[starts]

@@ -4,7 +4,9 @@ import io
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -143,8 +145,9 @@ def _draw_strip(image: Image.Image, top: int, strip: Strip, framing: Framing) ->
     top += _CAPTION
     for view in VIEWS:
         for name, shots in strip.items():
-            for index, shot in enumerate(shots):
-                image.paste(framing.panel(shot, view), (_MARGIN + index * step, top))
+            with ThreadPoolExecutor(2) as pool:  # numpy lets go of the interpreter's lock
+                for index, panel in enumerate(pool.map(partial(framing.panel, view=view), shots)):
+                    image.paste(panel, (_MARGIN + index * step, top))
             words = f"{name}, {view}" if name else view
             pen.text((_MARGIN + 6, top + 4), words, _INK if name else _FAINT, font(12))
             top += framing.height + _GAP

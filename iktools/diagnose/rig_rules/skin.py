@@ -10,7 +10,7 @@ from iktools.diagnose.findings import Finding, NotJudged, Rule, Threshold
 from iktools.diagnose.rig_rules.placed import PlacedRig
 from iktools.errors import quoted
 from iktools.maths import transforms, vectors
-from iktools.maths.arrays import TINY, Bools, Floats, Ints, clamp
+from iktools.maths.arrays import TINY, Bools, Floats, Ints, clamp, quantile
 from iktools.rig.kinematics import world_transforms
 from iktools.rig.model import Rig
 from iktools.rig.skin import Mesh, posed_vertices, shares_of
@@ -47,7 +47,7 @@ def misbound_skin(placed: PlacedRig) -> Iterator[Finding]:
     size = float(np.ptp(rig.rest_world[:, 3, list(gaps), 0], axis=1).max()) if gaps else 0.0
     if len(gaps) < _LEAST_BONES or size == 0.0:
         return
-    measured, worst = float(np.median(list(gaps.values()))), max(gaps, key=gaps.__getitem__)
+    measured, worst = quantile(np.array(list(gaps.values()))), max(gaps, key=gaps.__getitem__)
     off = sum(gap > limit * size for gap in gaps.values())
     words = (
         f"At rest the mesh is off {off} of its {len(gaps)} bones. The vertices of "
