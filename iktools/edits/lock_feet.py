@@ -74,6 +74,8 @@ def lock_feet(motion: Motion, locomotion: bool = False, only: Bools | None = Non
 
 def _to_pin(contacts: Contacts, clock: Clock, only: Bools | None) -> Contacts:
     """The contacts, with no slide in those that are to be left as they are."""
+    if contacts.is_locomotion and only is None:
+        return contacts
     drift, footfalls = contacts.drift.copy(), []
     for foot in range(len(contacts.planted)):
         for group in _contact_groups(contacts, foot, clock):

@@ -7,7 +7,7 @@ import numpy as np
 
 from iktools.feet import contacts
 from iktools.feet.footholds import Foot, first_frame
-from iktools.feet.pelvis import DROP_FOR_A_LOCK
+from iktools.feet.pelvis import DROP_FOR_A_LOCK, level_reach
 from iktools.maths import vectors
 from iktools.maths.arrays import Bools, Floats, Ints, clamp
 
@@ -57,7 +57,7 @@ def _usual_step(foot: Foot) -> Floats:
     """(frames,): shorter for a leg that sprawls, and has little reach to spare."""
     span, longest = (foot.stance.tips - foot.stance.hips)[:, 0], foot.stance.longest[0]
     height = np.maximum(-span[1] - DROP_FOR_A_LOCK * foot.length, 0.0)
-    spare = np.sqrt(np.maximum(longest**2 - height**2, 0.0)) - np.hypot(span[0], span[2])
+    spare = level_reach(longest, height) - np.hypot(span[0], span[2])
     return clamp(2.0 * spare, _SHORTEST_STEP * foot.length, STEP_LENGTH * foot.length)
 
 

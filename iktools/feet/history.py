@@ -106,5 +106,7 @@ def _step(
             else:
                 contact = contacts.authored(intervals, np.arange(run.start, run.stop) / fps)
             locking.lock(foot, contact, lock, fps, is_stride=intervals is None)
-    for foot in feet if settings.grounding else ():
-        treads.fit_to_treads(foot, stance.hips.mean(axis=1), fps)
+    if settings.grounding:
+        middle = stance.hips.mean(axis=1)
+        for foot in feet:
+            treads.fit_to_treads(foot, middle, fps)

@@ -52,6 +52,12 @@ def drop_for_locked(stance: Stance, goals: Floats, unlocked: Floats) -> Floats:
     return np.where(stretched, allowed, np.minimum(drop_for(stance, goals), allowed))
 
 
+def level_reach(longest: Floats, height: Floats) -> Floats:
+    """How far to the side a leg gets, with its foot that far under or over its hip."""
+    reach: Floats = np.sqrt(np.maximum(longest**2 - height**2, 0.0))
+    return reach
+
+
 def clamp_to_reach(stance: Stance, goals: Floats, unlocked: Floats, sunk: Floats) -> Floats:
     """Pull `goals` horizontally towards the hips, lowered by `sunk`, until the legs reach them.
 
@@ -59,7 +65,7 @@ def clamp_to_reach(stance: Stance, goals: Floats, unlocked: Floats, sunk: Floats
     """
     level = (goals - stance.hips)[::2]
     height = goals[1] - stance.hips[1] + sunk
-    room = np.sqrt(np.maximum(stance.longest**2 - height**2, 0.0))
+    room = level_reach(stance.longest, height)
     allowed = np.maximum(room, vectors.length((unlocked - stance.hips)[::2]))
     clamped = goals.copy()
     clamped[::2] += vectors.cap(level, allowed) - level

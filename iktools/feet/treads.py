@@ -19,8 +19,10 @@ _MARGIN = 0.08  # kept to each edge, where the tread is deep enough
 _STEP = 0.02
 _MOVES = np.arange(-20, 21)[:, None] * _STEP
 _TURNS = np.radians([0.0, 15.0, 30.0, 45.0, 55.0])
-# By what is on the tread. A move costs its length, and a turn its radians.
-_WHOLE, _BOTH_JOINTS, _ONE_JOINT, _ARCH, _ONE_END = _COSTS = 0.0, 1.0, 4.0, 5.0, 6.0
+# By what is on the tread: the whole sole, both joints, one joint, the arch, or one end.
+# A move costs its length, and a turn its radians.
+_ONE_JOINT = 4.0
+_COSTS = 0.0, 1.0, _ONE_JOINT, 5.0, 6.0
 _LONGEST_FOOTFALL = 1.5  # seconds; a foot that stays longer is fitted by how it lands
 _NEAR_SECONDS, _BLEND_SECONDS = 0.07, 0.3
 

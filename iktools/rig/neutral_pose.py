@@ -11,9 +11,7 @@ import numpy as np
 from iktools.maths import quaternions, transforms, vectors
 from iktools.maths.arrays import Floats
 from iktools.rig.model import Rig
-from iktools.rig.pose import Pose
 from iktools.rig.roles import SIDES, Body, find_body
-from iktools.rig.skeleton import NO_PARENT
 
 _SAME_PLACE = 0.03  # of the distance between the body's furthest joints
 _MOST_BEND = np.radians(35.0)  # of a neutral knee or trunk
@@ -73,18 +71,17 @@ def _in_bind_pose(rig: Rig) -> Rig | None:
     bound = _bound_joints(rig) if rig.skin else {}
     if 2 * len(bound) <= len(skeleton.bones):
         return None
-    joints = list(bound)
-    moves = np.stack(list(bound.values()), axis=2)[:, 3] - rest[:, 3, joints]
+    joints, world = list(bound), np.stack(list(bound.values()), axis=2)
+    moves = world[:, 3] - rest[:, 3, joints]
     near = _SAME_PLACE * vectors.extent(rest[:, 3, joints, 0])
     if (vectors.length(moves) > near).sum() < _FEWEST_POSED:
         return None
-    world, local = rest.copy(), skeleton.rest.transforms().copy()
-    for joint, parent in enumerate(skeleton.parents):
-        above = transforms.IDENTITY if parent == NO_PARENT else world[:, :, parent]
-        if joint in bound:
-            local[:, :, joint] = transforms.multiply(transforms.inverse(above), bound[joint])
-        world[:, :, joint] = transforms.multiply(above, local[:, :, joint])
-    return rig.resting_in(Pose(*transforms.decompose(local)))
+    from iktools.rig.captured_pose import from_world, nothing_given  # few rigs need it
+
+    given = nothing_given(len(skeleton), 1)
+    parts = transforms.decompose(world)
+    given.translation[:, joints], given.rotation[:, joints], given.scale[:, joints] = parts
+    return rig.resting_in(from_world(skeleton, given, transforms.IDENTITY))
 
 
 def _bound_joints(rig: Rig) -> dict[int, Floats]:
@@ -95,11 +92,7 @@ def _bound_joints(rig: Rig) -> dict[int, Floats]:
     """
     skeleton, rest = rig.skeleton, rig.rest_world
     best, least = dict[int, Floats](), _MOST_TURN
-    carried = [1] * len(skeleton)
-    for joint, parent in reversed(list(enumerate(skeleton.parents))):
-        if parent != NO_PARENT:
-            carried[parent] += carried[joint]
-    top = max(np.flatnonzero(rig.skin.deforms).tolist(), key=carried.__getitem__)
+    top = max(np.flatnonzero(rig.skin.deforms).tolist(), key=skeleton.subtree_sizes.__getitem__)
     for in_mesh in (False, True):
         bound: dict[int, Floats] = {}
         for mesh in sorted(rig.skin.meshes, key=lambda it: it.vertices.shape[1]):

@@ -54,6 +54,15 @@ class Skeleton:
         return tuple(depths)
 
     @cached_property
+    def subtree_sizes(self) -> tuple[int, ...]:
+        """For each joint, the number of joints below it, itself included."""
+        sizes = [1] * len(self)
+        for joint, parent in reversed(list(enumerate(self.parents))):
+            if parent != NO_PARENT:
+                sizes[parent] += sizes[joint]
+        return tuple(sizes)
+
+    @cached_property
     def levels(self) -> tuple[tuple[slice, Ints], ...]:
         """The joints at each depth, with their parents."""
         ends = np.cumsum(np.bincount(self.depths)).tolist() if self.nodes else []

@@ -20,8 +20,7 @@ def comparable(old: Rig, new: Rig) -> tuple[Rig, Rig]:
 
 
 def _as_stored(rig: Rig) -> Rig:
-    rest = rig.declared.zero_pose or rig.skeleton.rest
-    return replace(rig, skeleton=replace(rig.skeleton, rest=rest))
+    return rig.resting_in(rig.declared.zero_pose or rig.skeleton.rest)
 
 
 def _name_in(rig: Rig, clip: Clip) -> str:

@@ -39,9 +39,7 @@ class RestShape:
         self._coordinates = self.points.tolist()
         roots = tuple(joint for joint, above in enumerate(rig.skeleton.parents) if above < 0)
         self.children = (*rig.skeleton.children, roots)  # so that NO_PARENT has children too
-        self.sizes = [1] * (len(rig.skeleton) + 1)  # of each joint's subtree
-        for joint in reversed(range(len(rig.skeleton))):
-            self.sizes[rig.skeleton.parents[joint]] += self.sizes[joint]
+        self.sizes = rig.skeleton.subtree_sizes
 
     def distance(self, a: int, b: int) -> float:
         return math.dist(self._coordinates[a], self._coordinates[b])
